@@ -1,0 +1,56 @@
+//! What a command prints, and how it ends.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+/// A command's result. Any error ends it with status 2.
+pub type Result<T = Outcome> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+/// How a command that ran to its end went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// Status 0.
+    Held,
+    /// Status 1: a promise was broken.
+    Broken,
+}
+
+impl Outcome {
+    /// `Held` if `held`.
+    pub fn of(held: bool) -> Self {
+        if held { Self::Held } else { Self::Broken }
+    }
+}
+
+/// Results go to standard output and all else to standard error.
+#[derive(Debug)]
+pub struct Console {
+    json: bool,
+}
+
+impl Console {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints the result: `value` under `--json`, else `text`. A closed pipe is no error.
+    pub fn result(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
+        let text = if self.json { serde_json::to_string(value)? } else { text.to_string() };
+        match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Prints a message.
+    pub fn note(&self, text: impl Display) {
+        let _ = writeln!(io::stderr(), "{text}");
+    }
+
+    /// Prints an error message.
+    pub fn error(&self, error: &impl Display) {
+        self.note(format_args!("error: {error}"));
+    }
+}

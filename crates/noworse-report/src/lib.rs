@@ -1,0 +1,5 @@
+//! Summaries of noworse runs as HTML: one file that needs no network.
+
+pub mod experiment;
+pub mod portfolio;
+pub mod tuner;

@@ -1,0 +1,1 @@
+//! Learners that see loss values alone.

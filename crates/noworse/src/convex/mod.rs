@@ -1,0 +1,1 @@
+//! Online convex optimisation with conservative wrappers.

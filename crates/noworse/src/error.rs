@@ -1,0 +1,76 @@
+//! The engine's errors.
+
+use std::fmt::Display;
+
+/// A result with the engine's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. A refused call changes nothing.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is outside its range, or contradicts another.
+    #[error("{name} must be {allowed}, but is {given}")]
+    Option {
+        /// The setting, spelled with underscores.
+        name: String,
+        /// What it may be.
+        allowed: String,
+        /// What it was.
+        given: String,
+    },
+    /// A value in the data is not usable.
+    #[error("{field} must be {allowed}, but is {given}")]
+    Value {
+        /// The part of the row, such as `baseline` or `y`.
+        field: String,
+        /// What it may be.
+        allowed: String,
+        /// What it was.
+        given: String,
+    },
+    /// An id was used again with other inputs.
+    #[error("id {0:?} was already used with other inputs")]
+    ChangedInputs(String),
+    /// An id was given a second, different outcome.
+    #[error("id {0:?} already has another label")]
+    ChangedLabel(String),
+    /// An outcome came for an id that was never issued, or is no longer remembered.
+    #[error("id {0:?} is unknown")]
+    UnknownId(String),
+    /// An outcome came after its prediction expired.
+    #[error("id {0:?} expired before its label came")]
+    Expired(String),
+    /// The input is past a stated limit.
+    #[error("too many {what}: the limit is {limit}")]
+    Limit {
+        /// What was counted.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: usize,
+    },
+    /// A call came out of turn, such as `tell` before `ask`.
+    #[error("{0}")]
+    State(String),
+}
+
+impl Error {
+    /// An [`Error::Option`].
+    pub fn option(name: impl Display, allowed: impl Display, given: impl Display) -> Self {
+        Self::Option {
+            name: name.to_string(),
+            allowed: allowed.to_string(),
+            given: given.to_string(),
+        }
+    }
+
+    /// An [`Error::Value`].
+    #[cold]
+    pub fn value(field: impl Display, allowed: impl Display, given: impl Display) -> Self {
+        Self::Value {
+            field: field.to_string(),
+            allowed: allowed.to_string(),
+            given: given.to_string(),
+        }
+    }
+}

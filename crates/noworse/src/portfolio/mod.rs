@@ -1,0 +1,1 @@
+//! Portfolios with a wealth floor.

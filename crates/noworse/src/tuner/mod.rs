@@ -1,0 +1,1 @@
+//! Safe tuning of live parameters.
