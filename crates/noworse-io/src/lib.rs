@@ -3,5 +3,6 @@
 mod error;
 pub mod prices;
 pub mod store;
+pub mod tuning;
 
 pub use error::{Error, Place, Result};
