@@ -62,7 +62,8 @@ pub struct Assumptions {
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Guarantee {
-    /// After round τ the wrapper plays its learner's point in every round.
+    /// After round τ the wrapper plays its learner's point in every round. For Conservative
+    /// Switching, round τ up to a whole number, here and in the regret.
     pub tau: f64,
     /// The wrapper's regret: its learner's, plus τ D G.
     pub regret: Regret,
@@ -72,7 +73,7 @@ impl Guarantee {
     /// Theorems 3 and 4, for Conservative Projection around a learner with this `regret`.
     pub fn projection(regret: Regret, problem: Assumptions) -> Result<Self> {
         let needed = problem.diameter * problem.gradient_bound + problem.alpha * problem.mu;
-        Self::solve(regret, problem, needed)
+        Self::solve(regret, problem, needed, |tau| tau)
     }
 
     /// Theorems 6 and 7, for Conservative Switching, with losses from `min_loss` to `max_loss`.
@@ -84,14 +85,17 @@ impl Guarantee {
     ) -> Result<Self> {
         check::non_negative("min_loss", min_loss)?;
         check::non_negative("max_loss - min_loss", max_loss - min_loss)?;
-        // The budget before round t has had t − 1 rounds of αμ, and the test lends it αε_l. The
-        // paper drops the difference.
-        let last_round = problem.alpha * (problem.mu - min_loss).max(0.0);
-        Self::solve(regret, problem, max_loss - min_loss + last_round)
+        Self::solve(regret, problem, max_loss - min_loss, f64::ceil)
     }
 
-    /// Solves αμτ = ξ√τ + C, where ln τ ≤ 2√τ/e turns ρ into a part of ξ.
-    fn solve(regret: Regret, problem: Assumptions, needed: f64) -> Result<Self> {
+    /// Solves αμτ = ξ√τ + C, where ln τ ≤ 2√τ/e turns ρ into a part of ξ. `held_back` counts
+    /// the rounds in which the wrapper may overrule its learner.
+    fn solve(
+        regret: Regret,
+        problem: Assumptions,
+        needed: f64,
+        held_back: fn(f64) -> f64,
+    ) -> Result<Self> {
         let income = check::positive("alpha", problem.alpha)? * check::positive("mu", problem.mu)?;
         let round_cost = check::non_negative("diameter", problem.diameter)?
             * check::non_negative("gradient_bound", problem.gradient_bound)?;
@@ -100,6 +104,7 @@ impl Guarantee {
         let needed = needed + check::non_negative("the regret's constant", regret.constant)?;
         let root = (xi + (xi * xi + 4.0 * income * needed).sqrt()) / (2.0 * income);
         let tau = root * root;
-        Ok(Self { tau, regret: Regret { constant: regret.constant + tau * round_cost, ..regret } })
+        let constant = regret.constant + held_back(tau) * round_cost;
+        Ok(Self { tau, regret: Regret { constant, ..regret } })
     }
 }
