@@ -1,10 +1,54 @@
 //! Online learning that is never more than α worse than the model you already run.
+//!
+//! After every label, in any order of arrival and on any data:
+//!
+//! ```text
+//! Σ weight × loss(prediction) ≤ (1 + α) × Σ weight × loss(baseline) + allowance
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Correct a model's predictions as labels arrive | [`Model`] |
+//! | Keep the promise around another model's proposals | [`Guard`] |
+//! | Learn on a convex loss of your own | [`convex`], [`bandit`] |
+//! | Run a portfolio above a share of its index | [`portfolio`] |
+//! | Tune parameters from loss values alone | [`tuner`] |
+//!
+//! This crate touches no files, sockets or clocks. `noworse-io` reads data and saves models.
 
 pub mod bandit;
+mod contest;
 pub mod convex;
 mod error;
+mod features;
 pub mod guard;
+mod history;
+mod learn;
+mod loss;
+mod model;
+mod options;
+mod packed;
 pub mod portfolio;
+mod request;
+mod standalone;
+mod summary;
 pub mod tuner;
+mod values;
 
+pub use contest::{Standing, Verdict};
 pub use error::{Error, Result};
+pub use features::{Features, Name, Row};
+pub use history::{Bin, History, Totals};
+pub use learn::Effect;
+pub use loss::{EDGE, Loss, MAX_VALUE};
+pub use model::{Example, Examples, Fate, Model, Replayed};
+pub use options::{MAX_CHALLENGERS, MAX_CLASSES, MAX_PENDING, Options};
+pub use request::{Closed, Label, Learned, Prediction, Request};
+pub use standalone::Guard;
+pub use summary::{Group, Summary};
+pub use values::{LabelRange, LearnerKind, LossKind, Span, Time};
+
+#[inline(always)]
+pub(crate) fn knob(_i: usize, default: f32) -> f32 {
+    default
+}

@@ -162,8 +162,9 @@ impl Budget {
         }
         self.loss += loss;
         self.baseline_loss += baseline_loss;
+        self.min_balance =
+            if self.rounds == 0 { self.balance } else { self.min_balance.min(self.balance) };
         self.rounds += 1;
-        self.min_balance = self.min_balance.min(self.balance);
         self.violations += u64::from(self.is_broken());
     }
 
@@ -183,7 +184,7 @@ impl Budget {
         self.balance
     }
 
-    /// The lowest balance so far.
+    /// The lowest balance after any round; before the first, the balance.
     pub fn min_balance(&self) -> f64 {
         self.min_balance
     }

@@ -1,0 +1,201 @@
+//! A row's features, and the hashes that name them. Saved models depend on these hashes.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Masks that keep the low 0 to 16 bytes.
+static LOW_BYTES: [u128; 17] = {
+    let mut masks = [0; 17];
+    let mut bytes = 1;
+    while bytes <= 16 {
+        masks[bytes] = u128::MAX >> (128 - 8 * bytes);
+        bytes += 1;
+    }
+    masks
+};
+
+/// The hash of a column's or a namespace's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Name(u64);
+
+impl Name {
+    /// Hashes a name.
+    #[inline]
+    pub fn new(name: impl AsRef<[u8]>) -> Self {
+        Self(0).child(name.as_ref())
+    }
+
+    /// The name of a value within this column, or of a feature within this namespace.
+    #[inline]
+    pub fn child(self, value: &[u8]) -> Self {
+        if value.len() > 16 {
+            return Self(xxh3_64_with_seed(value, self.0));
+        }
+        let mut word = [0; 16];
+        word[..value.len()].copy_from_slice(value);
+        self.short_child(u128::from_le_bytes(word))
+    }
+
+    /// [`child`](Self::child) of the first `length` bytes of `text`. It is faster if 16 bytes are
+    /// there to be read, since it then needs no branch on the length.
+    #[inline(always)]
+    pub fn child_prefix(self, text: &[u8], length: usize) -> Self {
+        match text.first_chunk() {
+            Some(word) if length <= 16 => {
+                self.short_child(u128::from_le_bytes(*word) & LOW_BYTES[length])
+            }
+            _ => self.child(&text[..length]),
+        }
+    }
+
+    /// [`child`](Self::child) of up to 16 bytes, little-endian and padded with zeros.
+    #[inline(always)]
+    pub fn short_child(self, word: u128) -> Self {
+        let fold = |a: u64, b: u64| {
+            let product = u128::from(a) * u128::from(b);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let low = fold(word as u64 ^ self.0 ^ 0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15);
+        Self(fold(low ^ (word >> 64) as u64, 0xbf58_476d_1ce4_e5b9))
+    }
+
+    /// The name of a whole number within this column, such as an hour of the day.
+    #[inline]
+    pub fn indexed(self, index: u64) -> Self {
+        Self(scramble(self.0 ^ scramble(index)))
+    }
+
+    /// What the learner knows the feature by.
+    #[inline]
+    pub fn id(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// Calls `each` with every word of `text` in lower case, and its name within this column.
+    pub fn words(self, text: &str, mut each: impl FnMut(&str, Self)) {
+        let lower = text.to_lowercase();
+        for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+            let start = word.as_ptr().addr() - lower.as_ptr().addr();
+            each(word, self.child_prefix(&lower.as_bytes()[start..], word.len()));
+        }
+    }
+}
+
+/// The finaliser of SplitMix64.
+#[inline]
+pub(crate) fn scramble(mut x: u64) -> u64 {
+    x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
+}
+
+/// The id of the coarse range that `value` lies in: its sign, exponent and three leading bits.
+#[inline(always)]
+pub(crate) fn bin_id(column: u32, value: f64) -> u32 {
+    let bin = ((value + 0.0).to_bits() >> 49) as u32;
+    let mixed = (column ^ bin).wrapping_mul(0x9e37_79b1);
+    mixed ^ (mixed >> 15)
+}
+
+/// One row's features, borrowed. [`Features`] builds one by name.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Row<'a> {
+    /// The [ids](Name::id) of the numeric columns.
+    pub names: &'a [u32],
+    /// Their values. One that is not finite is missing.
+    pub numbers: &'a [f64],
+    /// The ids of categories, words and other sparse features.
+    pub tokens: &'a [u32],
+    /// The tokens' values, or nothing if all are 1.
+    pub values: &'a [f32],
+    /// Whether a numeric column that the row lacks is 0, as in sparse formats, or missing.
+    pub absent_is_zero: bool,
+}
+
+impl Row<'_> {
+    /// A hash of the features that ignores their order and missing values.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let numbers = self.names.iter().zip(self.numbers).filter(|(_, x)| x.is_finite());
+        let numbers =
+            numbers.map(|(&name, x)| scramble(scramble(name.into()) ^ (x + 0.0).to_bits()));
+        let tokens = self.tokens.iter().enumerate().map(|(i, &token)| {
+            scramble(
+                u64::from(token) << 32 | u64::from(self.values.get(i).unwrap_or(&1.0).to_bits()),
+            )
+        });
+        numbers.chain(tokens).fold(0, u64::wrapping_add)
+    }
+}
+
+/// One row's features, built by name.
+///
+/// ```
+/// let mut features = noworse::Features::new();
+/// features.number("price", 3.5).category("country", "de").text("query", "red shoes");
+/// assert_eq!(features.row().tokens.len(), 3);
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Features {
+    names: Vec<u32>,
+    numbers: Vec<f64>,
+    tokens: Vec<u32>,
+    values: Vec<f32>,
+}
+
+impl Features {
+    /// A row with no features.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a number, on any scale. NaN is missing.
+    pub fn number(&mut self, name: &str, value: f64) -> &mut Self {
+        self.names.push(Name::new(name).id());
+        self.numbers.push(value);
+        self
+    }
+
+    /// Adds a category.
+    pub fn category(&mut self, name: &str, value: &str) -> &mut Self {
+        self.token(Name::new(name).child(value.as_bytes()), 1.0)
+    }
+
+    /// Adds the words of a text.
+    pub fn text(&mut self, name: &str, text: &str) -> &mut Self {
+        Name::new(name).words(text, |_, word| _ = self.token(word, 1.0));
+        self
+    }
+
+    /// Adds one of many features that are 0 in most rows.
+    pub fn sparse(&mut self, name: &str, value: f32) -> &mut Self {
+        self.token(Name::new(name), value)
+    }
+
+    fn token(&mut self, name: Name, value: f32) -> &mut Self {
+        if value != 1.0 || !self.values.is_empty() {
+            self.values.resize(self.tokens.len(), 1.0);
+            self.values.push(value);
+        }
+        self.tokens.push(name.id());
+        self
+    }
+
+    /// Removes every feature, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.names.clear();
+        self.numbers.clear();
+        self.tokens.clear();
+        self.values.clear();
+    }
+
+    /// Borrows the row.
+    pub fn row(&self) -> Row<'_> {
+        let Self { names, numbers, tokens, values } = self;
+        Row { names, numbers, tokens, values, absent_is_zero: false }
+    }
+}
+
+impl<'a> From<&'a Features> for Row<'a> {
+    fn from(features: &'a Features) -> Self {
+        features.row()
+    }
+}

@@ -1,0 +1,101 @@
+//! Rechecks the promise from served predictions alone.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{Budget, Point, Terms};
+use crate::Result;
+use crate::summary::ratio;
+
+/// Recomputes every key's and segment's sums, without the model and without the guard.
+///
+/// ```
+/// use noworse::{LossKind, Options, guard::Audit};
+///
+/// let mut audit = Audit::new(Options::new(LossKind::Squared).terms()?);
+/// assert!(audit.add(("", ""), &[10.0], &[10.0], 12.0, 1.0)?);
+/// assert!(!audit.add(("", ""), &[10.0], &[15.0], 10.0, 1.0)?);
+/// assert_eq!(audit.findings().violations, 1);
+/// # Ok::<(), noworse::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Audit {
+    terms: Terms,
+    budgets: IndexMap<String, Budget, foldhash::fast::RandomState>,
+    name: String,
+}
+
+/// The sums of an [`Audit`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Findings {
+    /// The rounds that were checked.
+    pub labelled: u64,
+    /// The number of separate promises: one for each key and segment.
+    pub promises: usize,
+    /// The total loss.
+    pub loss: f64,
+    /// The baseline's total loss.
+    pub baseline_loss: f64,
+    /// The first over the second, unless only the second is 0.
+    pub ratio: Option<f64>,
+    /// The sum of the final budgets.
+    pub budget: f64,
+    /// The lowest budget that any promise reached.
+    pub min_budget: f64,
+    /// The rounds after which their promise was broken.
+    pub violations: u64,
+}
+
+impl Audit {
+    /// An audit of no rounds yet.
+    pub fn new(terms: Terms) -> Self {
+        Self { terms, budgets: IndexMap::default(), name: String::new() }
+    }
+
+    /// Books a round of a `(key, segment)`, and says whether its promise still holds.
+    pub fn add(
+        &mut self,
+        (key, segment): (&str, &str),
+        baseline: &[f64],
+        prediction: &[f64],
+        y: f64,
+        weight: f64,
+    ) -> Result<bool> {
+        let Terms { loss, promise, .. } = self.terms;
+        loss.admit("baseline", &mut Point::from_slice(baseline))?;
+        loss.admit("prediction", &mut Point::from_slice(prediction))?;
+        self.terms.check_label(y)?;
+        Terms::check_weight(weight)?;
+        self.name.clear();
+        self.name.extend([key, "\0", segment]);
+        let index = match self.budgets.get_index_of(&self.name) {
+            Some(index) => index,
+            None => self.budgets.insert_full(self.name.clone(), Budget::new(promise)).0,
+        };
+        let budget = &mut self.budgets[index];
+        budget.book(weight * loss.value(prediction, y), weight * loss.value(baseline, y));
+        Ok(!budget.is_broken())
+    }
+
+    /// The sums so far.
+    pub fn findings(&self) -> Findings {
+        let sum =
+            |part: fn(&Budget) -> f64| self.budgets.values().map(part).fold(0.0, |a, b| a + b);
+        let (loss, baseline_loss) = (sum(Budget::loss), sum(Budget::baseline_loss));
+        Findings {
+            labelled: self.budgets.values().map(Budget::rounds).sum(),
+            promises: self.budgets.len(),
+            loss,
+            baseline_loss,
+            ratio: ratio(loss, baseline_loss),
+            budget: sum(Budget::balance),
+            min_budget: self
+                .budgets
+                .values()
+                .map(Budget::min_balance)
+                .reduce(f64::min)
+                .unwrap_or(0.0),
+            violations: self.budgets.values().map(Budget::violations).sum(),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! How pending predictions share one budget.
+
+use serde::{Deserialize, Serialize};
+
+/// Gives each prediction a part of the free budget in proportion to what it asks for, against the
+/// usual ask of those still to come before labels free more. Shrinking all moves by one factor is
+/// the split that gains the most. The promise holds under any split.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sharing {
+    /// A running mean of the asks.
+    usual: f64,
+    /// The length of the last finished run of predictions with no label between them.
+    last_run: u64,
+    run: u64,
+}
+
+impl Sharing {
+    /// The part of `free` that a prediction may put at risk, when it asks for `ask`.
+    #[inline]
+    pub fn part(&self, free: f64, pending: u64, ask: f64) -> f64 {
+        let rest_of_run = self.last_run.saturating_sub(self.run + 1);
+        if pending + rest_of_run == 0 {
+            return free;
+        }
+        let rivals =
+            rest_of_run as f64 + crate::knob(0, 1.0) as f64 * (((pending + 1) as f64).sqrt() - 1.0);
+        let others = (self.usual / ask)
+            .clamp(crate::knob(1, 1.0 / 16.0) as f64, crate::knob(2, 16.0) as f64);
+        free / (1.0 + rivals * if others.is_nan() { 1.0 } else { others })
+    }
+
+    /// Notes a prediction.
+    #[inline]
+    pub fn issued(&mut self, ask: f64) {
+        self.run += 1;
+        if self.usual < 1e-280 {
+            self.usual = ask.min(1e280);
+        } else {
+            self.usual += (ask.min(16.0 * self.usual).min(1e280) - self.usual) / 32.0;
+        }
+    }
+
+    /// Notes a label.
+    #[inline]
+    pub fn settled(&mut self) {
+        if self.run > 0 {
+            self.last_run = std::mem::take(&mut self.run);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The exact guard: how far a prediction may move from its baseline, and what a round costs.
+
+use smallvec::SmallVec;
+
+use super::Promise;
+use crate::loss::{Scalar, Shown, Step, softmax, with_scalar};
+use crate::{Error, LabelRange, Loss, Result};
+
+/// A prediction: one number, or one probability a class.
+pub(crate) type Point = SmallVec<[f64; 1]>;
+
+/// The largest weight, so that no weighted sum of losses overflows.
+pub const MAX_WEIGHT: f64 = 1e40;
+
+/// Added to the cost of every move, so that none is free because its loss underflows.
+const TINY: f64 = 1e-300;
+
+/// A loose bound stands in for the exact cost while it is below this share of the budget.
+const AMPLE: f64 = 1.0 / 16.0;
+
+/// Everything that the promise is about: the loss, α and its company, and the labels' range.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Terms {
+    /// The loss.
+    pub loss: Loss,
+    /// α, the allowance and the cap.
+    pub promise: Promise,
+    /// Where labels lie: the user's range within the loss's own.
+    pub range: LabelRange,
+}
+
+/// What the guard lets through.
+#[derive(Debug, Clone)]
+pub(crate) struct Play {
+    pub prediction: Point,
+    /// The share of the way from the baseline to the proposal, 1 − β.
+    pub share: f64,
+    /// The most that any label can make it cost.
+    pub risk: f64,
+    /// The same for the whole proposal.
+    pub ask: f64,
+}
+
+impl Terms {
+    /// Refuses a label that the loss or the stated range rules out.
+    #[inline]
+    pub fn check_label(&self, y: f64) -> Result<()> {
+        match self.loss {
+            Loss::Softmax(classes) if y >= 0.0 && y < classes as f64 && y.fract() == 0.0 => Ok(()),
+            Loss::Softmax(classes) => {
+                Err(Error::value("y", format_args!("a class index below {classes}"), Shown(y)))
+            }
+            _ if self.range.contains(y) => Ok(()),
+            _ if self.range == self.loss.domain() => {
+                Err(Error::value("y", format_args!("a number {:#}", self.range), Shown(y)))
+            }
+            _ => Err(Error::value(
+                "y",
+                format_args!("in the label range, {:#}", self.range),
+                Shown(y),
+            )),
+        }
+    }
+
+    /// Refuses a weight that is negative, missing or vast.
+    #[inline]
+    pub fn check_weight(weight: f64) -> Result<()> {
+        if (0.0..=MAX_WEIGHT).contains(&weight) {
+            return Ok(());
+        }
+        Err(Error::value("weight", format_args!("from 0 to {MAX_WEIGHT:e}"), Shown(weight)))
+    }
+
+    /// Brings a proposal into the label range. A faulty one becomes the baseline, and gives `true`.
+    #[inline]
+    pub(crate) fn repair(&self, proposal: &mut Point, baseline: &Point) -> bool {
+        let faulty = self.loss.admit("proposal", proposal).is_err();
+        if faulty {
+            proposal.clone_from(baseline);
+        } else if let [z] = proposal.as_mut_slice() {
+            *z = z.clamp(self.range.low, self.range.high);
+        }
+        faulty
+    }
+
+    /// Goes as far from the baseline towards the proposal as the budget allows. `budget_for` is
+    /// given the whole proposal's risk, and answers with what this round may put at risk.
+    #[inline]
+    pub(crate) fn play(
+        &self,
+        baseline: &Point,
+        proposal: &Point,
+        weight: f64,
+        budget_for: impl Fn(f64) -> f64,
+    ) -> Play {
+        let whole =
+            |risk| Play { prediction: Point::from_slice(proposal), share: 1.0, risk, ask: risk };
+        if proposal == baseline {
+            return Play { prediction: baseline.clone(), ..whole(0.0) };
+        }
+        if let Some(bound) = self.quick_bound(proposal, baseline) {
+            let bound = weigh(bound, weight);
+            if bound <= AMPLE * budget_for(bound) {
+                return whole(bound);
+            }
+        }
+        let ask = self.risk(proposal, baseline, weight);
+        let budget = budget_for(ask);
+        if ask <= budget {
+            whole(ask)
+        } else {
+            Play { ask, ..self.hold_back(baseline, proposal, weight, budget) }
+        }
+    }
+
+    /// The furthest safe point short of the proposal. Safety rests on `risk` alone: a closed form
+    /// only suggests a point, and bisection takes over where there is none or it is off.
+    fn hold_back(&self, baseline: &Point, proposal: &Point, weight: f64, budget: f64) -> Play {
+        let attempt = |share: f64| {
+            let prediction: Point =
+                baseline.iter().zip(proposal).map(|(b, z)| b + share * (z - b)).collect();
+            let risk = if prediction == *baseline {
+                0.0
+            } else {
+                self.risk(&prediction, baseline, weight)
+            };
+            (risk <= budget).then_some(Play { prediction, share, risk, ask: 0.0 })
+        };
+        let reach = self.reach(baseline, proposal, budget / weight).filter(|share| *share >= 0.0);
+        let mut play = reach.and_then(|share| attempt(share.min(1.0) * (1.0 - 1e-7)));
+        if play.is_none() {
+            // Bisecting the bits finds a tiny share to the same relative precision as a large one.
+            let (mut safe, mut unsafe_) = (0, 1f64.to_bits());
+            while unsafe_ - safe > 1 << 36 {
+                let middle = safe + (unsafe_ - safe) / 2;
+                match attempt(f64::from_bits(middle)) {
+                    Some(found) => (safe, play) = (middle, Some(found)),
+                    None => unsafe_ = middle,
+                }
+            }
+        }
+        play.filter(|play| play.prediction != *baseline).unwrap_or_else(|| Play {
+            prediction: baseline.clone(),
+            share: 0.0,
+            risk: 0.0,
+            ask: 0.0,
+        })
+    }
+
+    /// The weighted cost of `p` under the worst label, or 0 if even that is a gain.
+    #[inline]
+    fn risk(&self, p: &[f64], b: &[f64], weight: f64) -> f64 {
+        let alpha = self.promise.spendable_alpha();
+        let cost = with_scalar!(self.loss, loss => {
+            let y = loss.worst_label(p[0], b[0], alpha).clamp(self.range.low, self.range.high);
+            self.promise.cost(loss.value(p[0], y), loss.value(b[0], y)) + loss.noise(p[0], b[0], y)
+        }, softmax => {
+            let falling = p.iter().zip(b).filter(|(p, b)| p <= b);
+            let costs = falling.map(|(&p, &b)| self.promise.cost(softmax::of_class(p), softmax::of_class(b)));
+            costs.reduce(f64::max).unwrap_or(0.0) + softmax::NOISE
+        });
+        if cost.is_nan() { f64::INFINITY } else { weigh(cost, weight).max(0.0) }
+    }
+
+    #[inline]
+    fn quick_bound(&self, p: &[f64], b: &[f64]) -> Option<f64> {
+        let bound = with_scalar!(
+            self.loss,
+            loss => loss.quick_bound(p[0], b[0])? + loss.noise(p[0], b[0], b[0]),
+            softmax => softmax::quick_bound(p, b) + softmax::NOISE
+        );
+        Some(bound * (1.0 + 1e-9) + 1e-11)
+    }
+
+    fn reach(&self, b: &[f64], z: &[f64], budget: f64) -> Option<f64> {
+        let alpha = self.promise.spendable_alpha();
+        let step = Step { baseline: b[0], up: z[0] > b[0], alpha, budget, range: self.range };
+        with_scalar!(
+            self.loss,
+            loss => Some(loss.reach(step)? / (z[0] - b[0]).abs()),
+            softmax => Some(softmax::reach(b, z, alpha, budget))
+        )
+    }
+
+    /// What a settled round takes from the spendable budget, given its two unweighted losses.
+    #[inline]
+    pub(crate) fn cost(
+        &self,
+        p: &[f64],
+        b: &[f64],
+        y: f64,
+        losses: (f64, f64),
+        weight: f64,
+    ) -> f64 {
+        let noise =
+            with_scalar!(self.loss, loss => loss.noise(p[0], b[0], y), softmax => softmax::NOISE);
+        if p == b {
+            -self.promise.spendable_alpha() * (losses.1 - noise).max(0.0) * weight
+        } else {
+            weigh(self.promise.cost(losses.0, losses.1) + noise, weight)
+        }
+    }
+}
+
+#[inline]
+fn weigh(cost: f64, weight: f64) -> f64 {
+    (cost + TINY) * weight + TINY
+}

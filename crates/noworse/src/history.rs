@@ -1,0 +1,179 @@
+//! A ledger's course in bounded space, for plots: running totals, and a table of calibration.
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::guard::{Losses, Stake};
+use crate::{Loss, Time};
+
+/// The most snapshots. When there would be more, every other one is dropped.
+const SNAPSHOTS: usize = 256;
+
+/// Probabilities on each side of ½ fall into this many bins, sixteen for each halving.
+const HALF_BINS: usize = 256;
+
+/// A settled round, as the history needs it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Score {
+    losses: Losses,
+    weight: f64,
+    time: f64,
+    share: f32,
+    /// For the prediction, then the baseline: what it said, and what came. Under softmax that is
+    /// the probability of its likeliest class, and whether that class came.
+    claims: [(f64, f64); 2],
+    probabilities: bool,
+}
+
+impl Score {
+    #[inline]
+    pub fn new(loss: Loss, stake: &Stake, y: f64, losses: Losses, time: Option<Time>) -> Self {
+        let claim = |point: &[f64]| match *point {
+            [value] => (value, y),
+            _ => {
+                let (class, top) = point
+                    .iter()
+                    .enumerate()
+                    .fold((0, 0.0), |best, (k, &p)| if p > best.1 { (k, p) } else { best });
+                (top, f64::from(class == y as usize))
+            }
+        };
+        Self {
+            losses,
+            weight: stake.weight,
+            time: time.map_or(f64::NAN, |time| time as f64),
+            share: stake.share as f32,
+            claims: [claim(&stake.prediction), claim(&stake.baseline)],
+            probabilities: loss.is_classification(),
+        }
+    }
+}
+
+/// Sums from the first label up to some label. Pairs are for the prediction, then the baseline.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Totals {
+    /// The number of labels.
+    pub labels: f64,
+    /// The clock at the last of them in microseconds, or NaN.
+    pub time: f64,
+    /// Their weight.
+    pub weight: f64,
+    /// The weighted loss.
+    pub loss: [f64; 2],
+    /// The proposals' weighted loss.
+    pub unguarded_loss: f64,
+    /// The budget gained since the start.
+    pub saved: f64,
+    /// The shares of the proposals that were played.
+    pub share: f64,
+    /// The weighted errors, positive where too high.
+    pub error: [f64; 2],
+    /// The weighted sizes of the errors.
+    pub absolute_error: [f64; 2],
+}
+
+/// The rounds whose probability lay in a narrow range.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Bin {
+    /// Their weight.
+    pub weight: f64,
+    /// The weighted sum of their probabilities.
+    pub expected: f64,
+    /// The weighted sum of their outcomes.
+    pub observed: f64,
+}
+
+/// How a ledger got to where it is.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    now: Totals,
+    #[serde(with = "crate::packed")]
+    snapshots: Vec<Totals>,
+    /// A snapshot is taken every 2 to this power labels.
+    halvings: u8,
+    /// For the prediction and the baseline in each bin, from the lowest probability up.
+    #[serde(with = "crate::packed")]
+    bins: Vec<[Bin; 2]>,
+}
+
+impl History {
+    pub(crate) fn is_sound(&self) -> bool {
+        self.halvings < 56
+            && self.snapshots.len() < SNAPSHOTS
+            && [0, 2 * HALF_BINS].contains(&self.bins.len())
+    }
+
+    #[inline]
+    pub(crate) fn record(&mut self, score: &Score) {
+        let (now, Score { losses, weight, .. }) = (&mut self.now, score);
+        now.labels += 1.0;
+        now.time = score.time;
+        now.weight += weight;
+        now.loss[0] += losses.played;
+        now.loss[1] += losses.baseline;
+        now.unguarded_loss += losses.proposal;
+        now.saved += losses.saved;
+        now.share += f64::from(score.share);
+        if score.probabilities && self.bins.is_empty() {
+            self.bins = vec![Default::default(); 2 * HALF_BINS];
+        }
+        for (side, &(claim, outcome)) in score.claims.iter().enumerate() {
+            now.error[side] += weight * (claim - outcome);
+            now.absolute_error[side] += weight * (claim - outcome).abs();
+            if score.probabilities {
+                let bin = &mut self.bins[bin_of(claim)][side];
+                bin.weight += weight;
+                bin.expected += weight * claim;
+                bin.observed += weight * outcome;
+            }
+        }
+        if (now.labels as i64).trailing_zeros() >= u32::from(self.halvings) {
+            self.snapshots.push(*now);
+            if self.snapshots.len() == SNAPSHOTS {
+                self.snapshots = self.snapshots.iter().skip(1).step_by(2).copied().collect();
+                self.halvings += 1;
+            }
+        }
+    }
+
+    /// The totals at up to 256 evenly spaced labels, ending with the last.
+    pub fn course(&self) -> Vec<Totals> {
+        let earlier = self.snapshots.iter().filter(|totals| totals.labels < self.now.labels);
+        earlier.chain(Some(&self.now).filter(|now| now.labels > 0.0)).copied().collect()
+    }
+
+    /// The filled bins of the prediction (side 0) or the baseline (side 1), lowest first.
+    pub fn bins(&self, side: usize) -> impl Iterator<Item = Bin> + Clone + '_ {
+        self.bins.iter().map(move |pair| pair[side]).filter(|bin| bin.weight > 0.0)
+    }
+
+    /// The area under the ROC curve of a side's binary predictions, to about three digits.
+    pub fn auc(&self, side: usize) -> Option<f64> {
+        let (mut positives, mut negatives, mut area) = (0.0, 0.0, 0.0);
+        for bin in self.bins(side) {
+            area += bin.observed * (negatives + 0.5 * (bin.weight - bin.observed));
+            positives += bin.observed;
+            negatives += bin.weight - bin.observed;
+        }
+        Some(area / (positives * negatives)).filter(|auc| auc.is_finite())
+    }
+
+    /// The weighted share of rounds in which a side's likeliest class came.
+    pub fn accuracy(&self, side: usize, loss: Loss) -> Option<f64> {
+        let hits = self.bins.iter().enumerate().map(|(index, pair)| {
+            let Bin { weight, observed, .. } = pair[side];
+            if loss == Loss::Logistic && index < HALF_BINS { weight - observed } else { observed }
+        });
+        Some(hits.sum::<f64>() / self.now.weight)
+            .filter(|share| share.is_finite() && !self.bins.is_empty())
+    }
+}
+
+#[inline]
+fn bin_of(p: f64) -> usize {
+    let halvings = 0.5f64.to_bits().saturating_sub(p.min(1.0 - p).abs().to_bits()) >> 48;
+    let steps = (halvings as usize).min(HALF_BINS - 1);
+    if p < 0.5 { HALF_BINS - 1 - steps } else { HALF_BINS + steps }
+}

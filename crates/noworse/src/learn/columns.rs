@@ -1,0 +1,107 @@
+//! Gives each numeric column a fixed slot, in the order in which columns first have a value.
+
+use serde::{Deserialize, Serialize};
+
+use super::scaler::Scaler;
+use crate::Row;
+
+/// The most slots. Numbers beyond them are learned as sparse features.
+const MAX_SLOTS: usize = 1 << 15;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Columns {
+    /// Each slot's column.
+    #[serde(with = "crate::packed")]
+    pub names: Vec<u32>,
+    /// Pairs of a column and its slot, sorted.
+    #[serde(with = "crate::packed")]
+    sorted: Vec<[u32; 2]>,
+    pub scaler: Scaler,
+}
+
+/// A row's numbers by slot. It remembers where the last row's columns went, since the next row
+/// mostly has the same ones.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Gathered {
+    pub raw: Vec<f64>,
+    /// The positions in the row of the values whose column has no slot.
+    pub strays: Vec<usize>,
+    row_names: Vec<u32>,
+    slot_names: Vec<u32>,
+    slots: Vec<u32>,
+}
+
+impl Columns {
+    pub fn is_sound(&self) -> bool {
+        let size = self.names.len();
+        self.scaler.is_sound()
+            && self.scaler.len() == size
+            && self.sorted.len() == size
+            && self.sorted.iter().all(|&[name, slot]| self.names.get(slot as usize) == Some(&name))
+    }
+
+    fn search(&self, name: u32) -> Result<usize, usize> {
+        self.sorted.binary_search_by_key(&name, |pair| pair[0])
+    }
+
+    pub fn slot(&self, name: u32) -> Option<usize> {
+        self.search(name).ok().map(|at| self.sorted[at][1] as usize)
+    }
+
+    #[inline(always)]
+    pub fn gather(&self, row: &Row<'_>, out: &mut Gathered) {
+        out.raw.clear();
+        out.strays.clear();
+        if row.names == self.names {
+            return out.raw.extend_from_slice(row.numbers);
+        }
+        if row.names != out.row_names || self.names != out.slot_names {
+            self.map(row.names, out);
+        }
+        out.raw.resize(self.names.len(), if row.absent_is_zero { 0.0 } else { f64::NAN });
+        for (i, (&slot, &value)) in out.slots.iter().zip(row.numbers).enumerate() {
+            match out.raw.get_mut(slot as usize) {
+                // Sparse formats may repeat a feature, and mean the sum.
+                Some(raw) if row.absent_is_zero => *raw += value,
+                Some(raw) => *raw = value,
+                None if value.is_finite() => out.strays.push(i),
+                None => {}
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn map(&self, names: &[u32], out: &mut Gathered) {
+        names.clone_into(&mut out.row_names);
+        out.slot_names.clone_from(&self.names);
+        out.slots.clear();
+        let mut next = 0;
+        out.slots.extend(names.iter().map(|&name| {
+            let slot = match self.names.get(next as usize) {
+                Some(&expected) if expected == name => next,
+                _ => self.slot(name).map_or(u32::MAX, |slot| slot as u32),
+            };
+            next = slot.wrapping_add(1);
+            slot
+        }));
+    }
+
+    /// How many more slots a row may open. Every slot costs time on every row, so rows that fill
+    /// few of the slots open no more.
+    #[inline(always)]
+    pub fn room(&self, row: &Row<'_>) -> usize {
+        (4 * row.names.len()).clamp(64, MAX_SLOTS).saturating_sub(self.names.len())
+    }
+
+    /// Opens slots for a row's strays.
+    #[inline(never)]
+    pub fn admit(&mut self, row: &Row<'_>, strays: &[usize]) {
+        for &i in strays.iter().take(self.room(row)) {
+            if let Err(at) = self.search(row.names[i]) {
+                self.sorted.insert(at, [row.names[i], self.names.len() as u32]);
+                self.names.push(row.names[i]);
+            }
+        }
+        self.scaler.grow(self.names.len());
+    }
+}

@@ -1,0 +1,360 @@
+//! The learner: it proposes a correction to the baseline's margin, and learns when the label comes.
+//!
+//! A row is encoded once, each candidate gives a correction, and the mixer blends them with the
+//! baseline and any challengers. The promise does not depend on anything in this module.
+
+mod adagrad;
+mod auto;
+mod columns;
+mod explain;
+mod head;
+mod kalman;
+mod lanes;
+mod lesson;
+mod mixer;
+mod scaler;
+mod seasons;
+mod simd;
+mod slopes;
+mod table;
+mod work;
+
+use fearless_simd::dispatch;
+use serde::{Deserialize, Serialize};
+
+use crate::{LearnerKind, Loss, Row};
+use adagrad::Adagrad;
+use auto::Auto;
+use columns::Columns;
+pub use explain::Effect;
+pub(crate) use lesson::Lesson;
+use mixer::Mixer;
+use simd::*;
+use slopes::{ErrorScale, Outcome};
+pub(crate) use work::Work;
+
+/// The columns' statistics see every row for this long after a new column, then one in `STRIDE`.
+const EAGER_ROWS: u64 = 128;
+const STRIDE: u64 = 17;
+
+/// The fixed facts that a learner is built for.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Setup {
+    pub loss: Loss,
+    pub kind: LearnerKind,
+    pub challengers: usize,
+    pub table_bits: u32,
+    /// Use the features alone: no bins, no recent errors, nothing that forgets.
+    pub linear: bool,
+}
+
+impl Setup {
+    /// The baseline's place among the candidates. The learner's own come before it, and the
+    /// challengers after it.
+    #[inline(always)]
+    fn baseline_lane(&self) -> usize {
+        match self.kind {
+            LearnerKind::Auto => auto::CANDIDATES,
+            LearnerKind::Adagrad => 1,
+            LearnerKind::None => 0,
+        }
+    }
+
+    #[inline(always)]
+    fn candidates(&self) -> usize {
+        self.baseline_lane() + 1 + self.challengers
+    }
+
+    /// The blocks that hold one output's candidates.
+    #[inline(always)]
+    fn blocks(&self) -> usize {
+        self.candidates().div_ceil(8)
+    }
+
+    /// The blocks of candidates that learn, with the baseline's lane.
+    #[inline(always)]
+    fn live_blocks(&self) -> usize {
+        self.baseline_lane() / 8 + 1
+    }
+
+    /// How many inputs each output has beside the row's columns.
+    #[inline(always)]
+    fn own_inputs(&self) -> usize {
+        if self.kind == LearnerKind::Auto {
+            head::OWN + self.challengers.next_multiple_of(8)
+        } else {
+            0
+        }
+    }
+}
+
+/// A label, with what the guard made of the proposal.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Feedback<'a> {
+    pub y: f64,
+    pub weight: f64,
+    pub baseline: &'a [f64],
+    /// The share of the proposal that was played.
+    pub share: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Body {
+    Auto(Auto),
+    Adagrad(Adagrad),
+    None,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Learner {
+    body: Body,
+    mixer: Mixer,
+    columns: Columns,
+    scale: ErrorScale,
+    /// Predictions issued, and labels learned from.
+    rounds: u64,
+    labels: u64,
+    eager_until: u64,
+    mean_weight: f64,
+}
+
+impl Body {
+    fn new(setup: &Setup, columns: usize) -> Self {
+        match setup.kind {
+            LearnerKind::Auto => Self::Auto(Auto::new(setup, columns)),
+            LearnerKind::Adagrad => Self::Adagrad(Adagrad::new(setup, columns)),
+            LearnerKind::None => Self::None,
+        }
+    }
+}
+
+impl Learner {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            body: Body::new(setup, 0),
+            mixer: Mixer::new(setup.blocks()),
+            columns: Columns::default(),
+            scale: ErrorScale::new(setup.loss),
+            rounds: 0,
+            labels: 0,
+            eager_until: EAGER_ROWS,
+            mean_weight: 0.0,
+        }
+    }
+
+    /// Whether loaded state has the shape that `setup` implies.
+    pub fn is_sound(&self, setup: &Setup) -> bool {
+        let columns = self.columns.names.len();
+        let body = match (&self.body, setup.kind) {
+            (Body::Auto(auto), LearnerKind::Auto) => auto.is_sound(setup, columns),
+            (Body::Adagrad(adagrad), LearnerKind::Adagrad) => adagrad.is_sound(setup, columns),
+            (Body::None, LearnerKind::None) => true,
+            _ => false,
+        };
+        body && self.mixer.is_sound(setup.blocks()) && self.columns.is_sound()
+    }
+
+    /// Corrects `baseline` into `proposal`. It changes nothing, and leaves in `work` what
+    /// [`learn`](Self::learn) needs. A challenger's entries are NaN where it has no prediction.
+    #[inline]
+    pub fn propose(
+        &self,
+        setup: &Setup,
+        row: &Row<'_>,
+        (baseline, challengers): (&[f64], &[f64]),
+        proposal: &mut [f64],
+        work: &mut Work,
+    ) {
+        work.begin(setup, self.rounds, self.scale.unit, baseline, challengers);
+        dispatch!(work.level, simd => self.blend(simd, setup, row, work));
+        let (lane, stride) = (setup.baseline_lane(), 8 * setup.blocks());
+        let mixes = flat(&work.issued.candidates)[lane..].iter().step_by(stride);
+        if mixes.clone().all(|&mix| mix == 0.0) {
+            return proposal.copy_from_slice(baseline);
+        }
+        for ((z, margin), &mix) in proposal.iter_mut().zip(&work.issued.margins).zip(mixes) {
+            *z = margin + self.scale.unit * f64::from(mix);
+        }
+        setup.loss.from_margins(proposal);
+    }
+
+    /// Counts the last proposal as issued.
+    #[inline]
+    pub fn issue(&mut self) {
+        self.rounds = self.rounds.wrapping_add(1);
+    }
+
+    /// Learns from the round whose proposal `work` holds. Unless `fresh`, other labels may have
+    /// come since, and the candidates are asked again: they learn from their present error, while
+    /// the mixer judges them by what they issued.
+    #[inline]
+    pub fn learn(
+        &mut self,
+        setup: &Setup,
+        row: &Row<'_>,
+        feedback: Feedback<'_>,
+        mut fresh: bool,
+        work: &mut Work,
+    ) {
+        if self.scale.observe(setup.loss, feedback.baseline[0], feedback.y) {
+            self.body = Body::new(setup, self.columns.names.len());
+            self.mixer = Mixer::new(setup.blocks());
+            fresh = false;
+        }
+        self.labels = self.labels.wrapping_add(1);
+        self.mean_weight +=
+            (feedback.weight - self.mean_weight) / self.labels.clamp(1, 4096) as f64;
+        dispatch!(work.level, simd => self.update(simd, setup, row, feedback, fresh, work));
+    }
+
+    /// Starts to fetch what a coming row will need.
+    #[inline]
+    pub fn prefetch(&self, row: &Row<'_>) {
+        match &self.body {
+            Body::Auto(auto) => auto.table.prefetch(row.tokens),
+            Body::Adagrad(adagrad) => adagrad.table.prefetch(row.tokens),
+            Body::None => {}
+        }
+    }
+
+    /// Leaves each candidate's correction in `work.issued`, with their mix in the baseline's lane.
+    #[inline(always)]
+    fn blend<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, work: &mut Work) {
+        if let Body::Auto(auto) = &self.body {
+            auto.recall(simd, setup, &mut work.issued);
+        }
+        self.forward(simd, setup, row, work);
+        let (live, lane) = (setup.live_blocks(), setup.baseline_lane());
+        for (issued, now) in work
+            .issued
+            .candidates
+            .chunks_exact_mut(setup.blocks())
+            .zip(work.corrections.chunks_exact(live))
+        {
+            for (issued, now) in issued.iter_mut().zip(now) {
+                issued.set(issued.get(simd) + now.get(simd));
+            }
+            let mix = dot(simd, issued, &self.mixer.weights);
+            flat_mut(issued)[lane] = mix;
+        }
+    }
+
+    #[inline(always)]
+    fn forward<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, work: &mut Work) {
+        match &self.body {
+            Body::Auto(auto) => simd.vectorize(
+                #[inline(always)]
+                || {
+                    work.encode(setup, &self.columns, row);
+                    auto.forward(simd, setup, &self.columns, work);
+                },
+            ),
+            Body::Adagrad(adagrad) => simd.vectorize(
+                #[inline(always)]
+                || {
+                    work.encode(setup, &self.columns, row);
+                    adagrad.forward(simd, work);
+                },
+            ),
+            Body::None => work.corrections.fill(Block::default()),
+        }
+    }
+
+    #[inline(always)]
+    fn update<S: Simd>(
+        &mut self,
+        simd: S,
+        setup: &Setup,
+        row: &Row<'_>,
+        feedback: Feedback<'_>,
+        fresh: bool,
+        work: &mut Work,
+    ) {
+        if self.scale.unit > 0.0 {
+            if !fresh {
+                self.forward(simd, setup, row, work);
+            }
+            self.descend(simd, setup, feedback, work);
+        }
+        if !matches!(self.body, Body::None) && self.scale.unit > 0.0 {
+            self.observe(setup, row, work);
+        }
+    }
+
+    #[inline(always)]
+    fn descend<S: Simd>(
+        &mut self,
+        simd: S,
+        setup: &Setup,
+        feedback: Feedback<'_>,
+        work: &mut Work,
+    ) {
+        let (blocks, live, lane) = (setup.blocks(), setup.live_blocks(), setup.baseline_lane());
+        for (now, issued) in
+            work.corrections.chunks_exact_mut(live).zip(work.issued.candidates.chunks_exact(blocks))
+        {
+            flat_mut(now)[lane] = flat(issued)[lane];
+        }
+        if let Loss::Softmax(_) = setup.loss {
+            let truth = (work.issued.margins.iter().copied(), feedback.y as usize);
+            slopes::softmax(simd, truth, &work.corrections, live, &mut work.slopes);
+        } else {
+            let outcome = Outcome::new(setup.loss, &self.scale, work.issued.margins[0], feedback.y);
+            for ([gradient, curvature], corrections) in
+                work.slopes.iter_mut().zip(&work.corrections)
+            {
+                let slopes = outcome.slopes(simd, corrections.get(simd));
+                gradient.set(slopes.0);
+                curvature.set(slopes.1);
+            }
+        }
+        if feedback.weight != self.mean_weight {
+            let weight = (feedback.weight / self.mean_weight).clamp(1e-6, 1e3) as f32;
+            work.slopes
+                .as_flattened_mut()
+                .iter_mut()
+                .for_each(|block| block.set(block.get(simd) * weight));
+        }
+        let step = self.scale.step(setup.loss);
+        if work.issued.unit == self.scale.unit {
+            let share = (feedback.share as f32).max(crate::knob(13, 0.0));
+            work.judge(simd, setup, share / step);
+            self.mixer.learn(simd, &work.regrets);
+        }
+        match &mut self.body {
+            Body::Auto(auto) => simd.vectorize(
+                #[inline(always)]
+                || auto.backward(simd, setup, feedback, (step, &self.mixer), work),
+            ),
+            Body::Adagrad(adagrad) => simd.vectorize(
+                #[inline(always)]
+                || adagrad.backward(simd, setup, step, work),
+            ),
+            Body::None => {}
+        }
+    }
+
+    /// Opens slots for new columns and updates the statistics that standardise the inputs.
+    #[inline(always)]
+    fn observe(&mut self, setup: &Setup, row: &Row<'_>, work: &mut Work) {
+        if !work.gathered.strays.is_empty() && self.columns.room(row) > 0 {
+            self.columns.admit(row, &work.gathered.strays);
+            self.columns.gather(row, &mut work.gathered);
+            self.eager_until = self.labels.saturating_add(EAGER_ROWS);
+            match &mut self.body {
+                Body::Auto(auto) => auto.grow(setup, self.columns.names.len()),
+                Body::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
+                Body::None => {}
+            }
+        }
+        if self.labels < self.eager_until || self.labels.is_multiple_of(STRIDE) {
+            work.changes.clear();
+            self.columns.scaler.observe(&work.gathered.raw, 0, &mut work.changes);
+            match &mut self.body {
+                Body::Auto(auto) => auto.restandardise(setup, work),
+                Body::Adagrad(adagrad) => adagrad.restandardise(work),
+                Body::None => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Standardises numbers by statistics that one huge cell cannot spoil and that follow drift.
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use super::simd::{Block, flat_mut};
+
+/// Standardised values are clipped here before they update the statistics.
+const CLIP: f64 = 6.0;
+
+/// The statistics remember about this many values.
+const MEMORY: f64 = 2048.0;
+
+/// A column is checked for a break after this many values, and sooner while it is young.
+const STRETCH: f64 = 64.0;
+
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct Moments {
+    count: f64,
+    mean: f64,
+    deviation: f64,
+    /// The extremes and number of the values since the last check.
+    low: f64,
+    high: f64,
+    recent: f64,
+}
+
+/// A change in how one input is standardised: `old = stretch × new + shift`.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Change {
+    pub input: usize,
+    pub stretch: f32,
+    pub shift: f32,
+}
+
+/// The centre and scale in use change only when the statistics have moved well away from them.
+/// In between, a linear model of the inputs is a fixed function of the raw values.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Scaler {
+    #[serde(with = "crate::packed")]
+    centres: Vec<f64>,
+    /// The reciprocal of each scale, or 0 until a column has varied.
+    #[serde(with = "crate::packed")]
+    factors: Vec<f64>,
+    #[serde(with = "crate::packed")]
+    moments: Vec<Moments>,
+}
+
+impl Scaler {
+    pub fn len(&self) -> usize {
+        self.centres.len()
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.factors.len() == self.len() && self.moments.len() == self.len()
+    }
+
+    pub fn grow(&mut self, inputs: usize) {
+        self.centres.resize(inputs, 0.0);
+        self.factors.resize(inputs, 0.0);
+        self.moments.resize(inputs, Moments::default());
+    }
+
+    /// Writes the standardised values, clipped at `±limit`. A missing one is 0.
+    #[inline(always)]
+    pub fn apply(&self, raw: &[f64], limit: f32, out: &mut [Block]) {
+        let standards = self.centres.iter().zip(&self.factors);
+        for ((x, &raw), (centre, factor)) in flat_mut(out).iter_mut().zip(raw).zip(standards) {
+            let z = ((raw - centre) * factor) as f32;
+            let clipped = if z > limit {
+                limit
+            } else if z < -limit {
+                -limit
+            } else {
+                z
+            };
+            *x = if z.abs() > 1e-9 && raw.abs() < f64::INFINITY { clipped } else { 0.0 };
+        }
+    }
+
+    /// Updates the statistics, and reports each input whose standard changes.
+    #[inline(always)]
+    pub fn observe(&mut self, raw: &[f64], first_input: usize, changes: &mut Vec<Change>) {
+        let standards = self.centres.iter_mut().zip(&mut self.factors);
+        for (i, ((moments, &x), (centre, factor))) in
+            self.moments.iter_mut().zip(raw).zip(standards).enumerate()
+        {
+            if !x.is_finite() {
+                continue;
+            }
+            moments.add(x.clamp(-1e300, 1e300));
+            let Moments { mean, deviation, .. } = *moments;
+            let (stretch, shift) = (deviation * *factor, (mean - *centre) * *factor);
+            if deviation > 1e-300
+                && !((0.6..1.6).contains(&stretch) && shift.abs() < crate::knob(3, 0.5) as f64)
+            {
+                // After a break, what was learned on the old scale means nothing.
+                let kept = stretch < 16.0 && shift.abs() < 16.0;
+                let (stretch, shift) =
+                    if kept { (stretch as f32, shift as f32) } else { (0.0, 0.0) };
+                changes.push(Change { input: first_input + i, stretch, shift });
+                (*centre, *factor) = (mean, 1.0 / deviation);
+            }
+        }
+    }
+}
+
+impl Moments {
+    #[inline(always)]
+    fn add(&mut self, x: f64) {
+        if self.count == 0.0 {
+            *self = Self { count: 1.0, mean: x, deviation: 0.0, low: x, high: x, recent: 0.0 };
+            return;
+        }
+        self.count = (self.count + 1.0).min(MEMORY);
+        let rate = 1.0 / self.count;
+        let gap = x - self.mean;
+        if self.deviation > 0.0 {
+            let z = (gap / self.deviation).clamp(-CLIP, CLIP);
+            self.mean += rate * z * self.deviation;
+            self.deviation *= ((1.0 - rate) * (1.0 + rate * z * z)).sqrt();
+        } else {
+            self.mean += rate * gap;
+            self.deviation = gap.abs() * (rate * (1.0 - rate)).sqrt();
+        }
+        (self.low, self.high) =
+            if self.recent == 0.0 { (x, x) } else { (self.low.min(x), self.high.max(x)) };
+        self.recent += 1.0;
+        if self.recent >= (self.count / 2.0).clamp(4.0, STRETCH) {
+            self.recent = 0.0;
+            let (spread, reach) = (self.high - self.low, 4.0 * CLIP * self.deviation);
+            let shrunk = spread > 0.0 && spread * 1e3 < self.deviation;
+            if shrunk || self.low > self.mean + reach || self.high < self.mean - reach {
+                self.count = 0.0;
+            }
+        }
+    }
+}

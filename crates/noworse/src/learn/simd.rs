@@ -1,0 +1,98 @@
+//! Eight-lane arithmetic that gives the same bits on every CPU.
+//!
+//! The lane count and the order of sums are fixed, and nothing here fuses a multiplication with an
+//! addition or uses a processor's own approximations.
+
+use bytemuck::{Pod, Zeroable};
+pub(super) use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, u32x8};
+
+pub(super) type V<S> = f32x8<S>;
+
+/// Halving a float's bits and taking them from this halves and negates its logarithm.
+const RSQRT_MAGIC: u32 = 0x5f37_642f;
+
+/// Eight numbers in memory.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(crate) struct Block(pub [f32; 8]);
+
+impl Block {
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S) -> V<S> {
+        V::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, value: V<S>) {
+        value.store_array(&mut self.0);
+    }
+}
+
+#[inline(always)]
+pub(super) fn flat(blocks: &[Block]) -> &[f32] {
+    bytemuck::cast_slice(blocks)
+}
+
+#[inline(always)]
+pub(super) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
+    bytemuck::cast_slice_mut(blocks)
+}
+
+#[inline(always)]
+pub(super) fn dot<S: Simd>(simd: S, a: &[Block], b: &[Block]) -> f32 {
+    let mut sum = V::splat(simd, 0.0);
+    for (a, b) in a.iter().zip(b) {
+        sum += a.get(simd) * b.get(simd);
+    }
+    sum.reduce_sum()
+}
+
+/// `1/√x` within 4%, which is enough for a step size.
+#[inline(always)]
+pub(super) fn rough_rsqrt<S: Simd>(simd: S, x: V<S>) -> V<S> {
+    (u32x8::splat(simd, RSQRT_MAGIC) - (x.bitcast::<u32x8<S>>() >> 1)).bitcast()
+}
+
+/// `e^x` to four digits, with `x` clamped to ±20 so that squares of the result stay normal.
+#[inline(always)]
+pub(super) fn rough_exp<S: Simd>(x: V<S>) -> V<S> {
+    // Adding 1.5 × 2²³ rounds to a whole number, and leaves that number in the low bits.
+    const ROUND: f32 = 12_582_912.0;
+    let power = x.max_precise(-20.0).min(20.0) * std::f32::consts::LOG2_E;
+    let shifted = power + ROUND;
+    let f = power - (shifted - ROUND);
+    let series = (f * f) * ((f * f) * 0.009_618 + (f * 0.055_504 + 0.240_226))
+        + (f * std::f32::consts::LN_2 + 1.0);
+    (series.bitcast::<u32x8<S>>() + (shifted.bitcast::<u32x8<S>>() << 23)).bitcast()
+}
+
+/// Asks the processor to fetch `item` into its cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(item: &T) {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code)]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor writes.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = item;
+}
+
+#[inline(always)]
+pub(super) fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    let (whole, rest) = values.as_chunks::<8>();
+    let mut sum = V::splat(simd, 0.0);
+    for values in whole {
+        sum += V::load_array_ref(simd, values) * V::load_array_ref(simd, values);
+    }
+    rest.iter().fold(sum.reduce_sum(), |sum, value| sum + value * value)
+}
+
+/// [`rough_rsqrt`] of one number.
+#[inline(always)]
+pub(super) fn rough_rsqrt_one(x: f32) -> f32 {
+    f32::from_bits(RSQRT_MAGIC.wrapping_sub(x.to_bits() >> 1))
+}

@@ -1,0 +1,214 @@
+//! Scratch space for one round, reused so that a round allocates nothing.
+
+use fearless_simd::Level;
+
+use super::Setup;
+use super::columns::{Columns, Gathered};
+use super::head::{self, OWN};
+use super::scaler::Change;
+use super::simd::*;
+use crate::Row;
+use crate::features::scramble;
+
+/// Standardised columns are clipped at this many deviations.
+const COLUMN_LIMIT: f32 = 6.0;
+
+/// What a proposal was made from, beyond its row. Each vector has one part an output.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Issued {
+    pub round: u64,
+    /// How many rounds just before it had no label yet.
+    pub unknown: u64,
+    pub unit: f64,
+    pub margins: Vec<f64>,
+    /// The inputs that are not columns, before standardising.
+    pub own: Vec<f64>,
+    /// Each candidate's correction, with their mix in the baseline's lane.
+    pub candidates: Vec<Block>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Work {
+    pub(crate) level: Level,
+    pub(super) issued: Issued,
+    pub(super) gathered: Gathered,
+    /// The standardised dense inputs: an output's own, then the columns.
+    pub(super) x: Vec<Block>,
+    /// The ids of the sparse inputs, and their values unless all are 1.
+    pub(super) ids: Vec<u32>,
+    pub(super) values: Vec<f32>,
+    /// For each output in turn, those inputs' places in the table and their scaled values.
+    pub(super) places: Vec<u32>,
+    pub(super) scaled: Vec<f32>,
+    pub(super) all_known: bool,
+    /// The candidates' present corrections, and the gradient and curvature at each.
+    pub(super) corrections: Vec<Block>,
+    pub(super) slopes: Vec<[Block; 2]>,
+    pub(super) regrets: Vec<Block>,
+    pub(super) changes: Vec<Change>,
+}
+
+impl Default for Work {
+    fn default() -> Self {
+        Self {
+            level: Level::new(),
+            issued: Issued::default(),
+            gathered: Gathered::default(),
+            x: Vec::new(),
+            ids: Vec::new(),
+            values: Vec::new(),
+            places: Vec::new(),
+            scaled: Vec::new(),
+            all_known: false,
+            corrections: Vec::new(),
+            slopes: Vec::new(),
+            regrets: Vec::new(),
+            changes: Vec::new(),
+        }
+    }
+}
+
+/// The id under which `output` keeps its weights for the feature `id`.
+#[inline(always)]
+pub(super) fn for_output(id: u32, output: usize) -> u32 {
+    id ^ scramble(output as u64) as u32
+}
+
+impl Work {
+    /// Sizes the buffers.
+    #[inline(always)]
+    pub(super) fn fit(&mut self, setup: &Setup) {
+        let outputs = setup.loss.outputs();
+        self.issued.margins.resize(outputs, 0.0);
+        self.issued.own.resize(outputs * setup.own_inputs(), f64::NAN);
+        self.issued.candidates.resize(outputs * setup.blocks(), Block::default());
+        self.corrections.resize(outputs * setup.live_blocks(), Block::default());
+        self.slopes.resize(outputs * setup.live_blocks(), Default::default());
+        self.regrets.resize(setup.blocks(), Block::default());
+    }
+
+    /// Starts a round with the baseline's margins and the challengers' corrections to them.
+    #[inline(always)]
+    pub(super) fn begin(
+        &mut self,
+        setup: &Setup,
+        round: u64,
+        unit: f64,
+        baseline: &[f64],
+        challengers: &[f64],
+    ) {
+        self.fit(setup);
+        let issued = &mut self.issued;
+        (issued.round, issued.unit) = (round, unit);
+        for (margin, &b) in issued.margins.iter_mut().zip(baseline) {
+            *margin = setup.loss.margin(b);
+        }
+        issued.candidates.iter_mut().for_each(|block| *block = Block::default());
+        for (c, challenger) in challengers.chunks_exact(baseline.len()).enumerate() {
+            for (k, (&p, margin)) in challenger.iter().zip(&issued.margins).enumerate() {
+                let gap = if p.is_nan() { 0.0 } else { setup.loss.margin(p) - margin };
+                if setup.own_inputs() > 0 {
+                    issued.own[k * setup.own_inputs() + OWN + c] = gap;
+                }
+                let lane = 8 * k * setup.blocks() + setup.baseline_lane() + 1 + c;
+                flat_mut(&mut issued.candidates)[lane] =
+                    if unit > 0.0 { (gap / unit).clamp(-1e9, 1e9) as f32 } else { 0.0 };
+            }
+        }
+    }
+
+    /// Standardises the row's columns, and lists its sparse inputs.
+    #[inline(always)]
+    pub(super) fn encode(&mut self, setup: &Setup, columns: &Columns, row: &Row<'_>) {
+        columns.gather(row, &mut self.gathered);
+        let own = setup.own_inputs().max(head::OWN) / 8;
+        self.x.resize(own + columns.names.len().div_ceil(8), Block::default());
+        if let Some(last) = self.x.last_mut() {
+            *last = Block::default();
+        }
+        columns.scaler.apply(&self.gathered.raw, crate::knob(14, COLUMN_LIMIT), &mut self.x[own..]);
+        self.ids.clear();
+        self.ids.extend_from_slice(row.tokens);
+        self.values.clear();
+        self.values.extend_from_slice(row.values);
+        if !self.gathered.strays.is_empty() && columns.room(row) == 0 {
+            self.values.resize(self.ids.len(), 1.0);
+            self.ids.extend(self.gathered.strays.iter().map(|&i| row.names[i]));
+            self.values.extend(self.gathered.strays.iter().map(|&i| row.numbers[i] as f32));
+        }
+    }
+
+    /// Looks up the sparse inputs for every output.
+    #[inline(always)]
+    pub(super) fn locate<E: bytemuck::Pod>(&mut self, table: &super::table::Table<E>) {
+        self.places.clear();
+        for output in 0..self.issued.margins.len() {
+            self.places.extend(self.ids.iter().map(|&id| for_output(id, output)));
+        }
+        self.all_known = table.find(&mut self.places);
+        self.scaled.clear();
+        if !self.ids.is_empty() && (table.is_scaled() || !self.values.is_empty()) {
+            self.values.resize(self.ids.len(), 1.0);
+            for places in self.places.chunks_exact(self.ids.len()) {
+                self.scaled.extend(
+                    places
+                        .iter()
+                        .zip(&self.values)
+                        .map(|(&place, &value)| table.scaled(place, value)),
+                );
+            }
+        }
+    }
+
+    /// Gives every sparse input an entry, and notes the values' sizes.
+    #[inline(always)]
+    pub(super) fn settle_in<E: bytemuck::Pod>(
+        &mut self,
+        table: &mut super::table::Table<E>,
+        bits: u32,
+    ) {
+        if !self.all_known {
+            for output in 0..self.issued.margins.len() {
+                table.insert(self.ids.iter().map(|&id| for_output(id, output)), bits);
+            }
+            self.locate(table);
+        }
+        if !self.scaled.is_empty() {
+            self.places
+                .chunks_exact(self.ids.len())
+                .for_each(|places| table.note(places, &self.values));
+        }
+    }
+
+    /// One output's share of `places` and of `scaled`.
+    #[inline(always)]
+    pub(super) fn sparse(&self, output: usize) -> (&[u32], &[f32]) {
+        let part = output * self.ids.len()..(output + 1) * self.ids.len();
+        (&self.places[part.clone()], self.scaled.get(part).unwrap_or_default())
+    }
+
+    /// Works out each candidate's regret: how much better than the mix it would have done.
+    #[inline(always)]
+    pub(super) fn judge<S: Simd>(&mut self, simd: S, setup: &Setup, factor: f32) {
+        let lane = setup.baseline_lane();
+        self.regrets.iter_mut().for_each(|block| *block = Block::default());
+        let mut baseline = 0.0;
+        for (issued, slopes) in self
+            .issued
+            .candidates
+            .chunks_exact(setup.blocks())
+            .zip(self.slopes.chunks_exact(setup.live_blocks()))
+        {
+            let (mix, gradient) = (flat(issued)[lane], slopes[lane / 8][0].0[lane % 8] * factor);
+            for (regrets, candidates) in self.regrets.iter_mut().zip(issued) {
+                regrets.set(
+                    regrets.get(simd) + (V::splat(simd, mix) - candidates.get(simd)) * gradient,
+                );
+            }
+            baseline += mix * gradient;
+        }
+        let regrets = flat_mut(&mut self.regrets);
+        regrets[lane] = baseline;
+        regrets[setup.candidates()..].iter_mut().for_each(|unused| *unused = 0.0);
+    }
+}

@@ -1,0 +1,95 @@
+//! The baseline of a model that is given none: the mean of past labels, or a frozen linear fit.
+
+use serde::{Deserialize, Serialize};
+
+use super::rules::Rules;
+use crate::guard::Point;
+use crate::learn::{Feedback, Learner, Work};
+use crate::{Loss, Row};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Fallback {
+    /// The weighted mean of the labels, or each class's share.
+    mean: Point,
+    weight: f64,
+    /// Corrects the mean, which then stops moving when the fit does.
+    fit: Option<Box<Learner>>,
+    pub fitted_rows: u64,
+}
+
+impl Fallback {
+    /// The mean starts at 0, and shares start equal with one count for each class.
+    pub fn new(rules: &Rules) -> Self {
+        let loss = rules.terms.loss;
+        let (start, weight) = match loss {
+            Loss::Logistic => (0.5, 2.0),
+            Loss::Softmax(classes) => (1.0 / classes as f64, classes as f64),
+            _ => (0.0, 0.0),
+        };
+        let fit = (rules.baseline_rows > 0).then(|| Box::new(Learner::new(&rules.linear_setup())));
+        Self { mean: Point::from_elem(start, loss.outputs()), weight, fit, fitted_rows: 0 }
+    }
+
+    pub fn is_sound(&self, rules: &Rules) -> bool {
+        self.mean.len() == rules.terms.loss.outputs()
+            && self.fit.as_ref().is_none_or(|fit| fit.is_sound(&rules.linear_setup()))
+    }
+
+    #[inline]
+    pub fn baseline(&self, rules: &Rules, row: &Row<'_>, work: &mut Work) -> Point {
+        let mut baseline = self.mean.clone();
+        if let Some(fit) = &self.fit {
+            fit.propose(&rules.linear_setup(), row, (&self.mean, &[]), &mut baseline, work);
+            rules.terms.repair(&mut baseline, &self.mean);
+        }
+        baseline
+    }
+
+    /// Takes a label of an ordinary round.
+    #[inline]
+    pub fn observe(&mut self, loss: Loss, y: f64, weight: f64) {
+        if self.fit.is_none() {
+            self.average(loss, y, weight);
+        }
+    }
+
+    /// Takes one of the rows that the linear baseline is fitted on.
+    pub fn fit(
+        &mut self,
+        rules: &Rules,
+        row: &Row<'_>,
+        label: Option<f64>,
+        weight: f64,
+        work: &mut Work,
+    ) {
+        self.fitted_rows += 1;
+        let Some(y) = label.filter(|_| weight > 0.0) else { return };
+        self.baseline(rules, row, work);
+        // Before the first label the mean says nothing about the labels' scale.
+        if let Some(fit) = self.fit.as_mut().filter(|_| self.weight > 0.0) {
+            fit.issue();
+            fit.learn(
+                &rules.linear_setup(),
+                row,
+                Feedback { y, weight, baseline: &self.mean, share: 1.0 },
+                true,
+                work,
+            );
+        }
+        // The fit learns a correction to the mean, so the mean holds still for most of it.
+        if self.weight == 0.0 || self.fitted_rows <= rules.baseline_rows.div_ceil(8) {
+            self.average(rules.terms.loss, y, weight);
+        }
+    }
+
+    #[inline]
+    fn average(&mut self, loss: Loss, y: f64, weight: f64) {
+        self.weight += weight;
+        let (rate, domain) = (weight / self.weight, loss.domain());
+        for (class, mean) in self.mean.iter_mut().enumerate() {
+            let target =
+                if let Loss::Softmax(_) = loss { f64::from(class == y as usize) } else { y };
+            *mean = (*mean + rate * (target - *mean)).clamp(domain.low, domain.high);
+        }
+    }
+}

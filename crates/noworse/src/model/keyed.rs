@@ -1,0 +1,164 @@
+//! Replays a batch with many keys: rows are grouped by key, and the groups run in parallel.
+//!
+//! Grouping also keeps each key's state in the cache while its rows pass.
+
+use rayon::prelude::*;
+
+use super::Model;
+use super::replay::{Answer, Examples, Replayed};
+use super::rules::Rules;
+use super::series::{Scratch, Series};
+use crate::Result;
+
+/// About how many rows one parallel task gets.
+const TASK_ROWS: usize = 4096;
+
+/// Some keys, each with the indices of its rows.
+type Task<'a> = Vec<(&'a mut Series, &'a [u32])>;
+
+/// A task's answers in the order of its rows, each with the length of the scores and journal so far.
+struct Done {
+    answers: Vec<(Result<Answer>, u32, u32)>,
+    scratch: Scratch,
+}
+
+pub(super) fn replay<E: Examples + ?Sized>(
+    model: &mut Model,
+    rows: &E,
+    skip_bad_rows: bool,
+    out: &mut Replayed,
+) {
+    let owners = find_series(model, rows, skip_bad_rows, out);
+    let (order, ends) = group(&owners, model.state.series.len());
+    let mut tasks: Vec<Task<'_>> = Vec::new();
+    let (mut start, mut room) = (0, 0);
+    for (series, &end) in model.state.series.values_mut().zip(&ends) {
+        let indices = &order[std::mem::replace(&mut start, end as usize)..end as usize];
+        if indices.is_empty() {
+            continue;
+        }
+        match tasks.last_mut().filter(|_| room > 0) {
+            Some(task) => task.push((series, indices)),
+            None => (_, room) = (tasks.push(vec![(series, indices)]), TASK_ROWS),
+        }
+        room = room.saturating_sub(indices.len());
+    }
+    let mut places = vec![None; owners.len()];
+    for (task, keys) in tasks.iter().enumerate() {
+        for (position, &index) in keys.iter().flat_map(|(_, indices)| *indices).enumerate() {
+            places[index as usize] = Some((task as u32, position as u32));
+        }
+    }
+    let (rules, first_row) = (&model.rules, out.first_row);
+    let done: Vec<Done> = tasks
+        .into_par_iter()
+        .map(|task| run(task, rules, rows, first_row, skip_bad_rows))
+        .collect();
+
+    // The history takes the scores in the order of the rows, whatever thread made them.
+    for (index, (task, position)) in
+        places.into_iter().enumerate().filter_map(|(i, place)| Some((i, place?)))
+    {
+        let (Done { answers, scratch }, position) = (&done[task as usize], position as usize);
+        let (answer, scores, journal) = &answers[position];
+        let before =
+            position.checked_sub(1).map_or((0, 0), |last| (answers[last].1, answers[last].2));
+        for score in &scratch.scores[before.0 as usize..*scores as usize] {
+            model.state.replay_history.record(score);
+        }
+        model
+            .scratch
+            .journal
+            .extend_from_slice(&scratch.journal[before.1 as usize..*journal as usize]);
+        match answer {
+            Ok(answer) => out.record(index, answer),
+            Err(error) => out.errors.push((index, error.clone())),
+        }
+    }
+    out.errors.sort_by_key(|(index, _)| *index);
+}
+
+/// Each row's series, up to the first refusal unless those are skipped.
+fn find_series<E: Examples + ?Sized>(
+    model: &mut Model,
+    rows: &E,
+    skip_bad_rows: bool,
+    out: &mut Replayed,
+) -> Vec<Option<u32>> {
+    let mut owners = Vec::with_capacity(rows.count());
+    let mut last = 0;
+    for index in 0..rows.count() {
+        let (key, series) = (rows.key(index), &model.state.series);
+        // Rows mostly come key by key, or go round the keys in a fixed order.
+        let near = [last + 1, last]
+            .into_iter()
+            .find(|&at| series.get_index(at).is_some_and(|(name, _)| name == key));
+        match near
+            .or_else(|| series.get_index_of(key))
+            .map_or_else(|| model.admit_key(&rows.get(index)), Ok)
+        {
+            Ok(at) => {
+                owners.push(Some(at as u32));
+                last = at;
+            }
+            Err(error) => {
+                out.errors.push((index, error));
+                if !skip_bad_rows {
+                    break;
+                }
+                owners.push(None);
+            }
+        }
+    }
+    owners
+}
+
+/// A counting sort: the rows' indices by series, and where each series' rows end.
+fn group(owners: &[Option<u32>], series: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut next = vec![0u32; series];
+    owners.iter().flatten().for_each(|&owner| next[owner as usize] += 1);
+    let mut total = 0;
+    for count in &mut next {
+        total += std::mem::replace(count, total);
+    }
+    let mut order = vec![0; total as usize];
+    for (index, owner) in owners.iter().enumerate().filter_map(|(i, owner)| Some((i, (*owner)?))) {
+        order[next[owner as usize] as usize] = index as u32;
+        next[owner as usize] += 1;
+    }
+    (order, next)
+}
+
+fn run<E: Examples + ?Sized>(
+    task: Task<'_>,
+    rules: &Rules,
+    rows: &E,
+    first_row: u64,
+    skip_bad_rows: bool,
+) -> Done {
+    let count = task.iter().map(|(_, indices)| indices.len()).sum();
+    let mut done = Done { answers: Vec::with_capacity(count), scratch: Scratch::default() };
+    done.scratch.scores.reserve(count);
+    for (series, indices) in task {
+        let mut stopped = false;
+        for &index in indices {
+            let answer = if stopped {
+                Ok((super::Fate::Refused, Default::default(), Default::default()))
+            } else {
+                series.replay(
+                    rules,
+                    &rows.get(index as usize),
+                    first_row + u64::from(index),
+                    &mut done.scratch,
+                )
+            };
+            stopped |= answer.is_err() && !skip_bad_rows;
+            done.answers.push((
+                answer,
+                done.scratch.scores.len() as u32,
+                done.scratch.journal.len() as u32,
+            ));
+        }
+    }
+    done
+}

@@ -1,0 +1,382 @@
+//! Replaying history: each row is predicted, and its label is held back for as long as it would
+//! have been live.
+
+use std::cmp::Reverse;
+
+use super::desk::Held;
+use super::ids::{IdHash, State};
+use super::rules::Rules;
+use super::series::{Counter, Scratch, Series, with_segment};
+use super::{Model, keyed};
+use crate::guard::Point;
+use crate::{Error, Request, Result, Row, Span, Time};
+
+/// One row of history.
+#[derive(Debug, Clone)]
+pub struct Example<'a> {
+    /// What was known when predicting.
+    pub request: Request<'a>,
+    /// Its id, if rows have them.
+    pub id: Option<&'a str>,
+    /// Its label. Without one it stays pending.
+    pub y: Option<f64>,
+    /// When its label arrived. This overrides the model's delay.
+    pub label_time: Option<Time>,
+    /// When the outcome happens, if that is later than the request's time. A delay that is a
+    /// duration counts from here.
+    pub event_time: Option<Time>,
+    /// Whether rows with the same request time were predicted together, with no label between.
+    pub grouped: bool,
+}
+
+impl<'a> Example<'a> {
+    /// A labelled row.
+    #[inline]
+    pub fn new(request: Request<'a>, y: f64) -> Self {
+        Self { request, id: None, y: Some(y), label_time: None, event_time: None, grouped: false }
+    }
+}
+
+/// Rows of history that threads can share.
+pub trait Examples: Sync {
+    /// The number of rows.
+    fn count(&self) -> usize;
+    /// A row.
+    fn get(&self, index: usize) -> Example<'_>;
+    /// A row's features alone.
+    fn row(&self, index: usize) -> Row<'_> {
+        self.get(index).request.row
+    }
+    /// A row's key alone.
+    fn key(&self, index: usize) -> &str {
+        self.get(index).request.key
+    }
+    /// Whether any row may have a key.
+    fn has_keys(&self) -> bool {
+        (0..self.count()).any(|index| !self.key(index).is_empty())
+    }
+}
+
+impl Examples for [Example<'_>] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn get(&self, index: usize) -> Example<'_> {
+        self[index].clone()
+    }
+}
+
+/// What became of a replayed row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It was predicted and settled at once.
+    Settled,
+    /// It was predicted, and waits for its label.
+    Waiting,
+    /// Its id had come before with the same inputs, and it got the first answer.
+    Repeat,
+    /// It went into fitting the baseline, and has no prediction.
+    Fitted,
+    /// It was refused and changed nothing, or was never reached.
+    Refused,
+}
+
+/// The answers to a batch of [`Examples`].
+#[derive(Debug, Clone, Default)]
+pub struct Replayed {
+    /// The number of the batch's first row among all that the model was given.
+    pub first_row: u64,
+    /// Each row's fate.
+    pub fates: Vec<Fate>,
+    /// Each row's baseline, one after the other; NaN where there is none.
+    pub baselines: Vec<f64>,
+    /// Each row's prediction likewise.
+    pub predictions: Vec<f64>,
+    /// The refused rows in order, each with its cause.
+    pub errors: Vec<(usize, Error)>,
+}
+
+/// A replayed row's fate, baseline and prediction.
+pub(super) type Answer = (Fate, Point, Point);
+
+impl Replayed {
+    #[inline]
+    pub(super) fn record(&mut self, index: usize, (fate, baseline, prediction): &Answer) {
+        self.fates[index] = *fate;
+        let start = index * baseline.len();
+        for (i, (b, p)) in baseline.iter().zip(prediction).enumerate() {
+            (self.baselines[start + i], self.predictions[start + i]) = (*b, *p);
+        }
+    }
+}
+
+impl Model {
+    /// Goes through history in order: predict, then learn once the label is due.
+    ///
+    /// Keys run in parallel, with the same result as one by one. A refused row changes nothing and
+    /// is listed in `out.errors`. Unless `skip_bad_rows`, no later row of its key is then replayed.
+    /// A replay has a ledger of its own, and never touches the live one.
+    ///
+    /// ```
+    /// use noworse::{Example, Features, LossKind, Model, Options, Replayed, Request};
+    ///
+    /// let features = Features::new();
+    /// let rows = vec![Example::new(Request::new(&features).baseline(10.0), 12.0); 2000];
+    /// let mut model = Model::new(Options::new(LossKind::Squared))?;
+    /// let mut out = Replayed::default();
+    /// model.replay(rows.as_slice(), false, &mut out);
+    /// assert!(out.errors.is_empty() && (out.predictions[1999] - 12.0).abs() < 0.01);
+    /// # Ok::<(), noworse::Error>(())
+    /// ```
+    pub fn replay<E: Examples + ?Sized>(
+        &mut self,
+        rows: &E,
+        skip_bad_rows: bool,
+        out: &mut Replayed,
+    ) {
+        let (count, outputs) = (rows.count(), self.rules.terms.loss.outputs());
+        out.first_row = self.state.rows;
+        out.errors.clear();
+        out.fates.clear();
+        out.fates.resize(count, Fate::Refused);
+        for values in [&mut out.baselines, &mut out.predictions] {
+            values.clear();
+            values.resize(count * outputs, f64::NAN);
+        }
+        if rows.has_keys() {
+            keyed::replay(self, rows, skip_bad_rows, out);
+        } else {
+            self.replay_one_key(rows, skip_bad_rows, out);
+        }
+        self.state.rows += count as u64;
+    }
+
+    fn replay_one_key<E: Examples + ?Sized>(
+        &mut self,
+        rows: &E,
+        skip_bad_rows: bool,
+        out: &mut Replayed,
+    ) {
+        let mut found = self.state.series.get_index_of("");
+        for index in 0..rows.count() {
+            let example = rows.get(index);
+            let result = found.map_or_else(|| self.admit_key(&example), Ok).and_then(|at| {
+                found = Some(at);
+                let series = &mut self.state.series[at];
+                if index + 1 < rows.count() {
+                    series.mind.learner.prefetch(&rows.row(index + 1));
+                }
+                series.replay(
+                    &self.rules,
+                    &example,
+                    out.first_row + index as u64,
+                    &mut self.scratch,
+                )
+            });
+            self.record_scores(false);
+            match result {
+                Ok(answer) => out.record(index, &answer),
+                Err(error) => {
+                    out.errors.push((index, error));
+                    if !skip_bad_rows {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes the series for an example's new key, unless the example will be refused.
+    pub(super) fn admit_key(&mut self, example: &Example<'_>) -> Result<usize> {
+        self.rules.check_example(example)?;
+        Ok(self.series_for(&example.request)?.0)
+    }
+}
+
+impl Rules {
+    /// Checks the label and times, and says when the label is due if a clock decides that.
+    #[inline]
+    fn check_example(&self, example: &Example<'_>) -> Result<Option<Time>> {
+        let Some(y) = example.y else { return Ok(None) };
+        self.terms.check_label(y)?;
+        let now = example.request.time;
+        let due = match (example.label_time, self.delay, example.event_time) {
+            (Some(arrival), ..) if now > Some(arrival) => {
+                return Err(Error::value(
+                    "label_time",
+                    "at or after the time of its prediction",
+                    "earlier",
+                ));
+            }
+            (Some(arrival), ..) => Some(arrival),
+            (None, Span::Time(delay), event) => {
+                event.max(now).map(|time| time.saturating_add(delay))
+            }
+            (None, Span::Rows(0), Some(event)) => Some(event),
+            (None, Span::Rows(_), _) => return Ok(None),
+        };
+        now.and(due)
+            .map(Some)
+            .ok_or_else(|| Error::value("time", "given, since it schedules labels", "missing"))
+    }
+}
+
+impl Series {
+    #[inline]
+    pub(super) fn replay(
+        &mut self,
+        rules: &Rules,
+        example: &Example<'_>,
+        number: u64,
+        scratch: &mut Scratch,
+    ) -> Result<Answer> {
+        let request = &example.request;
+        let baseline = rules.admit(request)?;
+        let due = rules.check_example(example)?;
+        with_segment(request, |row| {
+            if self.mind.fallback.fitted_rows < rules.baseline_rows {
+                self.mind.fallback.fit(
+                    rules,
+                    row,
+                    example.y,
+                    request.weight,
+                    &mut scratch.fit_work,
+                );
+                return Ok((Fate::Fitted, Point::new(), Point::new()));
+            }
+            self.counter(rules, request.key, false, scratch)
+                .replay(example, row, baseline, due, number)
+        })
+    }
+}
+
+impl Counter<'_> {
+    #[inline]
+    fn replay(
+        &mut self,
+        example: &Example<'_>,
+        row: &Row<'_>,
+        baseline: Point,
+        due: Option<Time>,
+        number: u64,
+    ) -> Result<Answer> {
+        let &Example { ref request, id, y, grouped, .. } = example;
+        if let Some(first) = id.map(|id| self.desk.first_answer(id, request)).transpose()?.flatten()
+        {
+            self.label_again(id.unwrap_or_default(), y, due)?;
+            return Ok((Fate::Repeat, first.baseline, first.values));
+        }
+        self.check_schedule(example, due.is_some())?;
+        let joins_group = grouped && request.time == self.desk.clock;
+        self.tick(request.time);
+        if !joins_group {
+            self.release_due();
+            self.expire();
+        }
+        let (stake, account) = self.open(request, row, baseline);
+        if let Some(y) = y.filter(|_| due.is_none() && self.rules.delay.is_zero() && !grouped) {
+            if let Some(id) = id {
+                self.remember(id, request, &stake, account, State::Settled(y));
+            }
+            self.settle_at_once(row, &stake, account, y);
+            self.expire();
+            return Ok((Fate::Settled, stake.baseline, stake.prediction));
+        }
+        let answer = (Fate::Waiting, stake.baseline.clone(), stake.prediction.clone());
+        let expires = y.is_none() || example.label_time.is_some() || self.rules.expiry_is_stated;
+        let slot = self.keep((request, row), (stake, account), id, number, expires);
+        if let Some(y) = y {
+            self.hold(slot, y, due);
+        }
+        if !grouped {
+            self.release_due();
+        }
+        self.expire();
+        Ok(answer)
+    }
+
+    #[inline]
+    fn check_schedule(&self, example: &Example<'_>, by_clock: bool) -> Result<()> {
+        let desk = &*self.desk;
+        desk.check_room()?;
+        if example.y.is_some() && by_clock != desk.by_clock && !desk.held.is_empty() {
+            return Err(Error::value(
+                "label_time",
+                "given for every label or for none",
+                "given for some",
+            ));
+        }
+        if by_clock || desk.by_clock || example.grouped {
+            let allowed =
+                "in order within its key, since it schedules labels (sort the rows by it)";
+            match example.request.time {
+                None => {
+                    return Err(Error::value("time", "given, since it schedules labels", "missing"));
+                }
+                now if now < desk.clock => {
+                    return Err(Error::value("time", allowed, "earlier than the row before"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn hold(&mut self, slot: u32, y: f64, due: Option<Time>) {
+        let rows = if let Span::Rows(rows) = self.rules.delay { rows } else { 0 };
+        let ticket = &mut self.desk.tickets[slot as usize];
+        let round = ticket.round;
+        ticket.held = Some(y);
+        self.desk.by_clock = due.is_some();
+        self.desk.held.push(Reverse(Held {
+            due: due.unwrap_or(round.wrapping_add(rows) as i64),
+            round,
+            slot,
+        }));
+    }
+
+    /// Takes the label of a repeated row: it may be the first for its id, or must agree.
+    fn label_again(&mut self, id: &str, y: Option<f64>, due: Option<Time>) -> Result<()> {
+        let (Some(y), Some((_, known))) = (y, self.desk.ids.find(IdHash::new(id))) else {
+            return Ok(());
+        };
+        let first = match known.state {
+            State::Settled(first) | State::FellBack(first) => first,
+            State::Open(slot) => match self.desk.tickets[slot as usize].held {
+                Some(first) => first,
+                None => {
+                    self.hold(slot, y, due);
+                    y
+                }
+            },
+            State::Expired | State::Late => y,
+        };
+        if first == y { Ok(()) } else { Err(Error::ChangedLabel(id.to_owned())) }
+    }
+
+    #[inline]
+    fn release_due(&mut self) {
+        self.release(if self.desk.by_clock {
+            self.desk.clock.unwrap_or(i64::MIN)
+        } else {
+            self.desk.counts.rows as i64
+        });
+    }
+
+    /// Delivers the held labels that are due by `now`.
+    #[inline]
+    pub(super) fn release(&mut self, now: i64) {
+        while let Some(held) = self.desk.next_due(now) {
+            if let Some(y) = self.desk.timely_label(&held) {
+                self.close(held.slot, Some(y), State::Settled(y));
+                continue;
+            }
+            self.desk.counts.late += 1;
+            if self.desk.holds(held.slot, held.round) {
+                self.close(held.slot, self.rules.expire_label, State::Expired);
+            }
+        }
+    }
+}

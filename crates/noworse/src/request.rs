@@ -1,0 +1,174 @@
+//! What a model is asked, and what it answers.
+
+use crate::features::scramble;
+use crate::guard::Point;
+use crate::{Name, Row, Time};
+
+/// One row to predict. Only the features are required.
+///
+/// ```
+/// use noworse::{Features, Request};
+///
+/// let mut features = Features::new();
+/// features.number("temperature", 21.5);
+/// let request = Request::new(&features).baseline(310.0).key("berlin").weight(2.0);
+/// ```
+#[derive(Debug, Clone)]
+pub struct Request<'a> {
+    pub(crate) row: Row<'a>,
+    pub(crate) baseline: Point,
+    pub(crate) challengers: &'a [f64],
+    pub(crate) proposal: Option<&'a [f64]>,
+    pub(crate) weight: f64,
+    pub(crate) key: &'a str,
+    pub(crate) segment: &'a str,
+    pub(crate) time: Option<Time>,
+}
+
+impl<'a> Request<'a> {
+    /// A request with these features, a weight of 1 and no baseline.
+    #[inline]
+    pub fn new(features: impl Into<Row<'a>>) -> Self {
+        let (row, baseline) = (features.into(), Point::new());
+        Self {
+            row,
+            baseline,
+            challengers: &[],
+            proposal: None,
+            weight: 1.0,
+            key: "",
+            segment: "",
+            time: None,
+        }
+    }
+
+    /// The existing model's prediction. A model gets one in every request or in none; in that
+    /// case its baseline is the running mean, or the class shares, of past labels.
+    #[inline]
+    pub fn baseline(self, baseline: f64) -> Self {
+        Self { baseline: Point::from_buf([baseline]), ..self }
+    }
+
+    /// The baseline as a slice: under softmax, one probability a class. Empty means none.
+    #[inline]
+    pub fn baselines(self, baseline: &[f64]) -> Self {
+        if let [one] = baseline {
+            self.baseline(*one)
+        } else {
+            Self { baseline: Point::from_slice(baseline), ..self }
+        }
+    }
+
+    /// Other models' predictions, one after the other. A faulty one counts as the baseline.
+    #[inline]
+    pub fn challengers(self, challengers: &'a [f64]) -> Self {
+        Self { challengers, ..self }
+    }
+
+    /// The row's weight in the promise and in learning.
+    #[inline]
+    pub fn weight(self, weight: f64) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// Each key has its own learner, promise and ids.
+    #[inline]
+    pub fn key(self, key: &'a str) -> Self {
+        Self { key, ..self }
+    }
+
+    /// Each segment has its own promise, and all share their key's learner.
+    #[inline]
+    pub fn segment(self, segment: &'a str) -> Self {
+        Self { segment, ..self }
+    }
+
+    /// When the prediction is made. It drives expiry, and delays that are durations.
+    #[inline]
+    pub fn time(self, time: Option<Time>) -> Self {
+        Self { time, ..self }
+    }
+
+    /// A hash of the inputs, to tell a repeat from a clash of ids. A retry may come at a later time.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let numbers =
+            self.baseline.iter().chain(self.challengers).chain(self.proposal.unwrap_or_default());
+        let start = self.row.fingerprint() ^ u64::from(Name::new(self.segment).id());
+        let bits = |x: &f64| if x.is_nan() { u64::MAX } else { (x + 0.0).to_bits() };
+        numbers.chain([&self.weight]).fold(start, |hash, x| scramble(hash ^ bits(x)))
+    }
+}
+
+/// A guarded prediction.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Prediction {
+    pub(crate) values: Point,
+    pub(crate) baseline: Point,
+    pub(crate) repeated: bool,
+}
+
+impl Prediction {
+    /// The prediction to serve. Under softmax, use [`values`](Self::values).
+    pub fn value(&self) -> f64 {
+        self.values[0]
+    }
+
+    /// The prediction to serve: one number, or one probability a class.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The baseline that it is judged against, on the same scale.
+    pub fn baseline(&self) -> &[f64] {
+        &self.baseline
+    }
+
+    /// Whether this is the first answer to an id that was asked before, so that nothing changed.
+    pub fn is_repeat(&self) -> bool {
+        self.repeated
+    }
+}
+
+/// A label for an earlier prediction.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Label<'a> {
+    /// The prediction's key, or empty.
+    pub key: &'a str,
+    /// The prediction's id.
+    pub id: &'a str,
+    /// The outcome; under softmax, the index of its class.
+    pub y: f64,
+    /// What was really served, if the client may have fallen back to the baseline. It must be the
+    /// prediction or the baseline, since the promise can cover nothing else.
+    pub served: Option<&'a [f64]>,
+}
+
+/// What a label did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Learned {
+    /// It settled its prediction.
+    Settled,
+    /// The same label had come before, so nothing changed.
+    Repeat,
+}
+
+/// A prediction that is no longer pending.
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Closed {
+    /// Its number among all rows that the model was given.
+    pub row: u64,
+    /// Its key, or empty.
+    pub key: String,
+    /// Its segment, or empty.
+    pub segment: String,
+    /// Its id, or empty.
+    pub id: String,
+    /// The baseline.
+    pub baseline: Vec<f64>,
+    /// What was served.
+    pub prediction: Vec<f64>,
+    /// Its weight.
+    pub weight: f64,
+    /// The label that it was settled with, or `None` if it expired without one.
+    pub y: Option<f64>,
+}

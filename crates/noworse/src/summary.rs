@@ -1,0 +1,163 @@
+//! The figures of a ledger, which every interface shows under these names.
+
+use serde::Serialize;
+
+use crate::guard::{Account, Budget};
+use crate::{LossKind, Options, Span, Verdict};
+
+/// A ledger's counts and sums, over all keys and segments.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Predictions made.
+    pub rows: u64,
+    /// Predictions that were settled with a label, and so are in the promise.
+    pub labelled: u64,
+    /// Predictions that wait for a label.
+    pub pending: u64,
+    /// The loss that the promise is about.
+    pub loss_name: LossKind,
+    /// The promise's α.
+    pub alpha: f64,
+    /// The total allowance: one for each key or segment.
+    pub allowance: f64,
+    /// The weighted sum of the predictions' losses.
+    pub loss: f64,
+    /// The same for the baseline.
+    pub baseline_loss: f64,
+    /// The same for the proposals, before the guard.
+    pub unguarded_loss: f64,
+    /// `loss / baseline_loss`; 1 if both are 0, and `None` if only the baseline's is.
+    pub ratio: Option<f64>,
+    /// The promise's right side minus its left.
+    pub budget: f64,
+    /// The lowest budget of any key or segment after any label.
+    pub min_budget: f64,
+    /// The part of the budget that pending predictions hold.
+    pub reserved: f64,
+    /// Whether overdue predictions hold most of the budget, so that a shorter expiry would help.
+    pub overdue: bool,
+    /// Labels after which a promise was broken. They are counted, not assumed to be 0.
+    pub violations: u64,
+    /// Predictions that the guard held short of their proposal.
+    pub guarded_rounds: u64,
+    /// Rounds with a proposal or challenger that was not a valid prediction.
+    pub faulty_proposals: u64,
+    /// Predictions that expired.
+    pub expired: u64,
+    /// Labels that came after their prediction expired.
+    pub late_labels: u64,
+    /// Labels that are scored here, but that the model holds back until its replay goes on.
+    pub held_back: u64,
+    /// Rows that went into fitting the baseline.
+    pub fitted_rows: u64,
+    /// Whether this is the live ledger, and not a replay's.
+    pub live: bool,
+    /// Whether the model serves the baseline while it learns.
+    pub shadow: bool,
+    /// The delay that a replay assumes for labels without an arrival time.
+    pub delay: Span,
+    /// The number of keys.
+    pub keys: usize,
+    /// The number of segments, over all keys.
+    pub segments: usize,
+    /// Up to 100 keys or segments, the worst ratio first.
+    pub groups: Vec<Group>,
+    /// Each challenger by itself against the baseline.
+    pub challengers: Vec<Verdict>,
+}
+
+/// The sums of one key or segment.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Group {
+    /// Its key, or empty.
+    pub key: String,
+    /// Its segment, or empty.
+    pub segment: String,
+    /// Its settled predictions.
+    pub labelled: u64,
+    /// Its loss.
+    pub loss: f64,
+    /// The baseline's loss there.
+    pub baseline_loss: f64,
+    /// The first over the second.
+    pub ratio: Option<f64>,
+    /// Its budget.
+    pub budget: f64,
+    /// Its violations.
+    pub violations: u64,
+}
+
+pub(crate) fn ratio(loss: f64, baseline_loss: f64) -> Option<f64> {
+    if loss == baseline_loss {
+        Some(1.0)
+    } else {
+        Some(loss / baseline_loss).filter(|ratio| ratio.is_finite())
+    }
+}
+
+impl Summary {
+    pub(crate) fn new(options: &Options, live: bool, shadow: bool) -> Self {
+        Self {
+            rows: 0,
+            labelled: 0,
+            pending: 0,
+            loss_name: options.loss,
+            alpha: options.alpha,
+            allowance: 0.0,
+            loss: 0.0,
+            baseline_loss: 0.0,
+            unguarded_loss: 0.0,
+            ratio: None,
+            budget: 0.0,
+            min_budget: 0.0,
+            reserved: 0.0,
+            overdue: false,
+            violations: 0,
+            guarded_rounds: 0,
+            faulty_proposals: 0,
+            expired: 0,
+            late_labels: 0,
+            held_back: 0,
+            fitted_rows: 0,
+            live,
+            shadow,
+            delay: options.delay,
+            keys: 0,
+            segments: 0,
+            groups: Vec::new(),
+            challengers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, Account { budget, proposal_loss, .. }: &Account) {
+        self.labelled += budget.rounds();
+        self.allowance += budget.promise().allowance();
+        self.loss += budget.loss();
+        self.baseline_loss += budget.baseline_loss();
+        self.unguarded_loss += proposal_loss;
+        self.budget += budget.balance();
+        self.reserved += budget.reserved();
+        self.violations += budget.violations();
+    }
+
+    /// The proposals' loss over the baseline's.
+    pub fn unguarded_ratio(&self) -> Option<f64> {
+        ratio(self.unguarded_loss, self.baseline_loss)
+    }
+}
+
+impl Group {
+    pub(crate) fn new(key: &str, segment: &str, budget: &Budget) -> Self {
+        Self {
+            key: key.to_owned(),
+            segment: segment.to_owned(),
+            labelled: budget.rounds(),
+            loss: budget.loss(),
+            baseline_loss: budget.baseline_loss(),
+            ratio: ratio(budget.loss(), budget.baseline_loss()),
+            budget: budget.balance(),
+            violations: budget.violations(),
+        }
+    }
+}
