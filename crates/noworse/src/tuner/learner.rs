@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::convex::Convex;
 use super::{Axis, LearnerKind, Newton, Options};
-use crate::{Error, Result};
+use crate::Result;
 
 /// Anything that proposes points and is told their losses. It cannot break the promise.
 ///
@@ -29,15 +30,14 @@ pub struct Builtin(Choice);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum Choice {
     Newton(Box<Newton>),
+    Convex(Box<Convex>),
 }
 
 impl Builtin {
     pub(super) fn new(axes: &[Axis], options: &Options) -> Result<Self> {
         Ok(Self(match options.learner {
             LearnerKind::Newton => Choice::Newton(Box::new(Newton::new(axes, options.seed))),
-            LearnerKind::ConvexBandit => {
-                return Err(Error::option("learner", "newton", "convex_bandit"));
-            }
+            LearnerKind::ConvexBandit => Choice::Convex(Box::new(Convex::new(axes.len(), options)?)),
         }))
     }
 
@@ -45,6 +45,7 @@ impl Builtin {
     pub(super) fn fits(&self, dimension: usize) -> bool {
         match &self.0 {
             Choice::Newton(learner) => learner.fits(dimension),
+            Choice::Convex(learner) => learner.fits(dimension),
         }
     }
 }
@@ -53,18 +54,21 @@ impl Learner for Builtin {
     fn ask(&mut self, axes: &[Axis], point: &mut [f64]) {
         match &mut self.0 {
             Choice::Newton(learner) => learner.ask(axes, point),
+            Choice::Convex(learner) => learner.ask(axes, point),
         }
     }
 
     fn tell(&mut self, axes: &[Axis], loss: f64, origin_loss: f64) {
         match &mut self.0 {
             Choice::Newton(learner) => learner.tell(axes, loss, origin_loss),
+            Choice::Convex(learner) => learner.tell(axes, loss, origin_loss),
         }
     }
 
     fn estimate(&self) -> &[f64] {
         match &self.0 {
             Choice::Newton(learner) => learner.estimate(),
+            Choice::Convex(learner) => learner.estimate(),
         }
     }
 }

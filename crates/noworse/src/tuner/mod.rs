@@ -21,6 +21,7 @@
 //! # Ok::<(), noworse::Error>(())
 //! ```
 
+mod convex;
 mod default_mean;
 mod gain;
 mod guard;
