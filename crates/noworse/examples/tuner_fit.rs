@@ -25,11 +25,13 @@ fn log_uniform(random: &mut ChaCha8Rng, low: f64, high: f64) -> f64 {
 
 fn random_problem(random: &mut ChaCha8Rng) -> Problem {
     let common = [Ellipsoid, Rotated, Abs, Lse, Drift];
-    let families = if random.random_bool(0.75) { &common[..] } else { &[Optimal, Edge, Integer, Jump] };
+    let families =
+        if random.random_bool(0.75) { &common[..] } else { &[Optimal, Edge, Integer, Jump] };
     let family = *families.choose(random).unwrap();
     let size = log_uniform(random, 1.7, 45.0).round() as usize;
     let condition = log_uniform(random, 10.0, 400.0);
-    let mut weights: Vec<_> = (0..size).map(|i| condition.powf(i as f64 / (size - 1) as f64)).collect();
+    let mut weights: Vec<_> =
+        (0..size).map(|i| condition.powf(i as f64 / (size - 1) as f64)).collect();
     weights.shuffle(random);
     let mut rotation: Vec<Vec<f64>> =
         (0..size).map(|i| (0..size).map(|j| f64::from(i == j)).collect()).collect();
@@ -76,7 +78,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut logs, mut means) = (vec![0.0; start.len()], vec![0.0; start.len()]);
     for pair in 0..pairs {
         let problem = random_problem(&mut random);
-        let push: Vec<_> = logs.iter().map(|_| if random.random() { PUSH } else { -PUSH }).collect();
+        let push: Vec<_> =
+            logs.iter().map(|_| if random.random() { PUSH } else { -PUSH }).collect();
         let score = |sign: f64| {
             let pushed: Vec<_> = logs.iter().zip(&push).map(|(log, by)| log + sign * by).collect();
             rates(&pushed).map(|rates| log_regret(&problem, rates, pair))

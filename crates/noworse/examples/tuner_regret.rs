@@ -30,7 +30,8 @@ fn mean_regrets(
         let regrets = match guard {
             None => problem.unguarded(learner, seed, &HORIZONS),
             Some(guard) => {
-                let mut tuner = Tuner::with_learner(space, problem.options(guard), learner).unwrap();
+                let mut tuner =
+                    Tuner::with_learner(space, problem.options(guard), learner).unwrap();
                 let regrets = problem.guarded(&mut tuner, seed, &HORIZONS);
                 *broken += u64::from(!tuner.summary().held());
                 regrets
@@ -43,7 +44,8 @@ fn mean_regrets(
 
 fn main() {
     let seeds = std::env::args().nth(1).map_or(20, |seeds| seeds.parse().expect("a count"));
-    let rates = if std::env::args().any(|arg| arg == "plain") { Rates::PLAIN } else { Rates::FITTED };
+    let rates =
+        if std::env::args().any(|arg| arg == "plain") { Rates::PLAIN } else { Rates::FITTED };
     let (mut log_ratios, mut broken) = ([0.0; 3], 0);
     println!("Regret at noise {NOISES:?} by rounds {HORIZONS:?}");
     println!("{:12} | {:23} | {:23} | {:23} | best peer", "", "no guard", "certain", "probable");
@@ -53,7 +55,13 @@ fn main() {
         for (guard, log_ratio) in GUARDS.into_iter().zip(&mut log_ratios) {
             print!(" |");
             let cells = NOISES.into_iter().flat_map(|noise| {
-                mean_regrets(&Problem::standard(family, size, noise), guard, rates, seeds, &mut broken)
+                mean_regrets(
+                    &Problem::standard(family, size, noise),
+                    guard,
+                    rates,
+                    seeds,
+                    &mut broken,
+                )
             });
             for (regret, peer) in cells.zip(peers) {
                 print!(" {regret:5.0}");

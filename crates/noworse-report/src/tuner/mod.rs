@@ -111,9 +111,10 @@ fn losses(summary: &Summary, path: &[Mark]) -> Section {
 }
 
 fn paths(space: &Space, path: &[Mark]) -> Section {
-    let varying = space.iter().enumerate().filter(|(_, (_, spec))| {
-        !path.is_empty() && (spec.min.is_none() || spec.min != spec.max)
-    });
+    let varying = space
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, spec))| !path.is_empty() && (spec.min.is_none() || spec.min != spec.max));
     varying.fold(Section::new("Each parameter's path"), |section, (i, (name, spec))| {
         let axis = match spec.default {
             Value::Switch(_) => Axis::count("1 is on"),
@@ -124,6 +125,7 @@ fn paths(space: &Space, path: &[Mark]) -> Section {
         let axis = axis.including(spec.min.unwrap_or(0.0)).including(spec.max.unwrap_or(1.0));
         let points = path.iter().map(|m| (m.round as f64, m.recommended.values()[i].as_f64()));
         let chart = Chart::new(name, Axis::count("Round"), axis);
-        section.chart(chart.series(Series::line("", points)).level(spec.default.as_f64(), "default"))
+        section
+            .chart(chart.series(Series::line("", points)).level(spec.default.as_f64(), "default"))
     })
 }

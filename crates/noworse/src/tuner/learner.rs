@@ -37,7 +37,9 @@ impl Builtin {
     pub(super) fn new(axes: &[Axis], options: &Options) -> Result<Self> {
         Ok(Self(match options.learner {
             LearnerKind::Newton => Choice::Newton(Box::new(Newton::new(axes, options.seed))),
-            LearnerKind::ConvexBandit => Choice::Convex(Box::new(Convex::new(axes.len(), options)?)),
+            LearnerKind::ConvexBandit => {
+                Choice::Convex(Box::new(Convex::new(axes.len(), options)?))
+            }
         }))
     }
 

@@ -60,7 +60,8 @@ impl<L: Learner> Tuner<L> {
 impl Summary {
     /// The promise's terms, and whether they were kept.
     pub fn promise_text(&self) -> String {
-        let mut terms = format!("at most {}% more loss than the default", rounded(self.alpha * 1e2));
+        let mut terms =
+            format!("at most {}% more loss than the default", rounded(self.alpha * 1e2));
         if self.allowance > 0.0 {
             terms += &format!(", plus {}", rounded(self.allowance));
         }

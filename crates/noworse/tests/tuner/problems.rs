@@ -60,7 +60,8 @@ impl Problem {
 
     pub fn scaled(mut self) -> Self {
         let origin = vec![0.0; self.optimum.len()];
-        self.scale = self.g(if self.family == Family::Optimal { &self.optimum } else { &origin }, 0);
+        self.scale =
+            self.g(if self.family == Family::Optimal { &self.optimum } else { &origin }, 0);
         self
     }
 
@@ -127,7 +128,8 @@ impl Problem {
     /// Worst-case bounds on the mean loss's slope and on the mean loss.
     pub fn bounds(&self) -> (f64, f64) {
         let size = self.optimum.len();
-        let far: Vec<_> = (0..size).map(|i| (HI - self.target(i)).max(self.target(i) - LO)).collect();
+        let far: Vec<_> =
+            (0..size).map(|i| (HI - self.target(i)).max(self.target(i) - LO)).collect();
         let norm = |v: &mut dyn Iterator<Item = f64>| v.map(|x| x * x).sum::<f64>().sqrt();
         let corner: Vec<_> = (0..size).map(|i| self.target(i) + far[i]).collect();
         let stiffest = self.weights.iter().copied().fold(0.0, f64::max);
@@ -184,7 +186,12 @@ impl Problem {
     }
 
     /// The same for a tuner. The certain guard is told the default's mean loss.
-    pub fn guarded<L: Learner>(&self, tuner: &mut Tuner<L>, seed: u64, horizons: &[u64]) -> Vec<f64> {
+    pub fn guarded<L: Learner>(
+        &self,
+        tuner: &mut Tuner<L>,
+        seed: u64,
+        horizons: &[u64],
+    ) -> Vec<f64> {
         let (mut noise, certain) = (self.noises(seed), tuner.options().guard == GuardKind::Certain);
         let origin = vec![0.0; self.optimum.len()];
         let (mut x, default) = (origin.clone(), self.mean_loss(&origin, 0));

@@ -69,7 +69,8 @@ impl Flags {
                 .into()),
             };
         }
-        let space = space.ok_or("there is no such state yet: give SPACE and --max-loss to start")?;
+        let space =
+            space.ok_or("there is no such state yet: give SPACE and --max-loss to start")?;
         if self.max_loss.is_none() {
             return Err("--max-loss is needed: the most that one round can cost".into());
         }

@@ -71,6 +71,7 @@ fn distinct(files: &[(&str, Option<&Path>)]) -> Result<()> {
 }
 
 fn lock(state: &Path, console: &Console) -> Result<store::Lock> {
-    let waiting = || console.note(format!("Waiting for another job to let go of {}", state.display()));
+    let waiting =
+        || console.note(format!("Waiting for another job to let go of {}", state.display()));
     Ok(store::Lock::acquire(state, waiting)?)
 }

@@ -84,6 +84,7 @@ fn end_family(leader: Pid) {
 fn children(parent: Pid) -> Vec<Pid> {
     let threads = fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero()));
     let lists = threads.into_iter().flatten().flatten();
-    let ids: String = lists.flat_map(|task| fs::read_to_string(task.path().join("children"))).collect();
+    let ids: String =
+        lists.flat_map(|task| fs::read_to_string(task.path().join("children"))).collect();
     ids.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
 }

@@ -35,7 +35,12 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(words: Vec<OsString>, measure: Measure, timeout: Option<Duration>, tuner: &Tuner) -> Result<Self> {
+    pub fn new(
+        words: Vec<OsString>,
+        measure: Measure,
+        timeout: Option<Duration>,
+        tuner: &Tuner,
+    ) -> Result<Self> {
         let with_baseline = tuner.options().guard == GuardKind::Certain;
         let mut limit = timeout.unwrap_or(Duration::MAX);
         if measure == Measure::Time {
@@ -50,10 +55,14 @@ impl Program {
         let names: Vec<_> = tuner.space().iter().map(|(name, _)| name).collect();
         for (i, name) in names.iter().enumerate() {
             if name.contains(['=', '{', '}']) {
-                return Err(format!("a command cannot be given {name:?}: drop its =, {{ or }}").into());
+                return Err(
+                    format!("a command cannot be given {name:?}: drop its =, {{ or }}").into()
+                );
             }
             if let Some(other) = names[..i].iter().find(|other| variable(other) == variable(name)) {
-                return Err(format!("{other:?} and {name:?} would both be {}", variable(name)).into());
+                return Err(
+                    format!("{other:?} and {name:?} would both be {}", variable(name)).into()
+                );
             }
         }
         Ok(Self { words, measure, limit, with_baseline })
@@ -62,11 +71,15 @@ impl Program {
     /// Warnings about `{words}` that are close to a parameter's name, but are left as they are.
     pub fn typos(&self, params: &Params) -> Vec<String> {
         let words: Vec<_> = self.words[1..].iter().filter_map(|word| word.to_str()).collect();
-        let braced = || words.iter().flat_map(|w| w.split('{').skip(1)).flat_map(|p| p.split_once('}'));
+        let braced =
+            || words.iter().flat_map(|w| w.split('{').skip(1)).flat_map(|p| p.split_once('}'));
         let unused = || params.iter().filter(|(name, _)| braced().all(|(word, _)| word != *name));
         let typo = |(word, _): (&str, &str)| {
-            let (name, _) = unused().find(|(name, _)| strsim::jaro(name, &word.to_lowercase()) > 0.8)?;
-            Some(format!("{{{word}}} is no parameter, and is left as it is. Did you mean {{{name}}}?"))
+            let (name, _) =
+                unused().find(|(name, _)| strsim::jaro(name, &word.to_lowercase()) > 0.8)?;
+            Some(format!(
+                "{{{word}}} is no parameter, and is left as it is. Did you mean {{{name}}}?"
+            ))
         };
         braced().filter(|(word, _)| params.get(word).is_none()).filter_map(typo).collect()
     }
@@ -81,7 +94,8 @@ impl Program {
         }
         // A file, unlike a pipe, is not held open by a server that the command leaves running.
         let output = (self.measure == Measure::Output).then(tempfile::tempfile).transpose()?;
-        command.stdout(output.as_ref().map_or(Ok(Stdio::null()), |f| f.try_clone().map(Into::into))?);
+        command
+            .stdout(output.as_ref().map_or(Ok(Stdio::null()), |f| f.try_clone().map(Into::into))?);
         let end = process::run(&mut command, self.limit, stop)
             .map_err(|error| format!("cannot run {}: {error}", self.words[0].display()))?;
         Ok(Some(match (end, output) {
@@ -121,10 +135,11 @@ fn fill(word: &OsStr, params: &Params) -> OsString {
     let mut pieces = text.split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        filled += &match piece.split_once('}').and_then(|(name, rest)| Some((params.get(name)?, rest))) {
-            Some((value, rest)) => format!("{value}{rest}"),
-            None => format!("{{{piece}"),
-        };
+        filled +=
+            &match piece.split_once('}').and_then(|(name, rest)| Some((params.get(name)?, rest))) {
+                Some((value, rest)) => format!("{value}{rest}"),
+                None => format!("{{{piece}"),
+            };
     }
     filled.into()
 }

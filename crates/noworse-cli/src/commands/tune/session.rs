@@ -61,7 +61,8 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 }
 
 pub fn run(args: Args, console: &Console) -> Result {
-    let (space, rounds) = args.space.as_deref().zip(args.rounds).ok_or("give SPACE and --rounds")?;
+    let (space, rounds) =
+        args.space.as_deref().zip(args.rounds).ok_or("give SPACE and --rounds")?;
     let (state, report) = (args.state.as_deref(), args.report.as_deref());
     distinct(&[
         ("SPACE", Some(space)),
@@ -77,7 +78,8 @@ pub fn run(args: Args, console: &Console) -> Result {
     let log = args.log.as_deref().map(|path| {
         File::options().create(true).append(true).open(path).map_err(Error::io(path.display()))
     });
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} rounds, {eta} left  {wide_msg}")?;
+    let style =
+        ProgressStyle::with_template("{bar:30} {pos}/{len} rounds, {eta} left  {wide_msg}")?;
     let mut session = Session {
         bar: ProgressBar::new(rounds).with_style(style).with_position(tuner.rounds()),
         log: log.transpose()?,
@@ -171,7 +173,10 @@ impl Session<'_> {
                 self.warn(&trial, &format!("failed, and is charged {}: {why}", rounded(told.loss)));
             } else if told.out_of_bounds {
                 let loss = rounded(loss);
-                self.warn(&trial, &format!("broke a stated bound; its loss, {loss}, is booked in full"));
+                self.warn(
+                    &trial,
+                    &format!("broke a stated bound; its loss, {loss}, is booked in full"),
+                );
             } else if trial.id == 1 {
                 self.forecast(rounds);
             }
@@ -179,7 +184,12 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn record(&mut self, trial: &Trial, told: &Told, baseline_loss: Option<f64>) -> std::io::Result<()> {
+    fn record(
+        &mut self,
+        trial: &Trial,
+        told: &Told,
+        baseline_loss: Option<f64>,
+    ) -> std::io::Result<()> {
         let Some(log) = &mut self.log else { return Ok(()) };
         let line = json!({
             "id": trial.id,
@@ -194,7 +204,8 @@ impl Session<'_> {
 
     fn warn(&mut self, trial: &Trial, text: &str) {
         self.warnings += 1;
-        let settings = if trial.is_default { "the default".into() } else { trial.params.to_string() };
+        let settings =
+            if trial.is_default { "the default".into() } else { trial.params.to_string() };
         if self.warnings <= MAX_WARNINGS {
             self.note(format!("warning: round {} ({settings}) {text}.", trial.id));
         } else if self.warnings == MAX_WARNINGS + 1 {

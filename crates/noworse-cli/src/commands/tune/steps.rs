@@ -102,9 +102,15 @@ fn freeze(state: &Path, frozen: bool, console: &Console) -> Result {
 }
 
 /// Loads, changes and saves a tuner, with other jobs kept out.
-fn change<T>(state: &Path, console: &Console, edit: impl FnOnce(&mut Tuner) -> Result<T>) -> Result<T> {
+fn change<T>(
+    state: &Path,
+    console: &Console,
+    edit: impl FnOnce(&mut Tuner) -> Result<T>,
+) -> Result<T> {
     if !state.exists() {
-        return Err(format!("{} does not exist; `noworse tune ask` starts one", state.display()).into());
+        return Err(
+            format!("{} does not exist; `noworse tune ask` starts one", state.display()).into()
+        );
     }
     let _lock = lock(state, console)?;
     let mut tuner = store::load(state)?;

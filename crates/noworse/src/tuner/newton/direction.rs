@@ -74,7 +74,8 @@ impl Direction {
         let own_trend = self.trend * self.trend;
         self.gain = gain;
         let unrest = rates.own_trend * own_trend + rates.shared_trend * shared_trend - rates.calm;
-        let change = (1.0 - gain.min(rates.max_shrink.min(0.95))) * libm::exp((rate * unrest).min(1.0));
+        let change =
+            (1.0 - gain.min(rates.max_shrink.min(0.95))) * libm::exp((rate * unrest).min(1.0));
         self.variance = (self.variance * change).min(rates.max_variance).max(MIN_VARIANCE);
         self.doubt = rates.max_doubt.min(self.doubt + rates.doubt_growth * gain);
         self.curvature *= 1.0 - rates.curvature_decay * rate;

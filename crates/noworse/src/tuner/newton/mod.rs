@@ -261,7 +261,8 @@ impl<R: Rng> Learner for Newton<R> {
         };
         point.iter_mut().zip(axes).zip(base).for_each(|((x, axis), &at)| *x = axis.snap(at));
         for (place, &i) in self.chosen.iter().enumerate() {
-            let sign = if place == 1 && matches!(self.stage, Stage::Probe(2..)) { -sign } else { sign };
+            let sign =
+                if place == 1 && matches!(self.stage, Stage::Probe(2..)) { -sign } else { sign };
             self.valleys.advance(point, i, sign * self.directions[i].probe);
         }
         for (x, axis) in point.iter_mut().zip(axes) {

@@ -101,7 +101,8 @@ impl Valleys {
         if cross * cross < rates.significance * noise {
             return;
         }
-        let correlation = (doubt * effect * cross / spread).clamp(-MAX_CORRELATION, MAX_CORRELATION);
+        let correlation =
+            (doubt * effect * cross / spread).clamp(-MAX_CORRELATION, MAX_CORRELATION);
         let (coupling, left) = (correlation * scale, 1.0 - correlation * correlation);
         let gap = directions[stiff].curvature - directions[soft].curvature;
         let tangent = 2.0 * coupling / (gap + libm::hypot(gap, 2.0 * coupling));
@@ -110,7 +111,11 @@ impl Valleys {
         }
         let cos = 1.0 / libm::hypot(1.0, tangent);
         self.rotate(stiff, soft, cos, tangent * cos);
-        self.set_doubt(i, j, (self.doubts[i * self.size + j] + rates.cross_doubt * (1.0 - left)) / left);
+        self.set_doubt(
+            i,
+            j,
+            (self.doubts[i * self.size + j] + rates.cross_doubt * (1.0 - left)) / left,
+        );
         for (k, change) in [(stiff, tangent * coupling), (soft, -tangent * coupling)] {
             let direction = &mut directions[k];
             let ratio = direction.curvature / (direction.curvature + change);
