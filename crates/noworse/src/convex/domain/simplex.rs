@@ -2,24 +2,24 @@
 
 /// The projection in the norm √(Σ wᵢ xᵢ²), with wᵢ = `weight(i)` > 0.
 ///
-/// It is max(0, (wᵢ xᵢ − λ) / wᵢ) for the λ that makes the sum 1. Sorting finds the coordinates
-/// that stay positive.
+/// It is max(0, (wᵢ xᵢ − λ) / wᵢ) for the λ that makes the sum 1. Michelot's method finds it
+/// in a few passes: solve for λ over the coordinates that are still positive, until none drops out.
 pub(super) fn project(point: &mut [f64], weight: impl Fn(usize) -> f64) {
     // Measured from the highest level, the answer does not drown in a point that is far away.
     let top = point.iter().enumerate().fold(f64::MIN, |top, (i, x)| top.max(x * weight(i)));
     let level = |i: usize, x: f64| x * weight(i) - top;
-    let mut levels: Vec<_> =
-        point.iter().enumerate().map(|(i, &x)| (level(i, x), 1.0 / weight(i))).collect();
-    levels.sort_by(|a, b| b.0.total_cmp(&a.0));
-
-    let (mut sum, mut give, mut lambda) = (0.0, 0.0, f64::MIN);
-    for (level, inverse_weight) in levels {
-        if level <= lambda {
-            break;
+    let mut lambda = f64::MIN;
+    loop {
+        let (mut sum, mut give) = (0.0, 0.0);
+        for (i, &x) in point.iter().enumerate() {
+            let counts = f64::from(level(i, x) > lambda) / weight(i);
+            sum += counts * level(i, x);
+            give += counts;
         }
-        sum += level * inverse_weight;
-        give += inverse_weight;
-        lambda = (sum - 1.0) / give;
+        match (sum - 1.0) / give {
+            higher if higher > lambda => lambda = higher,
+            _ => break,
+        }
     }
     for (i, x) in point.iter_mut().enumerate() {
         *x = ((level(i, *x) - lambda) / weight(i)).max(0.0);

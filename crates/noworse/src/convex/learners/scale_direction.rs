@@ -59,6 +59,16 @@ impl ScaleDirection {
         Ok(Self { origin: point.clone(), point, ..self })
     }
 
+    /// The scale v.
+    pub fn scale(&self) -> f64 {
+        self.scale.value()
+    }
+
+    /// The direction z.
+    pub fn direction(&self) -> &[f64] {
+        &self.direction
+    }
+
     /// How many gradients were longer than the stated bound.
     pub fn clipped(&self) -> u64 {
         self.clipped
