@@ -1,0 +1,157 @@
+//! The sentences and the table that the page and the text share.
+
+use std::f64::consts::LN_10;
+
+use noworse::portfolio::{Performance, Strategy, Summary};
+
+use crate::Table;
+use crate::number::{count, figure, fixed, percent, plural, signed_percent};
+
+/// Smaller weights would read 0.00%.
+const LEAST_WEIGHT: f64 = 0.000_05;
+
+/// Whether the floor held, and the detail.
+pub(super) fn verdict(summary: &Summary) -> (&'static str, String) {
+    let (floor, lowest) = (percent(summary.settings.floor), percent(summary.guarded.min_ratio));
+    let (headline, mut detail) = match &summary.first_violation {
+        None if summary.settings.floor == 0.0 => {
+            ("No floor was set", format!("Wealth was at its lowest {lowest} of the index's."))
+        }
+        None => (
+            "The floor held",
+            format!("Wealth stayed at or above {floor} of the index's; its lowest was {lowest}."),
+        ),
+        Some(day) => (
+            "The floor was broken",
+            format!(
+                "Wealth was under {floor} of the index's after {} (first: {}); its lowest was \
+                 {lowest}.",
+                plural(summary.violations, "period"),
+                day.escape_debug(),
+            ),
+        ),
+    };
+    let Some(limit) = summary.settings.max_move else { return (headline, detail) };
+    if let Some(largest) = &summary.largest_move {
+        detail += &format!(
+            " Prices moved by more than the stated {} {}, so the floor was not assured; the \
+             largest move was {} by {} ({}).",
+            percent(limit),
+            plural(summary.large_moves, "time"),
+            signed_percent(largest.change),
+            largest.asset.escape_debug(),
+            largest.day.escape_debug(),
+        );
+    }
+    if summary.halted_periods > 0 {
+        detail += &format!(
+            " An asset was halted in {}, and a floor that relies on a largest move is assured \
+             only while every asset can be traded.",
+            plural(summary.halted_periods, "period"),
+        );
+    }
+    (headline, detail)
+}
+
+/// What was run, in a line.
+pub(super) fn terms(summary: &Summary) -> String {
+    let settings = &summary.settings;
+    let span = match (&summary.first_day, &summary.last_day) {
+        (Some(first), Some(last)) => {
+            format!(" ({} to {})", first.escape_debug(), last.escape_debug())
+        }
+        _ => String::new(),
+    };
+    let index = match settings.index.as_str() {
+        "hold" => "equal weights, bought and held".to_owned(),
+        "rebalanced" => "equal weights, rebalanced".to_owned(),
+        other => other.escape_debug().to_string(),
+    };
+    let moves = settings.max_move.map(|limit| format!("moves up to {}", percent(limit)));
+    format!(
+        "{} of {}{span}. Index: {index}. Fee: {}. Floor: {}, for {}.",
+        plural(summary.periods, "period"),
+        plural(summary.assets, "asset"),
+        percent(settings.fee),
+        percent(settings.floor),
+        moves.as_deref().unwrap_or("any prices"),
+    )
+}
+
+pub(super) fn comparison(summary: &Summary) -> Table {
+    let strategy = match summary.settings.strategy {
+        Strategy::Weights => "Your weights".to_owned(),
+        strategy => format!("Strategy {strategy}"),
+    };
+    let rows = [
+        (format!("{strategy}, guarded"), &summary.guarded),
+        ("Index".to_owned(), &summary.index_performance),
+        ("Trivial rival".to_owned(), &summary.trivial_rival),
+        (format!("{strategy}, unguarded"), &summary.unguarded),
+    ];
+    let best =
+        summary.best_mix.iter().map(|b| ("Best mix in hindsight".to_owned(), &b.performance));
+    let rows = rows.into_iter().chain(best).map(|(name, result)| {
+        let [lowest, drawdown, turnover] =
+            [result.min_ratio, result.max_drawdown, result.turnover].map(percent);
+        [name, amount(result), lowest, drawdown, sharpe(result), turnover]
+    });
+    Table::new(["After fees", "Wealth", "Lowest ÷ index", "Drawdown", "Sharpe", "Turnover"])
+        .rows(rows)
+}
+
+pub(super) fn guarded_share(summary: &Summary) -> f64 {
+    summary.guarded_periods as f64 / summary.periods.max(1) as f64
+}
+
+pub(super) fn held_back(summary: &Summary) -> String {
+    if summary.guarded_periods == 0 {
+        return "The floor never held the strategy back.".to_owned();
+    }
+    format!(
+        "The floor held the strategy back in {} of {}, on average {} of the way to the index.",
+        count(summary.guarded_periods),
+        plural(summary.periods, "period"),
+        percent(summary.held_back / guarded_share(summary)),
+    )
+}
+
+/// What the run's trading cost, or would cost.
+pub(super) fn fee_warning(summary: &Summary) -> String {
+    let traded = 2.0 * summary.guarded.turnover * summary.periods as f64;
+    let cost = |fee: f64| percent(-(-fee * traded).exp_m1());
+    match summary.settings.fee {
+        0.0 => format!(
+            "No fees were charged; on the same trades, a fee of 0.1% would take about {} of the \
+             final wealth.",
+            cost(0.001)
+        ),
+        fee => format!(
+            "Fees came to {}; with what that money would have earned, they took about {} of the \
+             final wealth.",
+            figure(summary.fees),
+            cost(fee)
+        ),
+    }
+}
+
+/// The assets to hold next, the largest first.
+pub(super) fn next_weights(summary: &Summary) -> Vec<(&str, f64)> {
+    let weights = summary.next_weights.iter().map(|(name, &weight)| (name.as_str(), weight));
+    let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight >= LEAST_WEIGHT).collect();
+    weights.sort_by(|a, b| b.1.total_cmp(&a.1));
+    weights
+}
+
+/// The final wealth, even where it is beyond the range of a float.
+pub(super) fn amount(result: &Performance) -> String {
+    if result.wealth.is_normal() || !result.log_wealth.is_finite() {
+        return figure(result.wealth);
+    }
+    let digits = result.log_wealth / LN_10;
+    format!("{}e{}", figure(10_f64.powf(digits - digits.floor())), digits.floor())
+}
+
+pub(super) fn sharpe(result: &Performance) -> String {
+    fixed(result.sharpe.unwrap_or(f64::NAN), 2)
+}

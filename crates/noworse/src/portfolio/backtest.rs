@@ -1,0 +1,209 @@
+//! A table, checked and ready to run.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use rayon::prelude::*;
+
+use super::feed::{self, Feed, Periods};
+use super::listing::Listing;
+use super::strategies::Proposer;
+use super::targets::Targets;
+use super::{
+    BestMix, Entry, Options, Portfolio, Refusal, Settings, Strategy, Summary, Table, hindsight,
+};
+use crate::Error;
+
+/// A run over one table. Every refusal comes from [`new`](Self::new), before any period is run.
+#[derive(Debug)]
+pub struct Backtest {
+    start: Portfolio,
+    continued: bool,
+    periods: Periods,
+    /// The new rows that only set the opening prices: the first of a new run on prices.
+    opening_rows: usize,
+    targets: Targets,
+    notes: Vec<String>,
+}
+
+impl Backtest {
+    /// Checks `prices` and, to guard in place of a strategy, target `weights`.
+    ///
+    /// With a `saved` portfolio it continues that run, and passes over the rows already seen. Any
+    /// split of a table into such runs gives the same bits as one run.
+    pub fn new(
+        mut prices: Table,
+        weights: Option<&Table>,
+        options: &Options,
+        saved: Option<&Portfolio>,
+    ) -> Result<Self, Refusal> {
+        let settings = resolve(options, weights.is_some(), saved)?;
+        let mut feed = Feed::new(prices.assets.len());
+        if let Some(saved) = saved {
+            feed::align(&mut prices, &saved.assets)?;
+            feed.clone_from(&saved.feed);
+        }
+        let relatives = settings.relatives;
+        let doubt = feed::doubt(&prices, relatives).map(str::to_owned);
+        let periods = feed.read(prices, relatives, options.restated)?;
+        let targets = weights.map(|weights| Targets::new(weights, &periods, relatives)).transpose();
+        let targets = targets.map_err(|refusal| Refusal { in_weights: true, ..refusal })?;
+        let start = match saved {
+            Some(saved) => Portfolio { feed, ..saved.clone() },
+            None => open(settings, feed, &periods)?,
+        };
+        let stale = (start.settings.strategy == Strategy::Weights && weights.is_none())
+            .then(|| "No weights were given, so the last target weights stay in force.".to_owned());
+        Ok(Self {
+            notes: [doubt, stale].into_iter().chain(notes(&periods)).flatten().collect(),
+            start,
+            continued: saved.is_some(),
+            opening_rows: usize::from(saved.is_none() && !relatives),
+            periods,
+            targets: targets.unwrap_or_default(),
+        })
+    }
+
+    /// What the user should know about how the table was read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The portfolio before the first new period.
+    pub fn start(&self) -> &Portfolio {
+        &self.start
+    }
+
+    /// The number of new periods.
+    pub fn periods(&self) -> usize {
+        self.periods.rows.len() - self.periods.seen - self.opening_rows
+    }
+
+    /// Each new period's price relatives. An asset without a price has the relative 1.
+    pub fn relatives(&self) -> impl Iterator<Item = &[f64]> {
+        self.periods.iter().skip(self.opening_rows).map(|(_, relatives, _)| relatives)
+    }
+
+    /// Runs every new period.
+    pub fn run(&self) -> (Portfolio, Summary) {
+        let Ok(result) = self.run_with(|_| Ok::<(), Infallible>(()));
+        result
+    }
+
+    /// Runs every new period and shows each to `ledger`, whose error stops the run.
+    pub fn run_with<E>(
+        &self,
+        ledger: impl FnMut(&Entry<'_>) -> Result<(), E>,
+    ) -> Result<(Portfolio, Summary), E> {
+        let stop = AtomicBool::new(false);
+        thread::scope(|scope| {
+            let best = (!self.continued && self.periods() > 0).then(|| {
+                scope.spawn(|| {
+                    let relatives: Vec<_> = self.relatives().collect();
+                    let weights =
+                        hindsight::best_weights(&relatives, self.start.assets.len(), &stop);
+                    let periods = self.periods.iter().skip(self.opening_rows).map(|p| (p.1, p.2));
+                    (hindsight::follow(&weights, &self.start, periods), weights)
+                })
+            });
+            let portfolio = self.play(self.start.clone(), ledger);
+            let portfolio = portfolio.inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
+            let mut summary = portfolio.summary();
+            summary.best_mix = best.map(|best| {
+                let ((record, account), weights) = best.join().expect("the search does not panic");
+                let (wealth, log_wealth) = (account.wealth(), account.log_wealth());
+                let weights = portfolio.assets.iter().cloned().zip(weights);
+                BestMix {
+                    performance: record.performance(wealth, log_wealth, summary.periods_per_year),
+                    weights: weights.filter(|(_, weight)| *weight > 0.0).collect(),
+                }
+            });
+            Ok((portfolio, summary))
+        })
+    }
+
+    /// The same run at fees of 0, 0.1%, 0.5% and twice its own, to show how much they decide. A
+    /// continued run, which lacks the earlier prices, gives none.
+    pub fn at_other_fees(&self) -> Vec<Summary> {
+        let own = self.start.settings.fee;
+        let mut fees = vec![0.0, 0.001, 0.005, 2.0 * own];
+        fees.retain(|&fee| fee != own && !self.continued);
+        fees.sort_by(f64::total_cmp);
+        fees.dedup();
+        let rerun = |fee: f64| {
+            let mut start = self.start.clone();
+            start.settings.fee = fee;
+            start.settings.check().ok()?;
+            start.proposer = Proposer::new(&start.settings, start.assets.len()).ok()?;
+            let Ok(portfolio) = self.play(start, |_| Ok::<(), Infallible>(()));
+            Some(portfolio.summary())
+        };
+        fees.into_par_iter().filter_map(rerun).collect()
+    }
+
+    fn play<E>(
+        &self,
+        mut portfolio: Portfolio,
+        mut ledger: impl FnMut(&Entry<'_>) -> Result<(), E>,
+    ) -> Result<Portfolio, E> {
+        let aim = |portfolio: &mut Portfolio, read: usize| {
+            if let Some(target) = self.targets.after(read) {
+                portfolio.proposer = Proposer::Fixed(target.to_vec());
+            }
+        };
+        aim(&mut portfolio, self.opening_rows);
+        for (read, period) in (1..).zip(self.periods.iter()).skip(self.opening_rows) {
+            portfolio.step(period, &mut ledger)?;
+            aim(&mut portfolio, read);
+        }
+        Ok(portfolio)
+    }
+}
+
+fn resolve(options: &Options, weights: bool, saved: Option<&Portfolio>) -> Result<Settings, Error> {
+    let strategy = match options.strategy {
+        None if weights => Some(Strategy::Weights),
+        Some(strategy) if weights && strategy != Strategy::Weights => {
+            return Err(Error::option("strategy", "left out when weights are given", strategy));
+        }
+        Some(Strategy::Weights) if !weights && saved.is_none() => {
+            return Err(Error::option("weights", "given with the strategy weights", "missing"));
+        }
+        strategy => strategy,
+    };
+    let options = Options { strategy, ..options.clone() };
+    match saved {
+        Some(saved) => saved.settings.confirm(&options).map(|()| saved.settings.clone()),
+        None => Settings::new(&options),
+    }
+}
+
+/// A new portfolio of the assets that have a value in the first row.
+fn open(settings: Settings, feed: Feed, periods: &Periods) -> Result<Portfolio, Error> {
+    let Some((day, relatives, quoted)) = periods.iter().next() else {
+        return Err(Error::State("the table has no prices".into()));
+    };
+    let mut listing = Listing::new(quoted.len(), settings.delist_after);
+    // A first relative of zero is a fall that nobody knows of yet.
+    let unmoved = vec![1.0; quoted.len()];
+    listing.observe(if settings.relatives { &unmoved } else { relatives }, quoted);
+    Portfolio::open(settings, periods.table.assets.clone(), feed, listing, day.cloned())
+}
+
+fn notes(periods: &Periods) -> [Option<String>; 2] {
+    let reversed = periods.rows.first() > periods.rows.last();
+    let seen = match periods.seen {
+        0 => None,
+        seen if seen < periods.rows.len() => {
+            Some(format!("The saved run has seen {seen} of these rows; it goes on after them."))
+        }
+        _ if periods.table.days.is_some() => Some("The saved run has seen all these rows.".into()),
+        _ => Some(
+            "These rows repeat the saved run's latest, so they were passed over. \
+             If they are new, give every table a column of days."
+                .into(),
+        ),
+    };
+    [reversed.then(|| "The rows are newest first, so they were read from the end.".into()), seen]
+}

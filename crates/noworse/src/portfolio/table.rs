@@ -1,0 +1,147 @@
+//! Prices or weights in memory, and the errors that point into them.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+const MAX_ASSETS: usize = 20_000;
+
+/// When a row applies.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Day {
+    /// Seconds since 1970 if `dated`, else any number that rises with time.
+    pub at: f64,
+    /// Whether `at` is a date.
+    pub dated: bool,
+    /// What messages and the ledger call it.
+    pub label: String,
+}
+
+/// A column an asset and a row a day, oldest or newest first. NaN is an empty cell.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Table {
+    pub(super) assets: Vec<String>,
+    pub(super) days: Option<Vec<Day>>,
+    pub(super) values: Vec<f64>,
+}
+
+impl Table {
+    /// A table of `values`, row by row. Without `days`, the rows are oldest first.
+    pub fn new(assets: Vec<String>, days: Option<Vec<Day>>, values: Vec<f64>) -> Result<Self> {
+        if assets.is_empty() {
+            return Err(Error::value("the number of assets", "at least 1", 0));
+        }
+        if assets.len() > MAX_ASSETS {
+            return Err(Error::Limit { what: "assets", limit: MAX_ASSETS });
+        }
+        let mut names = HashSet::new();
+        if let Some(name) = assets.iter().find(|name| !names.insert(*name)) {
+            return Err(Error::value(format!("the name {name:?}"), "used once", "repeated"));
+        }
+        let cells = assets.len() * days.as_ref().map_or(values.len() / assets.len(), Vec::len);
+        if values.len() != cells {
+            return Err(Error::value("the number of values", cells, values.len()));
+        }
+        if let Some(day) = days.iter().flatten().find(|day| !day.at.is_finite()) {
+            return Err(Error::value("each day", "a date or a number", &day.label));
+        }
+        Ok(Self { assets, days, values })
+    }
+
+    /// The columns' names.
+    pub fn assets(&self) -> &[String] {
+        &self.assets
+    }
+
+    pub(super) fn day(&self, row: usize) -> Option<&Day> {
+        self.days.as_ref().map(|days| &days[row])
+    }
+
+    pub(super) fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.assets.len()..][..self.assets.len()]
+    }
+
+    pub(super) fn row_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.assets.len()..][..self.assets.len()]
+    }
+
+    /// The rows that hold a value, oldest first.
+    pub(super) fn rows_in_order(&self) -> Result<Vec<usize>, Refusal> {
+        let rows = 0..self.values.len() / self.assets.len();
+        let mut rows: Vec<_> = rows.filter(|&r| self.row(r).iter().any(|v| !v.is_nan())).collect();
+        let Some(days) = &self.days else { return Ok(rows) };
+        // The majority sets the direction, so that the error points at the row that is astray.
+        let falls = rows.windows(2).filter(|pair| days[pair[1]].at < days[pair[0]].at).count();
+        let newest_first = 2 * falls >= rows.len().max(1);
+        for pair in rows.windows(2) {
+            let (above, day) = (&days[pair[0]], &days[pair[1]]);
+            if day.at == above.at || (day.at < above.at) != newest_first {
+                let (label, above) = (day.label.escape_debug(), above.label.escape_debug());
+                let fault = if day.at == days[pair[0]].at {
+                    format!("day {label} is repeated")
+                } else {
+                    format!("day {label} is out of order: it follows {above}")
+                };
+                return Err(Refusal { row: Some(pair[1]), ..Error::State(fault).into() });
+            }
+        }
+        if newest_first {
+            rows.reverse();
+        }
+        Ok(rows)
+    }
+
+    /// `on 2024-01-31`, `on day 3` or `in row 3`.
+    pub(super) fn when(&self, row: usize) -> String {
+        match self.day(row) {
+            Some(day) if day.dated => format!("on {}", day.label.escape_debug()),
+            Some(day) => format!("on day {}", day.label.escape_debug()),
+            None => format!("in row {}", row + 1),
+        }
+    }
+
+    /// Refuses one cell, which holds a `noun` such as `price`.
+    pub(super) fn refuse(
+        &self,
+        (row, column): (usize, usize),
+        noun: &str,
+        allowed: impl Display,
+    ) -> Refusal {
+        let asset = &self.assets[column];
+        let field = format!("the {noun} of {} {}", asset.escape_debug(), self.when(row));
+        let error = match self.row(row)[column] {
+            value if value.is_nan() => Error::value(field, allowed, "empty"),
+            value => Error::value(field, allowed, format_args!("{value:?}")),
+        };
+        Refusal { row: Some(row), asset: Some(asset.clone()), ..error.into() }
+    }
+}
+
+/// Why a backtest was refused, and where in its tables the cause lies.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{error}")]
+pub struct Refusal {
+    /// What is wrong. It names the asset and the day.
+    pub error: Box<Error>,
+    /// Whether the cause is in the target weights rather than the prices.
+    pub in_weights: bool,
+    /// The row of the table as it was given, from 0.
+    pub row: Option<usize>,
+    /// The column.
+    pub asset: Option<String>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error: Box::new(error), in_weights: false, row: None, asset: None }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        *refusal.error
+    }
+}
