@@ -95,3 +95,34 @@ impl Error {
         move |source| Self::Io { file: file.to_string(), source }
     }
 }
+
+/// Says that `name` is not among `names`, and suggests the nearest.
+pub(crate) fn no_such(what: &str, name: &str, names: &[impl AsRef<str>]) -> String {
+    let lower = name.to_lowercase();
+    let known = names.iter().map(AsRef::as_ref).filter(|known| !known.is_empty());
+    let distances = known.map(|other| {
+        (
+            strsim::osa_distance(
+                &lower,
+                &other.chars().take(200).collect::<String>().to_lowercase(),
+            ),
+            other,
+        )
+    });
+    let near =
+        |(distance, other): &(usize, &str)| *distance <= name.len().max(other.len()).div_ceil(2);
+    match distances.filter(near).min_by_key(|(distance, _)| *distance) {
+        Some((_, nearest)) => format!("there is no {what} {name:?}; did you mean {nearest:?}?"),
+        None => format!("there is no {what} {name:?}; {}", listing(names)),
+    }
+}
+
+/// Lists the first few names.
+pub(crate) fn listing(names: &[impl AsRef<str>]) -> String {
+    let some: Vec<String> = names
+        .iter()
+        .take(12)
+        .map(|name| format!("{:.40}", name.as_ref().escape_debug().to_string()))
+        .collect();
+    format!("there are: {}{}", some.join(", "), if names.len() > some.len() { ", …" } else { "" })
+}

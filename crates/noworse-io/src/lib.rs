@@ -1,8 +1,34 @@
-//! Readers, writers and saved files for noworse.
+//! Readers, writers and saved files for noworse, and the jobs that join them to the engine.
+//!
+//! A row flows from a [`sheet`] or a sparse format, through its [`Schema`], into the model, and
+//! out to a predictions file. [`Replay`], [`predict`], [`learn`] and [`audit`] are those flows.
 
 mod error;
+pub mod escape;
+mod files;
+mod input;
+mod jobs;
+mod model_file;
+mod pipeline;
+mod predictions;
 pub mod prices;
+mod rows;
+mod schema;
+mod settings;
+pub mod sheet;
+mod sparse;
 pub mod store;
+mod text;
 pub mod tuning;
 
 pub use error::{Error, Place, Result};
+pub use input::Format;
+pub use jobs::{
+    Audited, Learning, Predicting, Rejected, Replay, Replayed, Watcher, audit, learn, predict,
+};
+pub use model_file::ModelFile;
+pub use predictions::{Destination, Finished};
+pub use rows::{Attached, FieldEncoder, LabelReader};
+pub use schema::{Column, Kind, Roles, Schema};
+pub use settings::Settings;
+pub use text::MAX_LINE;

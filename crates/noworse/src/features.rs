@@ -18,10 +18,13 @@ static LOW_BYTES: [u128; 17] = {
 pub struct Name(u64);
 
 impl Name {
+    /// The parent of all top-level names.
+    pub const ROOT: Self = Self(0);
+
     /// Hashes a name.
     #[inline]
     pub fn new(name: impl AsRef<[u8]>) -> Self {
-        Self(0).child(name.as_ref())
+        Self::ROOT.child(name.as_ref())
     }
 
     /// The name of a value within this column, or of a feature within this namespace.
@@ -49,7 +52,7 @@ impl Name {
 
     /// [`child`](Self::child) of up to 16 bytes, little-endian and padded with zeros.
     #[inline(always)]
-    pub fn short_child(self, word: u128) -> Self {
+    fn short_child(self, word: u128) -> Self {
         let fold = |a: u64, b: u64| {
             let product = u128::from(a) * u128::from(b);
             product as u64 ^ (product >> 64) as u64
@@ -105,7 +108,7 @@ pub struct Row<'a> {
     pub numbers: &'a [f64],
     /// The ids of categories, words and other sparse features.
     pub tokens: &'a [u32],
-    /// The tokens' values, or nothing if all are 1.
+    /// The values of the first tokens. The others have the value 1.
     pub values: &'a [f32],
     /// Whether a numeric column that the row lacks is 0, as in sparse formats, or missing.
     pub absent_is_zero: bool,
@@ -126,7 +129,7 @@ impl Row<'_> {
     }
 }
 
-/// One row's features, built by name.
+/// Features built by name: one row, or with [`end_row`](Self::end_row) many.
 ///
 /// ```
 /// let mut features = noworse::Features::new();
@@ -139,6 +142,10 @@ pub struct Features {
     numbers: Vec<f64>,
     tokens: Vec<u32>,
     values: Vec<f32>,
+    /// Where each ended row's numbers, tokens and values end, and where the open row's start.
+    ends: Vec<[usize; 3]>,
+    start: [usize; 3],
+    absent_is_zero: bool,
 }
 
 impl Features {
@@ -147,50 +154,141 @@ impl Features {
         Self::default()
     }
 
+    /// For sparse formats, in which a number that a row lacks is 0 and not missing.
+    pub fn with_zeros() -> Self {
+        Self { absent_is_zero: true, ..Self::default() }
+    }
+
     /// Adds a number, on any scale. NaN is missing.
     pub fn number(&mut self, name: &str, value: f64) -> &mut Self {
-        self.names.push(Name::new(name).id());
-        self.numbers.push(value);
+        self.push_number(Name::new(name).id(), value);
         self
     }
 
     /// Adds a category.
     pub fn category(&mut self, name: &str, value: &str) -> &mut Self {
-        self.token(Name::new(name).child(value.as_bytes()), 1.0)
+        self.push_token(Name::new(name).child(value.as_bytes()).id());
+        self
     }
 
     /// Adds the words of a text.
     pub fn text(&mut self, name: &str, text: &str) -> &mut Self {
-        Name::new(name).words(text, |_, word| _ = self.token(word, 1.0));
+        Name::new(name).words(text, |_, word| self.push_token(word.id()));
         self
     }
 
     /// Adds one of many features that are 0 in most rows.
     pub fn sparse(&mut self, name: &str, value: f32) -> &mut Self {
-        self.token(Name::new(name), value)
-    }
-
-    fn token(&mut self, name: Name, value: f32) -> &mut Self {
-        if value != 1.0 || !self.values.is_empty() {
-            self.values.resize(self.tokens.len(), 1.0);
-            self.values.push(value);
-        }
-        self.tokens.push(name.id());
+        self.push_valued(Name::new(name).id(), value);
         self
     }
 
-    /// Removes every feature, and keeps the memory.
+    /// Adds a number by its [id](Name::id).
+    #[inline(always)]
+    pub fn push_number(&mut self, id: u32, value: f64) {
+        self.names.push(id);
+        self.numbers.push(value);
+    }
+
+    /// Adds several numbers by their ids.
+    #[inline]
+    pub fn push_numbers(&mut self, ids: &[u32], values: &[f64]) {
+        self.names.extend_from_slice(ids);
+        self.numbers.extend_from_slice(&values[..ids.len()]);
+    }
+
+    /// Adds a sparse feature of value 1 by its id.
+    #[inline(always)]
+    pub fn push_token(&mut self, id: u32) {
+        self.tokens.push(id);
+    }
+
+    /// Adds several sparse features of value 1.
+    #[inline]
+    pub fn push_tokens(&mut self, ids: &[u32]) {
+        self.tokens.extend_from_slice(ids);
+    }
+
+    /// Adds a sparse feature by its id, unless its value is 0.
+    #[inline(always)]
+    pub fn push_valued(&mut self, id: u32, value: f32) {
+        if value == 1.0 {
+            self.tokens.push(id);
+        } else if value != 0.0 {
+            self.pad_values();
+            self.tokens.push(id);
+            self.values.push(value.clamp(f32::MIN, f32::MAX));
+        }
+    }
+
+    #[inline(always)]
+    fn pad_values(&mut self) {
+        self.values.resize(self.start[2] + self.tokens.len() - self.start[1], 1.0);
+    }
+
+    /// Makes room for this many more numbers and tokens.
+    pub fn reserve(&mut self, numbers: usize, tokens: usize) {
+        self.names.reserve(numbers);
+        self.numbers.reserve(numbers);
+        self.tokens.reserve(tokens);
+    }
+
+    /// Ends the open row, and opens the next.
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.start = self.lengths();
+        self.ends.push(self.start);
+    }
+
+    /// Adds the ended rows of `other`. No row may be open.
+    pub fn append(&mut self, other: &Self) {
+        let start = self.start;
+        self.ends.extend(other.ends.iter().map(|end| std::array::from_fn(|i| start[i] + end[i])));
+        self.push_numbers(&other.names, &other.numbers);
+        self.tokens.extend_from_slice(&other.tokens);
+        self.values.extend_from_slice(&other.values);
+        (self.start, self.absent_is_zero) = (self.lengths(), other.absent_is_zero);
+    }
+
+    /// Removes every row, and keeps the memory.
     pub fn clear(&mut self) {
         self.names.clear();
         self.numbers.clear();
         self.tokens.clear();
         self.values.clear();
+        self.ends.clear();
+        self.start = [0; 3];
     }
 
-    /// Borrows the row.
+    /// The open row.
+    #[inline]
     pub fn row(&self) -> Row<'_> {
-        let Self { names, numbers, tokens, values } = self;
-        Row { names, numbers, tokens, values, absent_is_zero: false }
+        self.between(self.start, self.lengths())
+    }
+
+    /// An ended row.
+    #[inline]
+    pub fn ended(&self, index: usize) -> Row<'_> {
+        self.between(
+            index.checked_sub(1).map_or([0; 3], |before| self.ends[before]),
+            self.ends[index],
+        )
+    }
+
+    #[inline]
+    fn lengths(&self) -> [usize; 3] {
+        [self.numbers.len(), self.tokens.len(), self.values.len()]
+    }
+
+    #[inline]
+    fn between(&self, start: [usize; 3], end: [usize; 3]) -> Row<'_> {
+        Row {
+            names: &self.names[start[0]..end[0]],
+            numbers: &self.numbers[start[0]..end[0]],
+            tokens: &self.tokens[start[1]..end[1]],
+            values: &self.values[start[2]..end[2]],
+            absent_is_zero: self.absent_is_zero,
+        }
     }
 }
 

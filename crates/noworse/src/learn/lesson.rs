@@ -22,14 +22,14 @@ impl Lesson {
     #[inline]
     pub fn keep(&mut self, row: &Row<'_>, work: &Work) {
         let issued = &work.issued;
-        let flags = u64::from(row.absent_is_zero) | u64::from(!row.values.is_empty()) << 1;
+        let values = u64::from(row.absent_is_zero) | (row.values.len() as u64) << 1;
         let header: [u64; HEADER] = [
             issued.round,
             issued.unknown,
             issued.unit.to_bits(),
             row.names.len() as u64,
             row.tokens.len() as u64,
-            flags,
+            values,
         ];
         let parts: [&[u8]; 8] = [
             cast_slice(&header),
@@ -55,7 +55,7 @@ impl Lesson {
     /// Puts the proposal back into `work` and gives the row, or `None` if nothing is kept.
     #[inline]
     pub fn recall(&self, setup: &Setup, work: &mut Work) -> Option<Row<'_>> {
-        let (&[round, unknown, unit, numbers, tokens, flags], mut rest) =
+        let (&[round, unknown, unit, numbers, tokens, values], mut rest) =
             self.0.split_first_chunk::<HEADER>()?;
         work.fit(setup);
         let issued = &mut work.issued;
@@ -70,8 +70,8 @@ impl Lesson {
             numbers: take(&mut rest, numbers)?,
             names: take(&mut rest, numbers)?,
             tokens: take(&mut rest, tokens)?,
-            values: take(&mut rest, if flags & 2 == 0 { 0 } else { tokens })?,
-            absent_is_zero: flags & 1 != 0,
+            values: take(&mut rest, values >> 1)?,
+            absent_is_zero: values & 1 != 0,
         })
     }
 }

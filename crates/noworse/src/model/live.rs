@@ -169,13 +169,15 @@ impl Model {
         self.record_scores(true);
     }
 
-    /// Runs `job`, during which no id that it uses is forgotten, however many there are. So the
+    /// Until [`end_job`](Self::end_job), no new id is forgotten, however many there are. So the
     /// same job can be run again right after, and change nothing.
-    pub fn as_one_job<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn begin_job(&mut self) {
         self.rules.job = self.state.rows.wrapping_add(1);
-        let result = job(self);
+    }
+
+    /// Lets old ids be forgotten as new ones come.
+    pub fn end_job(&mut self) {
         self.rules.job = 0;
-        result
     }
 
     fn find(&self, key: &str, id: &str) -> Option<(bool, &Desk, u64, &Known)> {

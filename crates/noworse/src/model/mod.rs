@@ -134,8 +134,7 @@ impl Model {
         self.state.series.values().any(|series| series.replayed.is_some())
     }
 
-    /// Starts or stops noting rounds that close unseen by the caller: those that expire, and
-    /// those whose label a replay held back.
+    /// Starts or stops noting the rounds that close: all of a replay's, and live ones that expire.
     pub fn keep_journal(&mut self, keep: bool) {
         self.rules.journal = keep;
     }

@@ -76,6 +76,8 @@ pub enum Fate {
     Waiting,
     /// Its id had come before with the same inputs, and it got the first answer.
     Repeat,
+    /// A repeat that brought its id's first label.
+    Labelled,
     /// It went into fitting the baseline, and has no prediction.
     Fitted,
     /// It was refused and changed nothing, or was never reached.
@@ -264,8 +266,8 @@ impl Counter<'_> {
         let &Example { ref request, id, y, grouped, .. } = example;
         if let Some(first) = id.map(|id| self.desk.first_answer(id, request)).transpose()?.flatten()
         {
-            self.label_again(id.unwrap_or_default(), y, due)?;
-            return Ok((Fate::Repeat, first.baseline, first.values));
+            let fate = self.label_again(id.unwrap_or_default(), y, due)?;
+            return Ok((fate, first.baseline, first.values));
         }
         self.check_schedule(example, due.is_some())?;
         let joins_group = grouped && request.time == self.desk.clock;
@@ -275,7 +277,9 @@ impl Counter<'_> {
             self.expire();
         }
         let (stake, account) = self.open(request, row, baseline);
-        if let Some(y) = y.filter(|_| due.is_none() && self.rules.delay.is_zero() && !grouped) {
+        if let Some(y) = y.filter(|_| {
+            due.is_none() && self.rules.delay.is_zero() && !grouped && !self.rules.journal
+        }) {
             if let Some(id) = id {
                 self.remember(id, request, &stake, account, State::Settled(y));
             }
@@ -312,7 +316,11 @@ impl Counter<'_> {
                 "in order within its key, since it schedules labels (sort the rows by it)";
             match example.request.time {
                 None => {
-                    return Err(Error::value("time", "given, since it schedules labels", "missing"));
+                    return Err(Error::value(
+                        "time",
+                        "given, since it schedules labels",
+                        "missing",
+                    ));
                 }
                 now if now < desk.clock => {
                     return Err(Error::value("time", allowed, "earlier than the row before"));
@@ -338,22 +346,22 @@ impl Counter<'_> {
     }
 
     /// Takes the label of a repeated row: it may be the first for its id, or must agree.
-    fn label_again(&mut self, id: &str, y: Option<f64>, due: Option<Time>) -> Result<()> {
+    fn label_again(&mut self, id: &str, y: Option<f64>, due: Option<Time>) -> Result<Fate> {
         let (Some(y), Some((_, known))) = (y, self.desk.ids.find(IdHash::new(id))) else {
-            return Ok(());
+            return Ok(Fate::Repeat);
         };
         let first = match known.state {
             State::Settled(first) | State::FellBack(first) => first,
-            State::Open(slot) => match self.desk.tickets[slot as usize].held {
-                Some(first) => first,
-                None => {
+            State::Open(slot) => {
+                let Some(first) = self.desk.tickets[slot as usize].held else {
                     self.hold(slot, y, due);
-                    y
-                }
-            },
+                    return Ok(Fate::Labelled);
+                };
+                first
+            }
             State::Expired | State::Late => y,
         };
-        if first == y { Ok(()) } else { Err(Error::ChangedLabel(id.to_owned())) }
+        if first == y { Ok(Fate::Repeat) } else { Err(Error::ChangedLabel(id.to_owned())) }
     }
 
     #[inline]

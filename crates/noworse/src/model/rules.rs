@@ -107,9 +107,7 @@ impl Rules {
         let loss = self.terms.loss;
         Terms::check_weight(request.weight)?;
         let row = &request.row;
-        if row.names.len() != row.numbers.len()
-            || !row.values.is_empty() && row.values.len() != row.tokens.len()
-        {
+        if row.names.len() != row.numbers.len() || row.values.len() > row.tokens.len() {
             return Err(Error::value("features", "as many values as names", "another number"));
         }
         if request.challengers.len() != self.setup.challengers * loss.outputs() {
@@ -124,7 +122,11 @@ impl Rules {
         match (self.shape.is_some_and(|shape| shape.has_baseline), baseline.is_empty()) {
             (true, false) => self.admit_prediction("baseline", &mut baseline)?,
             (true, true) => {
-                return Err(Error::value("baseline", "given in every row of this model", "missing"));
+                return Err(Error::value(
+                    "baseline",
+                    "given in every row of this model",
+                    "missing",
+                ));
             }
             (false, false) => {
                 return Err(Error::value(

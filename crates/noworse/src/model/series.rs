@@ -86,15 +86,12 @@ impl Series {
 /// Calls `then` with the request's row, in which the segment is one more category.
 #[inline]
 pub(super) fn with_segment<T>(request: &Request<'_>, then: impl FnOnce(&Row<'_>) -> T) -> T {
-    let (mut tokens, mut values) = (smallvec::SmallVec::<[u32; 64]>::new(), Vec::new());
+    let mut tokens = smallvec::SmallVec::<[u32; 64]>::new();
     let mut row = request.row;
     if !request.segment.is_empty() {
         tokens.extend_from_slice(row.tokens);
         tokens.push(Name::new("(segment)").child(request.segment.as_bytes()).id());
-        if !row.values.is_empty() {
-            values = [row.values, &[1.0]].concat();
-        }
-        (row.tokens, row.values) = (&tokens, &values);
+        row.tokens = &tokens;
     }
     then(&row)
 }

@@ -1,0 +1,124 @@
+//! Replacing files atomically, and locking them.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// A file that takes its place only when complete. Dropped early, it leaves the old one as it was.
+///
+/// A path that is no regular file, such as a pipe, is written directly.
+#[derive(Debug)]
+pub struct Output {
+    path: PathBuf,
+    writer: BufWriter<File>,
+    draft: Option<tempfile::TempPath>,
+}
+
+impl Output {
+    /// Starts a file that will replace `path`.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::open(resolve(path)).map_err(Error::io(path.display()))
+    }
+
+    fn open(path: PathBuf) -> io::Result<Self> {
+        let old = fs::metadata(&path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Ok(Self { writer: BufWriter::new(File::create(&path)?), path, draft: None });
+        }
+        let prefix =
+            format!(".{:.100}.draft-", path.file_name().unwrap_or_default().to_string_lossy());
+        remove_abandoned(folder(&path), &prefix);
+        let draft: NamedTempFile = tempfile::Builder::new()
+            .prefix(&prefix)
+            .make_in(folder(&path), |path| File::create_new(path))?;
+        let (file, draft) = draft.into_parts();
+        let _ = file.try_lock();
+        if let Some(old) = old {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok(Self { path, writer: BufWriter::new(file), draft: Some(draft) })
+    }
+
+    /// Syncs the file, moves it into place and syncs its folder.
+    pub fn commit(self) -> Result<()> {
+        let name = self.path.display().to_string();
+        self.finish().map_err(Error::io(name))
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        if let Some(draft) = self.draft {
+            self.writer.get_ref().sync_all()?;
+            draft.persist(&self.path)?;
+            #[cfg(unix)]
+            File::open(folder(&self.path))?.sync_all()?;
+        }
+        Ok(())
+    }
+}
+
+/// Removes the drafts that killed jobs left. A living job holds a lock on its own.
+fn remove_abandoned(folder: &Path, prefix: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_draft = entry.file_name().to_string_lossy().starts_with(prefix);
+        let is_begun = || entry.metadata().is_ok_and(|draft| draft.len() > 0);
+        if is_draft
+            && is_begun()
+            && File::open(entry.path()).is_ok_and(|draft| draft.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+/// Keeps other jobs from loading and saving one file until it is dropped or the process ends.
+#[derive(Debug)]
+pub struct Lock(#[expect(dead_code, reason = "closing the file frees the lock")] File);
+
+impl Lock {
+    /// Locks `<path>.lock`. If another job holds it, calls `on_wait` and waits.
+    pub fn acquire(path: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+        let mut name = resolve(path).into_os_string();
+        name.push(".lock");
+        let file = File::options().create(true).append(true).open(&name);
+        let file = file.map_err(Error::io(path.display()))?;
+        if file.try_lock().is_err() {
+            on_wait();
+            file.lock().map_err(Error::io(path.display()))?;
+        }
+        Ok(Self(file))
+    }
+}
+
+/// Whether two paths lead to one file, existing or not.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    resolve(a) == resolve(b)
+}
+
+/// Follows links, so that a link's target is replaced and every name of a file shares its lock.
+fn resolve(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        match (fs::canonicalize(folder(path)), path.file_name()) {
+            (Ok(folder), Some(name)) => folder.join(name),
+            _ => path.to_owned(),
+        }
+    })
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,125 @@
+//! A model as it is saved: the engine's state, and how its input is read.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use noworse::{Closed, Model, Review};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{self, Saved};
+use crate::{FieldEncoder, LabelReader, Result, Schema};
+
+/// The most features whose names are kept.
+const MAX_NAMES: usize = 25_000;
+
+/// One file serves Rust, the command, Python and the service.
+///
+/// ```
+/// use noworse::{LossKind, Model, Options};
+/// use noworse_io::ModelFile;
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("load.model");
+/// ModelFile::from(Model::new(Options::new(LossKind::Absolute))?).save(&path)?;
+/// assert_eq!(ModelFile::load(&path)?.model.options().loss, LossKind::Absolute);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ModelFile {
+    /// The model.
+    pub model: Model,
+    /// How its input is read.
+    pub schema: Schema,
+    /// The text of features by their ids, for the report.
+    names: BTreeMap<u32, String>,
+    /// The fingerprints of the files that it has replayed.
+    pub(crate) replayed: Vec<[u8; 16]>,
+    /// Rounds that expiry settled in a `predict` job, for the next `learn` job to write.
+    pub(crate) expired: Vec<Closed>,
+    pub(crate) expired_are_written: bool,
+}
+
+impl Saved for ModelFile {
+    const KIND: [u8; 4] = *b"modl";
+    const NAME: &'static str = "model";
+    const VERSION: u32 = 1;
+
+    fn check(&self) -> noworse::Result<()> {
+        let terms = self.model.terms();
+        let fits = |row: &Closed| {
+            [&row.baseline, &row.prediction].iter().all(|point| point.len() == terms.loss.outputs())
+                && row.y.is_none_or(|y| terms.check_label(y).is_ok())
+        };
+        if self.expired.iter().all(fits) {
+            Ok(())
+        } else {
+            Err(noworse::Error::State("its expired rounds do not fit its loss".to_owned()))
+        }
+    }
+}
+
+impl From<Model> for ModelFile {
+    fn from(model: Model) -> Self {
+        Self::new(model, Schema::default())
+    }
+}
+
+impl ModelFile {
+    pub(crate) fn new(model: Model, schema: Schema) -> Self {
+        Self {
+            model,
+            schema,
+            names: BTreeMap::new(),
+            replayed: Vec::new(),
+            expired: Vec::new(),
+            expired_are_written: false,
+        }
+    }
+
+    /// Reads a model. A damaged or newer file is an [`Error::Saved`](crate::Error::Saved).
+    pub fn load(path: &Path) -> Result<Self> {
+        store::load(path)
+    }
+
+    /// Replaces the file at `path` atomically and durably.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        store::save(self, path)
+    }
+
+    /// An encoder for rows of named fields, which reads them as this model's tables were read.
+    pub fn field_encoder(&self) -> FieldEncoder {
+        FieldEncoder::new(&self.schema)
+    }
+
+    /// A reader for this model's labels.
+    pub fn label_reader(&self) -> noworse::Result<LabelReader> {
+        LabelReader::new(self.model.options(), self.schema.roles.positive.as_deref())
+    }
+
+    /// Keeps features' names, up to a limit, so that a review can show them.
+    pub fn note_names(&mut self, names: impl IntoIterator<Item = (u32, String)>) {
+        for (id, name) in names {
+            if self.names.len() < MAX_NAMES {
+                self.names.entry(id).or_insert(name);
+            }
+        }
+    }
+
+    /// The review of the live ledger, or of the replay's if the model is not live.
+    pub fn review(&self) -> Review {
+        self.review_of(self.model.is_live())
+    }
+
+    pub(crate) fn review_of(&self, live: bool) -> Review {
+        let review = Review::new(
+            &self.model,
+            live,
+            self.names.iter().map(|(&id, name)| (id, name.as_str())),
+        );
+        Review { label_time: self.schema.roles.label_time.clone(), ..review }
+    }
+
+    pub(crate) fn name(&self, id: u32) -> Option<&str> {
+        self.names.get(&id).map(String::as_str)
+    }
+}

@@ -1,0 +1,81 @@
+//! Holds rows back until it is known how each one closed, so that a file in input order has the
+//! label that the promise was about: none if it came too late, or the one that expiry gave.
+
+use std::collections::VecDeque;
+
+use noworse::Closed;
+
+use super::{Line, Writer};
+use crate::Result;
+
+#[derive(Debug)]
+enum Slot {
+    /// A row with no prediction.
+    Absent,
+    Waiting(Closed),
+    Ready(Closed, Option<u64>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct InOrder {
+    /// The model's number for the first row in `slots`.
+    first: u64,
+    slots: VecDeque<Slot>,
+    /// Rows of earlier runs that closed with a label in this one.
+    earlier: Vec<Slot>,
+    arrivals: u64,
+}
+
+impl InOrder {
+    /// Adds the next row, whose number is `row`. One that `waits` has a ticket that will close.
+    pub fn push(&mut self, row: u64, line: Option<Line<'_>>, waits: bool) {
+        if self.slots.is_empty() {
+            self.first = row;
+        }
+        let owned = line.map(|line| Closed {
+            row,
+            key: line.key.to_owned(),
+            segment: line.segment.to_owned(),
+            id: line.id.to_owned(),
+            baseline: line.baseline.to_vec(),
+            prediction: line.prediction.to_vec(),
+            weight: line.weight,
+            y: None,
+        });
+        self.slots.push_back(owned.map_or(Slot::Absent, |row| {
+            if waits { Slot::Waiting(row) } else { Slot::Ready(row, None) }
+        }));
+    }
+
+    /// Notes rows that closed. Those of an earlier run are added at the end if `is_news` says that
+    /// its file cannot have had their label.
+    pub fn close(&mut self, closed: Vec<Closed>, is_news: impl Fn(&Closed) -> bool) {
+        for row in closed {
+            self.arrivals += u64::from(row.y.is_some());
+            let arrival = row.y.map(|_| self.arrivals);
+            match row.row.checked_sub(self.first).and_then(|at| self.slots.get_mut(at as usize)) {
+                Some(slot) => *slot = Slot::Ready(row, arrival),
+                None if arrival.is_some() && is_news(&row) => {
+                    self.earlier.push(Slot::Ready(row, arrival))
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// Writes the rows up to the first that still waits, or at the `end` all.
+    pub fn flush(&mut self, writer: &mut Writer, end: bool) -> Result<()> {
+        self.slots.extend(if end { std::mem::take(&mut self.earlier) } else { Vec::new() });
+        while let Some(slot) =
+            self.slots.pop_front_if(|slot| end || !matches!(slot, Slot::Waiting(_)))
+        {
+            self.first += 1;
+            match slot {
+                Slot::Absent => {}
+                Slot::Waiting(row) => writer.write(&Line::from(&row))?,
+                Slot::Ready(row, arrival) => writer.write(&Line { arrival, ..Line::from(&row) })?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! Parsed rows in the form that the engine replays.
+
+use std::sync::Arc;
+
+use noworse::{Example, Examples, Features, Request, Row, Time};
+
+use crate::Error;
+use crate::predictions::Line;
+use crate::schema::Roles;
+use crate::sheet::{Fault, Heading};
+
+/// Many strings in one allocation.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Strings {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Strings {
+    #[inline]
+    pub fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+    }
+
+    /// String `index`, or `None` if there are none at all.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&str> {
+        let end = *self.ends.get(index)?;
+        Some(&self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.ends.len()).filter_map(|index| self.get(index))
+    }
+
+    fn append(&mut self, other: &Self) {
+        let start = self.text.len();
+        self.ends.extend(other.ends.iter().map(|end| start + end));
+        self.text.push_str(&other.text);
+    }
+}
+
+/// A part that the input lacks is empty. Times and labels that a row lacks are `None` and NaN.
+#[derive(Debug, Clone)]
+pub(crate) struct Batch {
+    pub heading: Arc<Heading>,
+    pub lines: Vec<u64>,
+    pub features: Features,
+    pub labels: Vec<f64>,
+    /// How many numbers each row has in `baselines`, and in `challengers`.
+    pub widths: (usize, usize),
+    pub baselines: Vec<f64>,
+    pub challengers: Vec<f64>,
+    pub weights: Vec<f64>,
+    pub ids: Strings,
+    pub keys: Strings,
+    pub segments: Strings,
+    pub times: Vec<Option<Time>>,
+    pub issue_times: Vec<Option<Time>>,
+    pub label_times: Vec<Option<Time>>,
+    /// Row by row, the feature of each categorical column or 0, for the search for leaks.
+    pub categories: Vec<u32>,
+    /// Some features' ids with their text.
+    pub names: Vec<(u32, String)>,
+    /// Sorted by row once the batch is [sealed](Self::seal).
+    pub faults: Vec<Fault>,
+}
+
+impl Batch {
+    pub fn new(heading: Arc<Heading>) -> Self {
+        Self {
+            heading,
+            lines: Vec::new(),
+            features: Features::new(),
+            labels: Vec::new(),
+            widths: (0, 0),
+            baselines: Vec::new(),
+            challengers: Vec::new(),
+            weights: Vec::new(),
+            ids: Strings::default(),
+            keys: Strings::default(),
+            segments: Strings::default(),
+            times: Vec::new(),
+            issue_times: Vec::new(),
+            label_times: Vec::new(),
+            categories: Vec::new(),
+            names: Vec::new(),
+            faults: Vec::new(),
+        }
+    }
+
+    /// Gives each faulty row a weight that the engine refuses, so that it changes nothing.
+    pub fn seal(&mut self) {
+        self.faults.sort_by_key(|fault| fault.row);
+        self.weights.resize(self.lines.len(), 1.0);
+        self.faults.iter().for_each(|fault| self.weights[fault.row] = f64::NAN);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        let rows = self.lines.len();
+        self.faults
+            .extend(other.faults.into_iter().map(|fault| Fault { row: rows + fault.row, ..fault }));
+        self.lines.extend(other.lines);
+        self.features.append(&other.features);
+        self.labels.extend(other.labels);
+        self.baselines.extend(other.baselines);
+        self.challengers.extend(other.challengers);
+        self.weights.extend(other.weights);
+        self.ids.append(&other.ids);
+        self.keys.append(&other.keys);
+        self.segments.append(&other.segments);
+        self.times.extend(other.times);
+        self.issue_times.extend(other.issue_times);
+        self.label_times.extend(other.label_times);
+        self.categories.extend(other.categories);
+    }
+
+    /// A row's line of a predictions file, without its numbers.
+    #[inline]
+    pub fn line(&self, row: usize) -> Line<'_> {
+        let [id, key, segment] = [&self.ids, &self.keys, &self.segments]
+            .map(|strings| strings.get(row).unwrap_or_default());
+        Line { id, key, segment, weight: self.weights[row], ..Line::default() }
+    }
+
+    /// The error for a row that the engine refused, at the column to blame.
+    pub fn blame(&self, row: usize, error: &noworse::Error, roles: &Roles) -> Error {
+        let line = self.lines[row];
+        if let Some(fault) = self
+            .faults
+            .get(self.faults.partition_point(|fault| fault.row < row))
+            .filter(|fault| fault.row == row)
+        {
+            return fault.error(&self.heading, line);
+        }
+        let column = match error {
+            noworse::Error::Value { field, .. } => match field.as_str() {
+                "y" => roles.target.clone(),
+                "weight" => roles.weight.clone(),
+                "time" => roles.issue_time.clone().or_else(|| roles.time.clone()),
+                "label_time" => roles.label_time.clone(),
+                _ => roles.baseline.clone(),
+            },
+            noworse::Error::ChangedLabel(_) => roles.target.clone(),
+            noworse::Error::ChangedInputs(_) => Some(roles.id.join(",")),
+            _ => None,
+        };
+        crate::Place {
+            column: column.or_else(|| Some("1".to_owned())),
+            ..self.heading.place.line(line)
+        }
+        .error(error)
+    }
+}
+
+impl Examples for Batch {
+    #[inline]
+    fn count(&self) -> usize {
+        self.lines.len()
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> Example<'_> {
+        let time = |times: &[Option<Time>]| times.get(index).copied().flatten();
+        let (issued, event) = (time(&self.issue_times), time(&self.times));
+        let (baselines, challengers) = self.widths;
+        let request = Request::new(self.row(index))
+            .baselines(&self.baselines[index * baselines..][..baselines])
+            .challengers(&self.challengers[index * challengers..][..challengers])
+            .weight(self.weights[index])
+            .key(self.key(index))
+            .segment(self.segments.get(index).unwrap_or_default())
+            .time(issued.or(event));
+        Example {
+            request,
+            id: self.ids.get(index),
+            y: self.labels.get(index).copied().filter(|y| !y.is_nan()),
+            label_time: time(&self.label_times),
+            event_time: issued.and(event),
+            grouped: issued.is_some(),
+        }
+    }
+
+    #[inline]
+    fn row(&self, index: usize) -> Row<'_> {
+        self.features.ended(index)
+    }
+
+    #[inline]
+    fn key(&self, index: usize) -> &str {
+        self.keys.get(index).unwrap_or_default()
+    }
+
+    fn has_keys(&self) -> bool {
+        self.keys.get(0).is_some()
+    }
+}

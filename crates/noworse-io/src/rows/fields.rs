@@ -1,0 +1,244 @@
+//! Encodes rows that come as named fields: JSON objects, dictionaries and requests.
+
+use foldhash::HashMap;
+use noworse::{Features, Name, Time};
+
+use super::derived::{self, Operand};
+use crate::schema::{Kind, Schema};
+use crate::sheet::{Cell, Decimal, TimeStyle, not_a_number};
+
+/// Features' names are noted in this many first rows, and then in one row of every so many.
+const NAMED_ROWS: u64 = 64;
+const NAMING_STRIDE: u64 = 1021;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Use {
+    Feature(Kind),
+    Time,
+    Skip,
+}
+
+#[derive(Debug, Clone)]
+struct Field {
+    text: String,
+    name: Name,
+    usage: Use,
+    /// Its place among the categorical columns, and among the crosses' operands.
+    category: Option<usize>,
+    operand: Option<usize>,
+}
+
+/// Turns named cells into features, with the same result as a table of those cells would give.
+///
+/// A name that the model's schema has keeps its kind. Under any other, a number is numeric and
+/// all else is a category.
+///
+/// ```
+/// use noworse_io::{FieldEncoder, Schema, sheet::Cell};
+///
+/// let (mut encoder, mut features) = (FieldEncoder::new(&Schema::default()), noworse::Features::new());
+/// encoder.field("price", Cell::Number(3.5), &mut features)?;
+/// encoder.field("country", "de".into(), &mut features)?;
+/// encoder.finish(None, &mut features);
+/// assert_eq!((features.row().numbers.len(), features.row().tokens.len()), (1, 1));
+/// # Ok::<(), String>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct FieldEncoder {
+    fields: Vec<Field>,
+    /// Each field's index by its name, and by that in lower case.
+    indices: HashMap<String, usize>,
+    /// The field after the last one found, which is most often the next.
+    next: usize,
+    crosses: Vec<(Name, [usize; 2])>,
+    operands: Vec<(Operand, String)>,
+    words: Vec<u32>,
+    time: Option<Time>,
+    pub(super) style: TimeStyle,
+    /// The open row's feature in each categorical column, or 0.
+    pub(super) categories: Vec<u32>,
+    rows: u64,
+    pub(super) naming: bool,
+    names: Vec<(u32, String)>,
+}
+
+impl FieldEncoder {
+    /// An encoder for a model's schema.
+    pub fn new(schema: &Schema) -> Self {
+        let roles = &schema.roles;
+        let mut encoder = Self {
+            fields: Vec::new(),
+            indices: HashMap::default(),
+            next: 0,
+            crosses: Vec::new(),
+            operands: Vec::new(),
+            words: Vec::new(),
+            time: None,
+            style: TimeStyle::ordered(schema.date_order),
+            categories: Vec::new(),
+            rows: 0,
+            naming: true,
+            names: Vec::new(),
+        };
+        for column in schema.columns.iter().flatten() {
+            let index = encoder.add(&column.name, Use::Feature(column.kind));
+            if column.kind.has_categories() {
+                encoder.fields[index].category = Some(encoder.categories.len());
+                encoder.categories.push(0);
+            }
+        }
+        for (names, kind) in [
+            (&roles.numeric, Kind::Numeric),
+            (&roles.categorical, Kind::Categorical),
+            (&roles.text, Kind::Text),
+        ] {
+            names.iter().for_each(|name| _ = encoder.add(name, Use::Feature(kind)));
+        }
+        roles.time.iter().for_each(|name| _ = encoder.add(name, Use::Time));
+        schema.taken.iter().chain(&roles.ignore).for_each(|name| _ = encoder.add(name, Use::Skip));
+        for (name, sides) in roles.crosses() {
+            let operands = sides.map(|side| {
+                let index = encoder.add(side, Use::Feature(Kind::Either));
+                *encoder.fields[index].operand.get_or_insert_with(|| {
+                    encoder.operands.push(Default::default());
+                    encoder.operands.len() - 1
+                })
+            });
+            encoder.crosses.push((name, operands));
+        }
+        encoder
+    }
+
+    /// The index of a field, which is added unless it is there.
+    fn add(&mut self, text: &str, usage: Use) -> usize {
+        if let Some(&index) =
+            self.indices.get(text).filter(|&&index| self.fields[index].text == text)
+        {
+            return index;
+        }
+        self.indices.entry(text.to_lowercase()).or_insert(self.fields.len());
+        self.indices.insert(text.to_owned(), self.fields.len());
+        self.fields.push(Field {
+            text: text.to_owned(),
+            name: Name::new(text),
+            usage,
+            category: None,
+            operand: None,
+        });
+        self.fields.len() - 1
+    }
+
+    #[inline]
+    fn find(&mut self, text: &str) -> Option<usize> {
+        let index = match self.fields.get(self.next) {
+            None if self.fields.is_empty() => return None,
+            Some(field) if field.text == text => self.next,
+            _ => {
+                let lower = || {
+                    text.chars()
+                        .any(char::is_uppercase)
+                        .then(|| self.indices.get(&text.to_lowercase()))
+                        .flatten()
+                };
+                *self.indices.get(text).or_else(lower)?
+            }
+        };
+        self.next = index + 1;
+        Some(index)
+    }
+
+    #[inline]
+    fn is_naming(&self) -> bool {
+        self.naming && (self.rows < NAMED_ROWS || self.rows.is_multiple_of(NAMING_STRIDE))
+    }
+
+    /// Adds one field to the open row of `features`, or says what is wrong with it. After an
+    /// error, call [`finish`](Self::finish) and drop the row.
+    #[inline]
+    pub fn field(
+        &mut self,
+        text: &str,
+        cell: Cell<'_>,
+        features: &mut Features,
+    ) -> Result<(), String> {
+        let field = self.find(text).map(|index| &self.fields[index]);
+        let (name, usage) = field.map_or_else(
+            || (Name::new(text), Use::Feature(Kind::Either)),
+            |field| (field.name, field.usage),
+        );
+        let (category, operand) =
+            field.map_or((None, None), |field| (field.category, field.operand));
+        let naming = self.is_naming();
+        let value = match (usage, cell) {
+            (Use::Skip, _) if operand.is_none() => return Ok(()),
+            (Use::Time, _) => return self.style.read(cell).map(|time| self.time = time),
+            (Use::Feature(Kind::Text), _) => {
+                name.words(
+                    if cell.is_missing() { "".into() } else { cell.lossy() }.as_ref(),
+                    |word, name| {
+                        self.words.push(name.id());
+                        self.names.extend(naming.then(|| (name.id(), format!("{text}: {word}"))));
+                    },
+                );
+                return Ok(());
+            }
+            (Use::Feature(Kind::Numeric), _)
+            | (Use::Feature(Kind::Either), Cell::Number(_) | Cell::Integer(_)) => {
+                let number = cell.number(Decimal::Point).ok_or_else(|| not_a_number(cell))?;
+                features.push_number(name.id(), number);
+                self.names.extend(naming.then(|| (name.id(), text.to_owned())));
+                if number.is_finite() { Operand::Number(number) } else { Operand::Missing }
+            }
+            _ => {
+                let Some(id) = cell.category(name).map(Name::id) else { return Ok(()) };
+                if usage != Use::Skip {
+                    features.push_token(id);
+                }
+                self.names.extend(naming.then(|| (id, format!("{text} = {:.60}", cell.lossy()))));
+                category.into_iter().for_each(|column| self.categories[column] = id);
+                Operand::Category(id)
+            }
+        };
+        if let Some(operand) = operand {
+            let shown = if !naming {
+                String::new()
+            } else if let Operand::Number(_) = value {
+                text.to_owned()
+            } else {
+                format!("{text} = {:.60}", cell.lossy())
+            };
+            self.operands[operand] = (value, shown);
+        }
+        Ok(())
+    }
+
+    /// Adds the row's words, crosses and calendar, and gives its time: `time`, or else the field
+    /// that is the model's time column. It does not end the row of `features`.
+    #[inline]
+    pub fn finish(&mut self, time: Option<Time>, features: &mut Features) -> Option<Time> {
+        features.push_tokens(&self.words);
+        self.words.clear();
+        let naming = self.is_naming();
+        for &(name, [a, b]) in &self.crosses {
+            let (a, b) = (&self.operands[a], &self.operands[b]);
+            let id = derived::cross(name, [a.0, b.0], features).filter(|_| naming);
+            self.names.extend(id.map(|id| (id, format!("{} × {}", a.1, b.1))));
+        }
+        self.operands.iter_mut().for_each(|operand| operand.0 = Operand::Missing);
+        let time = time.or(self.time.take());
+        if let Some(time) = time {
+            derived::calendar(time, features);
+            if naming && self.rows == 0 {
+                self.names.extend(derived::calendar_names());
+            }
+        }
+        (self.next, self.rows) = (0, self.rows + 1);
+        time
+    }
+
+    /// The ids and texts of some of the features since the last call, for
+    /// [`ModelFile::note_names`](crate::ModelFile::note_names).
+    pub fn take_names(&mut self) -> Vec<(u32, String)> {
+        std::mem::take(&mut self.names)
+    }
+}

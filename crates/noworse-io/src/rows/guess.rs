@@ -1,0 +1,152 @@
+//! What a file's first rows say about its loss and its columns.
+
+use std::collections::BTreeMap;
+
+use noworse::{LossKind, MAX_CLASSES};
+
+use super::labels::{binary, canonical};
+use crate::Result;
+use crate::schema::{Column, Kind, Roles};
+use crate::sheet::{Cell, Decimal, Sheet};
+
+/// A column of text has at least this many words in a cell, on average.
+const WORDS_OF_TEXT: usize = 6;
+
+/// The first labels, each as the text of a class.
+#[derive(Debug, Default)]
+pub(crate) struct Shown {
+    /// Each canonical label, with its first spelling.
+    distinct: BTreeMap<String, String>,
+    count: usize,
+    numbers: usize,
+    binaries: usize,
+}
+
+impl Shown {
+    pub fn new<'a>(labels: impl Iterator<Item = Cell<'a>>, decimal: Decimal) -> Self {
+        let mut shown = Self::default();
+        for cell in labels.filter(|cell| !cell.is_missing()) {
+            let is_number = cell.number(decimal).is_some();
+            shown.count += 1;
+            shown.numbers += usize::from(is_number);
+            shown.binaries +=
+                usize::from(binary(cell, decimal).is_some_and(|y| y == 0.0 || y.abs() == 1.0));
+            if shown.distinct.len() <= MAX_CLASSES {
+                let name = canonical(cell, decimal);
+                let spelling = if is_number { name.clone() } else { cell.lossy().into_owned() };
+                shown.distinct.entry(name).or_insert(spelling);
+            }
+        }
+        shown
+    }
+
+    /// The classes in sorted order: by value, if they are numbers.
+    pub fn classes(&self) -> Vec<String> {
+        let mut classes: Vec<String> = self.distinct.values().cloned().collect();
+        classes.sort_by(|a, b| {
+            a.parse().unwrap_or(f64::INFINITY).total_cmp(&b.parse().unwrap_or(f64::INFINITY))
+        });
+        classes
+    }
+}
+
+/// The loss that labels call for, or why none can be chosen. A few odd labels do not change the
+/// choice: they are refused later, with their lines.
+pub(crate) fn guess_loss(
+    shown: &Shown,
+    one_baseline: bool,
+) -> std::result::Result<LossKind, String> {
+    let Shown { count, numbers, binaries, .. } = *shown;
+    let words = shown.distinct.keys().filter(|name| name.parse::<f64>().is_err()).count();
+    if count == 0 {
+        Err("the first rows have no labels to choose a loss from; name one with --loss".to_owned())
+    } else if binaries == count
+        || 2 * binaries > count
+            && (numbers <= binaries && words <= 1
+                || 20 * (count - binaries) <= count && 2 * numbers < count)
+    {
+        Ok(LossKind::Logistic)
+    } else if 2 * numbers >= count {
+        Ok(LossKind::Squared)
+    } else if one_baseline {
+        let some: Vec<_> =
+            shown.distinct.values().take(4).map(|name| Cell::from(name.as_str()).shown()).collect();
+        Err(format!(
+            "the labels are words ({}) and there is one baseline column: say which label it is the probability of \
+             with --positive, or give one column a class, as in --baseline A=p_a,B=p_b",
+            some.join(", ")
+        ))
+    } else {
+        Ok(LossKind::Softmax)
+    }
+}
+
+/// The kind of each column that has no other role. `taken` are those that do.
+pub(crate) fn feature_columns(
+    sheet: &Sheet,
+    roles: &Roles,
+    taken: &[usize],
+) -> Result<Vec<Column>> {
+    let mut stated = vec![None; sheet.columns().len()];
+    for (names, kind) in [
+        (&roles.numeric, Kind::Numeric),
+        (&roles.categorical, Kind::Categorical),
+        (&roles.text, Kind::Text),
+    ] {
+        for column in super::names_in(sheet, names, true)? {
+            if stated[column].replace(kind).is_some_and(|other| other != kind) {
+                return Err(sheet
+                    .place()
+                    .column(&sheet.columns()[column])
+                    .error("this column is given two kinds"));
+            }
+        }
+    }
+    let mut columns = Vec::new();
+    for (index, name) in sheet.columns().iter().enumerate() {
+        // A column without a name, or with pandas' stand-in for one, is a row index.
+        let is_index =
+            name.is_empty() || name == "Unnamed: 0" || name.starts_with("__index_level_");
+        if stated[index].is_none() && (is_index || taken.contains(&index)) {
+            continue;
+        }
+        let kind = stated[index].unwrap_or_else(|| guess_kind(sheet, index));
+        let optional = kind == Kind::Either
+            || sheet.is_loose() && sheet.first_cells(index).any(Cell::is_missing);
+        columns.push(Column { name: name.clone(), kind, optional });
+    }
+    Ok(columns)
+}
+
+fn guess_kind(sheet: &Sheet, column: usize) -> Kind {
+    let (mut count, mut numbers, mut words, mut typed_text, mut fractions) = (0, 0, 0, 0, 0);
+    for cell in sheet.first_cells(column) {
+        let number = cell.number(sheet.decimal(column)).filter(|_| !matches!(cell, Cell::Bool(_)));
+        if number.is_some_and(f64::is_nan) {
+            continue;
+        }
+        count += 1;
+        numbers += usize::from(number.is_some());
+        if let Cell::Text(text) = cell {
+            typed_text += usize::from(sheet.is_typed());
+            fractions += usize::from(number.is_some_and(|number| number.fract() != 0.0));
+            words += if number.is_some() {
+                1
+            } else {
+                1 + memchr::memchr_iter(b' ', text.bytes()).count()
+            };
+        }
+    }
+    // A stray word among numbers is a mistake to report, not a reason to treat them as categories.
+    let others = count - numbers;
+    let mostly_numbers = others == 0 || numbers >= 2 && others == 1 || 20 * others <= count;
+    // In a format with types, whole numbers in quotes are codes.
+    let is_code = typed_text == count && fractions == 0;
+    match count {
+        _ if sheet.declared[column] => Kind::Categorical,
+        0 => Kind::Either,
+        _ if mostly_numbers && !is_code => Kind::Numeric,
+        _ if words >= WORDS_OF_TEXT * count => Kind::Text,
+        _ => Kind::Categorical,
+    }
+}

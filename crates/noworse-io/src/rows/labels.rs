@@ -1,0 +1,134 @@
+//! Reads labels: numbers, the usual spellings of yes and no, and class names.
+
+use foldhash::HashMap;
+use noworse::{Loss, Name, Options, guard::Terms};
+
+use crate::error::no_such;
+use crate::sheet::{Cell, Decimal, not_a_number};
+
+/// Turns cells into the labels that a model takes.
+#[derive(Debug, Clone)]
+pub struct LabelReader {
+    terms: Terms,
+    classes: Vec<String>,
+    /// Each class by its name, and by its [`canonical`] name.
+    indices: HashMap<String, usize>,
+    positive: Option<String>,
+}
+
+/// One spelling for all of `Spam`, `spam`, and of `1`, `1.0`, `+1`.
+pub(super) fn canonical(cell: Cell<'_>, decimal: Decimal) -> String {
+    match cell.number(decimal).filter(|number| number.is_finite() && !matches!(cell, Cell::Bool(_)))
+    {
+        Some(number) => Cell::Number(number).lossy().into_owned(),
+        None => cell.lossy().to_lowercase(),
+    }
+}
+
+/// 1 or 0 for a word such as `yes`, and otherwise the number.
+#[inline]
+pub(super) fn binary(cell: Cell<'_>, decimal: Decimal) -> Option<f64> {
+    cell.number(decimal).or_else(|| match cell.lossy().to_lowercase().as_str() {
+        "true" | "t" | "yes" | "y" => Some(1.0),
+        "false" | "f" | "no" | "n" => Some(0.0),
+        _ => None,
+    })
+}
+
+impl LabelReader {
+    /// A reader for the loss of `options`, in which `positive` names the label that means 1.
+    pub fn new(options: &Options, positive: Option<&str>) -> noworse::Result<Self> {
+        let classes = options.classes.clone();
+        let loose =
+            classes.iter().map(|name| canonical(name.as_str().into(), Decimal::Point)).zip(0..);
+        let indices = loose.chain(classes.iter().cloned().zip(0..)).collect();
+        let positive = positive.map(|name| canonical(name.into(), Decimal::Point));
+        Ok(Self { terms: options.terms()?, classes, indices, positive })
+    }
+
+    /// A cell's label, `None` if it is missing, or what is wrong with it.
+    pub fn read(&self, cell: Cell<'_>) -> Result<Option<f64>, String> {
+        self.read_with(cell, Decimal::Point)
+    }
+
+    pub(crate) fn read_with(
+        &self,
+        cell: Cell<'_>,
+        decimal: Decimal,
+    ) -> Result<Option<f64>, String> {
+        let code = self.code(cell, decimal)?;
+        Ok(Some(if self.terms.loss == Loss::Logistic && code < 0.0 { 0.0 } else { code })
+            .filter(|y| !y.is_nan()))
+    }
+
+    /// The label, or NaN. Under logistic loss each spelling of "no" has its own code, at most 0,
+    /// so that [`Style`] can tell when a file mixes them.
+    #[inline]
+    pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
+        let y = match self.terms.loss {
+            Loss::Logistic => return self.logistic(cell, decimal),
+            Loss::Softmax(_) => return self.class(cell, decimal),
+            _ => cell.number(decimal).ok_or_else(|| not_a_number(cell))?,
+        };
+        if y.is_nan() {
+            Ok(y)
+        } else {
+            self.terms.check_label(y).map(|()| y).map_err(|error| error.to_string())
+        }
+    }
+
+    #[inline]
+    fn logistic(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
+        if let Some(positive) = &self.positive {
+            let name = canonical(cell, decimal);
+            if name == *positive {
+                return Ok(1.0);
+            }
+            // Where the positive label is a word of its own, 0 and 1 keep their meaning.
+            let is_plain = cell.number(decimal).is_some()
+                && binary(positive.as_str().into(), Decimal::Point).is_none();
+            if !(cell.is_missing() || is_plain) {
+                return Ok(-2.0 - f64::from(Name::new(name).id()));
+            }
+        }
+        binary(cell, decimal).filter(|&y| y.is_nan() || y == -1.0 || (0.0..=1.0).contains(&y)).ok_or_else(|| {
+            let kinds = "0/1, -1/1, true/false or yes/no; name another positive label with --positive, or choose another --loss";
+            format!("{} is not a label for logistic loss, which takes {kinds}", cell.shown())
+        })
+    }
+
+    fn class(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
+        let name = cell.lossy();
+        match self.indices.get(&*name).or_else(|| self.indices.get(&canonical(cell, decimal))) {
+            Some(&index) => Ok(index as f64),
+            None if cell.is_missing() => Ok(f64::NAN),
+            None => Err(format!(
+                "{} (list all with --classes or --baseline)",
+                no_such("class", &name, &self.classes)
+            )),
+        }
+    }
+}
+
+/// How one file spells the negative label.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Style(Option<f64>);
+
+impl Style {
+    /// Turns a logistic [code](LabelReader::code) into its label.
+    #[inline]
+    pub fn settle(&mut self, code: f64) -> Result<f64, &'static str> {
+        if self.0.is_none() && code <= 0.0 {
+            self.0 = Some(code);
+        }
+        match self.0 {
+            // `&` keeps the label, which is hard to predict, out of the branch.
+            Some(first) if (code <= 0.0) & (code != first) => Err(if code.min(first) < -1.0 {
+                "this is a second label beside the --positive one, but logistic loss has two classes"
+            } else {
+                "the labels mix 0 and -1; use 0/1 or -1/1 throughout, or another --loss"
+            }),
+            _ => Ok(if code < 0.0 { 0.0 } else { code }),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Turns cells into the engine's rows: features by their columns' kinds, labels, ids and times.
+
+mod batch;
+mod derived;
+mod fields;
+mod guess;
+mod labels;
+mod table;
+
+pub(crate) use batch::{Batch, Strings};
+pub use fields::FieldEncoder;
+pub(crate) use guess::{Shown, feature_columns, guess_loss};
+pub use labels::LabelReader;
+pub(crate) use labels::Style;
+pub use table::Attached;
+pub(crate) use table::{Purpose, TableEncoder, joined, names_in};

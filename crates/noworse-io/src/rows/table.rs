@@ -1,0 +1,431 @@
+//! Binds a model's schema to a table's columns, and encodes pages one column at a time.
+
+use std::ops::Range;
+
+use noworse::{Features, Name, Time};
+
+use super::derived::{self, Operand};
+use super::{Batch, FieldEncoder, LabelReader, Strings};
+use crate::schema::{Kind, class_columns};
+use crate::sheet::{Cell, Fault, NOT_UTF8, Page, Sheet, TimeStyle, not_a_number};
+use crate::{ModelFile, Result};
+
+/// Adds features from outside the table: it gets a range of rows, and ends one row for each.
+pub type Attached<'a> = &'a (dyn Fn(Range<usize>, &mut Features) + Sync);
+
+/// How many rows of a page give their features' names.
+const NAMED_ROWS: usize = 64;
+
+/// Which columns a job needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Replay,
+    /// A replay whose labels come from another file.
+    Join,
+    Predict,
+}
+
+/// The columns that `names` name. One that is no column may be several with commas between them.
+pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Result<Vec<usize>> {
+    let mut columns = Vec::new();
+    for name in names {
+        match sheet.position(name) {
+            Some(column) => columns.push(column),
+            None if required => name
+                .split(',')
+                .try_for_each(|part| sheet.find(part).map(|column| columns.push(column)))?,
+            None => columns.extend(name.split(',').filter_map(|part| sheet.position(part))),
+        }
+    }
+    Ok(columns)
+}
+
+/// Each row's text in `columns`. Several are joined by `|`, which is escaped inside them.
+pub(crate) fn joined(
+    page: &Page,
+    columns: &[usize],
+    required: bool,
+    faults: &mut Vec<Fault>,
+) -> Strings {
+    let mut strings = Strings::default();
+    let mut text = |row: usize, column: usize, cell: Cell<'_>, then: &mut dyn FnMut(&str)| {
+        let text = cell.text();
+        match &text {
+            None => faults.push(Fault::at(row, column, NOT_UTF8)),
+            Some(text) if required && text.is_empty() => {
+                faults.push(Fault::at(row, column, "this cell is empty, but is needed"))
+            }
+            Some(_) => {}
+        }
+        then(&text.unwrap_or_default());
+    };
+    if let [column] = *columns {
+        page.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));
+    } else if !columns.is_empty() {
+        let mut whole = String::new();
+        for row in 0..page.rows() {
+            whole.clear();
+            for &column in columns {
+                text(row, column, page.cell(row, column), &mut |text| {
+                    text.chars().for_each(|c| {
+                        whole.extend(matches!(c, '|' | '\\').then_some('\\').into_iter().chain([c]))
+                    });
+                    whole.push('|');
+                });
+            }
+            strings.push(&whole[..whole.len() - 1]);
+        }
+    }
+    strings
+}
+
+#[derive(Debug, Clone)]
+struct Feature {
+    column: usize,
+    name: Name,
+    kind: Kind,
+    /// Its place among the numbers, and among the categories.
+    number: usize,
+    category: usize,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct TableEncoder {
+    labels: LabelReader,
+    target: Option<usize>,
+    baselines: Vec<usize>,
+    challengers: Vec<usize>,
+    weight: Option<usize>,
+    id: Vec<usize>,
+    key: Vec<usize>,
+    segment: Vec<usize>,
+    /// The time, the issue time and the label time.
+    pub times: [Option<(usize, TimeStyle)>; 3],
+    features: Vec<Feature>,
+    number_ids: Vec<u32>,
+    category_count: usize,
+    /// Each cross's name and columns, with the feature of each that is one.
+    crosses: Vec<(Name, [(usize, Name, Option<Feature>); 2])>,
+    fields: FieldEncoder,
+    /// The schema's name for each column that the field encoder takes.
+    field_names: Vec<(usize, String)>,
+    typed: bool,
+}
+
+impl TableEncoder {
+    pub fn new(sheet: &Sheet, file: &ModelFile, purpose: Purpose) -> Result<Self> {
+        let (schema, options) = (&file.schema, file.model.options());
+        let roles = &schema.roles;
+        let numeric = |name: &str| {
+            sheet.find(name).and_then(|column| sheet.check_numbers(column).map(|()| column))
+        };
+        let predictions = |spec: &String| {
+            class_columns(spec, &options.classes)
+                .map_err(crate::Error::from)?
+                .into_iter()
+                .map(numeric)
+                .collect::<Result<Vec<_>>>()
+        };
+        let time = |name: &Option<String>, wanted: bool| {
+            let column =
+                name.as_deref().filter(|_| wanted).map(|name| sheet.find(name)).transpose();
+            column.map(|column| {
+                column.map(|column| (column, sheet.time_style_or(column, schema.date_order)))
+            })
+        };
+        let mut encoder = Self {
+            labels: file.label_reader()?,
+            target: roles
+                .target
+                .as_deref()
+                .filter(|_| purpose == Purpose::Replay)
+                .map(numeric)
+                .transpose()?,
+            baselines: roles.baseline.as_ref().map_or(Ok(Vec::new()), predictions)?,
+            challengers: options
+                .challengers
+                .iter()
+                .map(predictions)
+                .collect::<Result<Vec<_>>>()?
+                .concat(),
+            weight: roles.weight.as_deref().map(numeric).transpose()?,
+            id: names_in(sheet, &roles.id, true)?,
+            key: names_in(sheet, &roles.key, true)?,
+            segment: names_in(sheet, roles.segment.as_slice(), true)?,
+            times: [
+                time(&roles.time, true)?,
+                time(&roles.issue_time, true)?,
+                time(&roles.label_time, purpose == Purpose::Replay)?,
+            ],
+            features: Vec::new(),
+            number_ids: Vec::new(),
+            category_count: 0,
+            crosses: Vec::new(),
+            fields: FieldEncoder::new(schema),
+            field_names: Vec::new(),
+            typed: sheet.is_typed(),
+        };
+        encoder.fields.style = encoder.times[0].map_or(encoder.fields.style, |(_, style)| style);
+        encoder.bind_features(sheet, file)?;
+        Ok(encoder)
+    }
+
+    fn bind_features(&mut self, sheet: &Sheet, file: &ModelFile) -> Result<()> {
+        let positions: foldhash::HashMap<&str, usize> =
+            sheet.columns().iter().map(String::as_str).zip(0..).collect();
+        for wanted in file.schema.columns.iter().flatten() {
+            let (name, kind) = (Name::new(&wanted.name), wanted.kind);
+            let (number, category) = (self.number_ids.len(), self.category_count);
+            self.number_ids.extend(kind.has_numbers().then_some(name.id()));
+            self.category_count += usize::from(kind.has_categories());
+            let column = match positions
+                .get(wanted.name.as_str())
+                .copied()
+                .or_else(|| sheet.position(&wanted.name))
+            {
+                Some(column) => column,
+                None if wanted.optional || sheet.is_loose() && sheet.columns().is_empty() => {
+                    continue;
+                }
+                None => {
+                    let message = format_args!(
+                        "the model learned from the column {:?}, which this table lacks",
+                        wanted.name
+                    );
+                    return Err(sheet.header_place().error(message));
+                }
+            };
+            if sheet.sample.front().is_some_and(|page| !page.is_readable(column)) {
+                return Err(sheet.place().column(&wanted.name).error(
+                    "this column holds lists or records; flatten it, or leave it out with --ignore",
+                ));
+            }
+            if kind.has_numbers() {
+                sheet.check_numbers(column)?;
+            }
+            self.features.push(Feature { column, name, kind, number, category });
+            self.field_names.push((column, wanted.name.clone()));
+        }
+        self.field_names
+            .extend(self.times[0].map(|(column, _)| column).zip(file.schema.roles.time.clone()));
+        for (name, sides) in file.schema.roles.crosses() {
+            let [a, b] = sides.map(|side| {
+                let column = sheet.find(side)?;
+                let feature =
+                    self.features.iter().find(|feature| feature.column == column).cloned();
+                if feature.as_ref().is_some_and(|feature| feature.kind == Kind::Text)
+                    || self.times[0].is_some_and(|(time, _)| time == column)
+                {
+                    return Err(sheet
+                        .place()
+                        .column(side)
+                        .error("a column of text or times cannot be crossed"));
+                }
+                self.field_names.extend(feature.is_none().then(|| (column, side.to_owned())));
+                Ok((column, Name::new(side), feature))
+            });
+            self.crosses.push((name, [a?, b?]));
+        }
+        Ok(())
+    }
+
+    /// With `naming`, the batch has the names of its first rows' features.
+    pub fn encode(&self, page: &Page, naming: bool, attached: Option<Attached<'_>>) -> Batch {
+        let mut batch = Batch::new(page.heading.clone());
+        let faults = &mut page.faults().to_vec();
+        batch.lines = (0..page.rows()).map(|row| page.line(row)).collect();
+        batch.ids = joined(page, &self.id, true, faults);
+        batch.keys = joined(page, &self.key, true, faults);
+        batch.segments = joined(page, &self.segment, false, faults);
+        if let Some(column) = self.target {
+            let decimal = page.heading.decimals[column];
+            batch.labels = vec![f64::NAN; page.rows()];
+            page.each(column, |row, cell| match self.labels.code(cell, decimal) {
+                Ok(code) => batch.labels[row] = code,
+                Err(message) => faults.push(Fault::at(row, column, message)),
+            });
+        }
+        batch.widths = (self.baselines.len(), self.challengers.len());
+        batch.baselines = numbers(
+            page,
+            &self.baselines,
+            Some("this row has no baseline; --skip-bad-rows skips such rows"),
+            faults,
+        );
+        batch.challengers = numbers(page, &self.challengers, None, faults);
+        batch.weights =
+            numbers(page, self.weight.as_slice(), Some("this row has no weight"), faults);
+        [batch.times, batch.issue_times, batch.label_times] = std::array::from_fn(|i| {
+            let needed = |row: usize| i < 2 || !batch.labels[row].is_nan();
+            self.times[i].map_or_else(Vec::new, |(column, style)| {
+                times(page, column, &style, needed, faults)
+            })
+        });
+        if let Some(attached) = attached {
+            let first = batch.lines.first().map_or(0, |line| *line as usize - 1);
+            attached(first..first + page.rows(), &mut batch.features);
+        } else if page.fields(0).is_some() {
+            self.encode_fields(page, naming, &mut batch, faults);
+        } else {
+            self.encode_columns(page, &mut batch, faults);
+            batch.names = if naming { self.names(page) } else { Vec::new() };
+        }
+        batch.faults = std::mem::take(faults);
+        batch
+    }
+
+    fn encode_fields(&self, page: &Page, naming: bool, batch: &mut Batch, faults: &mut Vec<Fault>) {
+        let mut encoder = self.fields.clone();
+        encoder.naming = naming;
+        for row in 0..page.rows() {
+            for (name, cell) in page.fields(row).into_iter().flatten() {
+                if let Err(message) = encoder.field(name, cell, &mut batch.features) {
+                    faults.push(Fault::named(row, name, message));
+                }
+            }
+            encoder.finish(None, &mut batch.features);
+            batch.features.end_row();
+            batch.categories.extend(encoder.categories.iter_mut().map(std::mem::take));
+        }
+        batch.names = encoder.take_names();
+    }
+
+    fn encode_columns(&self, page: &Page, batch: &mut Batch, faults: &mut Vec<Fault>) {
+        let (rows, width, count) = (page.rows(), self.number_ids.len(), self.category_count);
+        let (mut numbers, mut categories) = (vec![f64::NAN; rows * width], vec![0; rows * count]);
+        for &Feature { column, name, kind, number, category } in &self.features {
+            let decimal = page.heading.decimals[column];
+            let id = |cell: Cell<'_>| cell.category(name).map_or(0, Name::id);
+            match kind {
+                Kind::Numeric => page.each(
+                    column,
+                    #[inline(always)]
+                    |row, cell| match cell.number(decimal) {
+                        Some(value) => numbers[row * width + number] = value,
+                        None => faults.push(not_numeric(row, column, cell)),
+                    },
+                ),
+                Kind::Categorical => page.each(
+                    column,
+                    #[inline(always)]
+                    |row, cell| categories[row * count + category] = id(cell),
+                ),
+                Kind::Either => page.each(column, |row, cell| {
+                    let is_word = matches!(cell, Cell::Bool(_))
+                        || self.typed && matches!(cell, Cell::Text(_));
+                    match cell.number(decimal).filter(|_| !is_word) {
+                        Some(value) => numbers[row * width + number] = value,
+                        None => categories[row * count + category] = id(cell),
+                    }
+                }),
+                Kind::Text => {}
+            }
+        }
+        let texts: Vec<&Feature> =
+            self.features.iter().filter(|feature| feature.kind == Kind::Text).collect();
+        let features = &mut batch.features;
+        features.reserve(rows * (width + 8), rows * (count + 4));
+        for row in 0..rows {
+            let (numbers, categories) =
+                (&numbers[row * width..][..width], &categories[row * count..][..count]);
+            features.push_numbers(&self.number_ids, numbers);
+            if categories.contains(&0) {
+                categories.iter().filter(|&&id| id != 0).for_each(|&id| features.push_token(id));
+            } else {
+                features.push_tokens(categories);
+            }
+            for text in &texts {
+                let cell = Some(page.cell(row, text.column)).filter(|cell| !cell.is_missing());
+                text.name.words(&cell.map(Cell::lossy).unwrap_or_default(), |_, word| {
+                    features.push_token(word.id())
+                });
+            }
+            for (name, sides) in &self.crosses {
+                let operands = sides.each_ref().map(|(column, name, feature)| match feature {
+                    Some(f) if f.kind.has_numbers() && numbers[f.number].is_finite() => {
+                        Operand::Number(numbers[f.number])
+                    }
+                    Some(f) if f.kind.has_categories() && categories[f.category] != 0 => {
+                        Operand::Category(categories[f.category])
+                    }
+                    Some(_) => Operand::Missing,
+                    None => page
+                        .cell(row, *column)
+                        .category(*name)
+                        .map_or(Operand::Missing, |name| Operand::Category(name.id())),
+                });
+                derived::cross(*name, operands, features);
+            }
+            if let Some(&Some(time)) = batch.times.get(row) {
+                derived::calendar(time, features);
+            }
+            features.end_row();
+        }
+        batch.categories = categories;
+    }
+
+    /// The field encoder gives the same features, and knows their names.
+    fn names(&self, page: &Page) -> Vec<(u32, String)> {
+        let (mut encoder, mut features) = (self.fields.clone(), Features::new());
+        for row in 0..page.rows().min(NAMED_ROWS).min(1 + 20_000 / self.field_names.len().max(1)) {
+            for (column, name) in &self.field_names {
+                let cell = page.cell(row, *column);
+                // A cell that this refuses has a decimal comma, or is a fault of the batch already.
+                if encoder.field(name, cell, &mut features).is_err() {
+                    let _ = encoder.field(name, Cell::Number(0.0), &mut features);
+                }
+            }
+            encoder.finish(None, &mut features);
+        }
+        encoder.take_names()
+    }
+}
+
+#[cold]
+fn not_numeric(row: usize, column: usize, cell: Cell<'_>) -> Fault {
+    Fault::at(
+        row,
+        column,
+        format_args!(
+            "{}, unlike the column's other cells (--categorical takes any value)",
+            not_a_number(cell)
+        ),
+    )
+}
+
+/// The numbers of `columns`, row by row. With `if_missing`, a missing one is a fault.
+fn numbers(
+    page: &Page,
+    columns: &[usize],
+    if_missing: Option<&str>,
+    faults: &mut Vec<Fault>,
+) -> Vec<f64> {
+    let mut values = vec![f64::NAN; page.rows() * columns.len()];
+    for (i, &column) in columns.iter().enumerate() {
+        let decimal = page.heading.decimals[column];
+        page.each(column, |row, cell| match (cell.number(decimal), if_missing) {
+            (Some(value), Some(message)) if value.is_nan() => {
+                faults.push(Fault::at(row, column, message))
+            }
+            (Some(value), _) => values[row * columns.len() + i] = value,
+            (None, _) => faults.push(Fault::at(row, column, not_a_number(cell))),
+        });
+    }
+    values
+}
+
+fn times(
+    page: &Page,
+    column: usize,
+    style: &TimeStyle,
+    needed: impl Fn(usize) -> bool,
+    faults: &mut Vec<Fault>,
+) -> Vec<Option<Time>> {
+    let mut times = vec![None; page.rows()];
+    page.each(column, |row, cell| match style.read(cell) {
+        Ok(None) if needed(row) => faults.push(Fault::at(row, column, "this row has no time")),
+        Ok(time) => times[row] = time,
+        Err(message) => faults.push(Fault::at(row, column, message)),
+    });
+    times
+}

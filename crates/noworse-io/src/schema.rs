@@ -1,0 +1,176 @@
+//! The roles of a table's columns: those that the user names, and those that were guessed.
+
+use noworse::{Error, Name};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::sheet::{DateOrder, same_name};
+
+/// The columns that the user gives a role. Each field is an option of the same name.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Roles {
+    /// The label.
+    pub target: Option<String>,
+    /// The label that means 1 under logistic loss.
+    pub positive: Option<String>,
+    /// The baseline: one column, or one a class as `H=p_home,A=p_away`.
+    pub baseline: Option<String>,
+    /// The weight.
+    pub weight: Option<String>,
+    /// The time of the outcome, which gives calendar features.
+    pub time: Option<String>,
+    /// The time at which the prediction is made.
+    pub issue_time: Option<String>,
+    /// The time at which the label arrives.
+    pub label_time: Option<String>,
+    /// The segment.
+    pub segment: Option<String>,
+    /// The columns that make up the key.
+    #[serde(deserialize_with = "one_or_many")]
+    pub key: Vec<String>,
+    /// The columns that make up the id.
+    #[serde(deserialize_with = "one_or_many")]
+    pub id: Vec<String>,
+    /// Columns of numbers.
+    #[serde(deserialize_with = "one_or_many")]
+    pub numeric: Vec<String>,
+    /// Columns of categories.
+    #[serde(deserialize_with = "one_or_many")]
+    pub categorical: Vec<String>,
+    /// Columns of words.
+    #[serde(deserialize_with = "one_or_many")]
+    pub text: Vec<String>,
+    /// Columns, or namespaces of VW text, to leave out.
+    #[serde(deserialize_with = "one_or_many")]
+    pub ignore: Vec<String>,
+    /// Pairs `A:B` of columns or namespaces whose interaction is a feature.
+    #[serde(deserialize_with = "one_or_many")]
+    pub cross: Vec<String>,
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a name or a list of names")]
+    enum Names {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Names::deserialize(deserializer)? {
+        Names::One(name) => vec![name],
+        Names::Many(names) => names,
+    })
+}
+
+impl Roles {
+    /// Each cross's name and its two sides.
+    pub(crate) fn crosses(&self) -> impl Iterator<Item = (Name, [&str; 2])> {
+        self.cross
+            .iter()
+            .filter_map(|cross| cross.split_once(':').map(|(a, b)| (Name::new(cross), [a, b])))
+    }
+
+    /// Names that the header of a table with these roles should have.
+    pub(crate) fn wanted(&self) -> Vec<&str> {
+        let single = [&self.target, &self.baseline, &self.time, &self.weight, &self.segment]
+            .into_iter()
+            .flatten();
+        single
+            .chain(&self.id)
+            .chain(&self.key)
+            .flat_map(|name| {
+                std::iter::once(name.as_str())
+                    .chain(name.split([',', '=']).filter(|part| part.len() < name.len()))
+            })
+            .collect()
+    }
+}
+
+/// The classes that a baseline such as `H=p_home,A=p_away` names, in its order.
+pub(crate) fn classes_named(spec: &str) -> Option<Vec<String>> {
+    let classes: Option<Vec<String>> =
+        spec.split(',').map(|pair| Some(pair.rsplit_once('=')?.0.trim().to_owned())).collect();
+    classes.filter(|classes| classes.len() > 1)
+}
+
+/// The columns of a baseline or challenger, in the order of `classes` if there are any.
+pub(crate) fn class_columns<'a>(
+    spec: &'a str,
+    classes: &[String],
+) -> noworse::Result<Vec<&'a str>> {
+    if classes.is_empty() {
+        return Ok(vec![spec]);
+    }
+    let parts: Vec<&str> = spec.split(',').collect();
+    let pairs: Vec<(&str, &str)> = parts.iter().filter_map(|part| part.rsplit_once('=')).collect();
+    let column_of = |class: &String| {
+        let exact = pairs.iter().find(|(name, _)| name.trim() == class);
+        exact
+            .or_else(|| pairs.iter().find(|(name, _)| same_name(name, class)))
+            .map(|&(_, column)| column)
+    };
+    let columns = if pairs.is_empty() {
+        Some(parts.clone())
+    } else {
+        classes.iter().map(column_of).collect()
+    };
+    columns.filter(|_| parts.len() == classes.len()).ok_or_else(|| {
+        let example: Vec<String> =
+            classes.iter().take(5).map(|class| format!("{class}=COLUMN")).collect();
+        Error::option(
+            "a baseline or challenger",
+            format_args!("one column for each class, as in {}", example.join(",")),
+            spec,
+        )
+    })
+}
+
+/// How a column becomes features.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A number.
+    Numeric,
+    /// One category.
+    Categorical,
+    /// Words.
+    Text,
+    /// A number or a category, cell by cell, because its first rows were empty.
+    Either,
+}
+
+impl Kind {
+    pub(crate) fn has_numbers(self) -> bool {
+        matches!(self, Self::Numeric | Self::Either)
+    }
+
+    pub(crate) fn has_categories(self) -> bool {
+        matches!(self, Self::Categorical | Self::Either)
+    }
+}
+
+/// A column that a model learns from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// Its kind.
+    pub kind: Kind,
+    /// Whether a later table may lack it.
+    pub optional: bool,
+}
+
+/// How a model reads its input. It is saved with the model, so that every run reads alike.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Schema {
+    /// The roles that the user gave.
+    pub roles: Roles,
+    /// The features, once a table has been read.
+    pub columns: Option<Vec<Column>>,
+    /// The columns that have had another role, and so are never features.
+    pub taken: Vec<String>,
+    /// Whether the valued features of VW text or LIBSVM are few enough to be numeric columns.
+    pub dense: Option<bool>,
+    /// The order of day and month that earlier files showed.
+    pub date_order: Option<DateOrder>,
+}

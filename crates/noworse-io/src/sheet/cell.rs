@@ -1,0 +1,186 @@
+//! One value of a table, in whichever format it came.
+
+use std::borrow::Cow;
+
+use noworse::{Name, Time};
+
+use super::numbers::{self, Decimal};
+use crate::text::leading_number;
+
+/// Text that knows what follows it in memory, so that it can be read a word at a time.
+#[derive(Debug, Clone, Copy)]
+pub struct Text<'a> {
+    onward: &'a [u8],
+    length: usize,
+}
+
+impl<'a> Text<'a> {
+    #[inline(always)]
+    pub(crate) fn prefix(onward: &'a [u8], length: usize) -> Self {
+        Self { onward, length }
+    }
+
+    /// Its bytes, without the spaces around them.
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        self.onward[..self.length].trim_ascii()
+    }
+
+    /// Whether it surely is neither padded, nor a word for a missing value, nor true or false.
+    #[inline(always)]
+    fn is_plain(self) -> bool {
+        let [first, .., last] = self.onward[..self.length] else {
+            return self.length == 1 && self.onward[0].is_ascii_alphanumeric();
+        };
+        (first > b' ') & (last > b' ') & ((self.length > 5) | !MAY_BE_SPECIAL[usize::from(first)])
+    }
+}
+
+/// The first bytes of the words that [`Text::is_plain`] looks for.
+static MAY_BE_SPECIAL: [bool; 256] = {
+    let (mut table, firsts, mut i) = ([false; 256], b"nNtTfF#<\\-", 0);
+    while i < firsts.len() {
+        table[firsts[i] as usize] = true;
+        i += 1;
+    }
+    table
+};
+
+/// A value.
+#[derive(Debug, Clone, Copy)]
+pub enum Cell<'a> {
+    /// Null, or absent.
+    Missing,
+    /// Text, which may spell any of the others.
+    Text(Text<'a>),
+    /// A floating-point number.
+    Number(f64),
+    /// A whole number.
+    Integer(i64),
+    /// True or false.
+    Bool(bool),
+    /// A moment.
+    Time(Time),
+    /// A day, as its first moment.
+    Date(Time),
+}
+
+impl<'a> From<&'a [u8]> for Cell<'a> {
+    #[inline]
+    fn from(text: &'a [u8]) -> Self {
+        Self::Text(Text::prefix(text, text.len()))
+    }
+}
+
+impl<'a> From<&'a str> for Cell<'a> {
+    #[inline]
+    fn from(text: &'a str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+fn is_missing_word(text: &[u8]) -> bool {
+    const WORDS: [&str; 13] =
+        ["", "na", "n/a", "nan", "-nan", "nat", "null", "none", "#n/a", "<na>", "\\n", "-", "?"];
+    text.len() <= 4 && WORDS.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+impl<'a> Cell<'a> {
+    /// Whether it is null, NaN, blank, or a word such as `NA`.
+    #[inline]
+    pub fn is_missing(self) -> bool {
+        match self {
+            Self::Missing => true,
+            Self::Text(text) => is_missing_word(text.bytes()),
+            Self::Number(number) => number.is_nan(),
+            _ => false,
+        }
+    }
+
+    /// Its value as a number: NaN if it is missing, and `None` if it is something else.
+    #[inline(always)]
+    pub fn number(self, decimal: Decimal) -> Option<f64> {
+        match self {
+            Self::Missing => Some(f64::NAN),
+            Self::Text(text) => {
+                let plain = if decimal == Decimal::Point {
+                    leading_number(text.onward, text.length)
+                } else {
+                    None
+                };
+                plain.or_else(|| {
+                    if is_missing_word(text.bytes()) {
+                        Some(f64::NAN)
+                    } else {
+                        numbers::spelled(text.bytes(), decimal)
+                    }
+                })
+            }
+            Self::Number(number) => Some(number),
+            Self::Integer(number) => Some(number as f64),
+            Self::Bool(flag) => Some(flag.into()),
+            Self::Time(_) | Self::Date(_) => None,
+        }
+    }
+
+    /// Its feature as a category of `column`, unless it is missing.
+    #[inline(always)]
+    pub fn category(self, column: Name) -> Option<Name> {
+        match self {
+            Self::Text(text) if text.is_plain() => {
+                Some(column.child_prefix(text.onward, text.length))
+            }
+            Self::Missing => None,
+            _ => self.unusual_category(column),
+        }
+    }
+
+    #[inline(never)]
+    fn unusual_category(self, column: Name) -> Option<Name> {
+        let bytes = match self {
+            _ if self.is_missing() => return None,
+            Self::Text(text) => text.bytes(),
+            Self::Integer(number) => {
+                return Some(column.child(itoa::Buffer::new().format(number).as_bytes()));
+            }
+            _ => return Some(column.child(self.lossy().as_bytes())),
+        };
+        let flag = [b"true".as_slice(), b"false"]
+            .into_iter()
+            .find(|flag| bytes.eq_ignore_ascii_case(flag));
+        Some(column.child(flag.unwrap_or(bytes)))
+    }
+
+    /// It as text, spelled as a CSV file would have it; `None` if it is not UTF-8.
+    #[inline]
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        Some(match self {
+            Self::Text(text) => str::from_utf8(text.bytes()).ok()?.into(),
+            Self::Missing => "".into(),
+            Self::Number(number) if number.is_nan() => "".into(),
+            Self::Number(number) if number.fract() == 0.0 && number.abs() < 1e18 => {
+                (number as i64).to_string().into()
+            }
+            Self::Number(number) => zmij::Buffer::new().format(number).to_owned().into(),
+            Self::Integer(number) => number.to_string().into(),
+            Self::Bool(flag) => if flag { "true" } else { "false" }.into(),
+            Self::Time(time) => super::times::spell(time, true).into(),
+            Self::Date(time) => super::times::spell(time, false).into(),
+        })
+    }
+
+    /// As [`text`](Self::text), with bytes that are not UTF-8 replaced.
+    pub fn lossy(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => String::from_utf8_lossy(text.bytes()),
+            _ => self.text().unwrap_or_default(),
+        }
+    }
+
+    /// It in quotes and cut short, for a message.
+    pub fn shown(self) -> String {
+        let text = self.lossy();
+        let start: String = text.chars().take(40).collect();
+        format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds a delimited file's separator and its header, which may stand below a title.
+
+use super::delimited::Records;
+use super::{Cell, Decimal, same_name};
+use crate::text::TextChunk;
+
+/// A title may take this many rows.
+const TITLE_ROWS: usize = 30;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+
+#[derive(Debug)]
+pub(super) struct Header {
+    pub separator: u8,
+    pub names: Vec<String>,
+    pub line: u64,
+    /// The lines up to the first row of data.
+    pub lines: u64,
+}
+
+/// The best header that any separator gives. `wanted` are names that it should have.
+pub(super) fn find(head: &[u8], wanted: &[&str]) -> Option<Header> {
+    let end =
+        memchr::memchr_iter(b'\n', head).nth(8 * TITLE_ROWS).map_or(head.len(), |end| end + 1);
+    let candidates = SEPARATORS
+        .iter()
+        .rev()
+        .filter(|&&separator| separator == b',' || head[..end].contains(&separator));
+    candidates
+        .filter_map(|&separator| with_separator(&head[..end], separator, wanted))
+        .max_by_key(|(score, _)| *score)
+        .map(|(_, header)| header)
+}
+
+fn with_separator(
+    head: &[u8],
+    separator: u8,
+    wanted: &[&str],
+) -> Option<((usize, bool, usize, usize), Header)> {
+    let records = Records::split(TextChunk::new(head.to_vec(), 1), separator, None);
+    let rows = records.lines.len().min(2 * TITLE_ROWS);
+    let filled = |row: usize| records.record(row).filter(|cell| !cell.lossy().is_empty()).count();
+    let found = |row: usize| {
+        let names: Vec<_> = records.record(row).map(Cell::lossy).collect();
+        wanted.iter().filter(|want| names.iter().any(|name| same_name(name, want))).count()
+    };
+    let mut widths: Vec<usize> = (0..rows).map(filled).collect();
+    widths.sort_unstable();
+    let full = *widths.get(rows * 3 / 4)?;
+    // A title has fewer cells than the table, which may leave out a name for its index.
+    let is_wide = |row: usize| filled(row) + usize::from(full > 2) >= full;
+    let is_wordy =
+        |row: usize| records.record(row).any(|cell| cell.number(Decimal::Point).is_none());
+    let matches =
+        |row: usize| row + 1 >= rows || records.record(row + 1).len() == records.record(row).len();
+    let rank = |row: usize| {
+        (
+            found(row).min(usize::from(is_wide(row)) + 1),
+            is_wide(row),
+            is_wide(row) && is_wordy(row) && matches(row),
+        )
+    };
+    let first_wide = (0..rows).find(|&row| is_wide(row))?;
+    let last = if wanted.is_empty() { first_wide + 1 } else { TITLE_ROWS };
+    let row = (0..rows.min(last + 1))
+        .rev()
+        .filter(|&row| row <= first_wide || found(row) > 0 || filled(first_wide) < full)
+        .max_by_key(|&row| rank(row))?;
+    let width = records.record(row).len();
+    let agreeing = (row..rows).filter(|&other| records.record(other).len() == width).count();
+    let names: Vec<String> = records.record(row).map(|cell| cell.lossy().into_owned()).collect();
+    let line = records.lines[row];
+    let lines = records
+        .lines
+        .get(row + 1)
+        .map_or(line + names.concat().matches('\n').count() as u64, |next| next - 1);
+    Some((
+        (found(row), width > 1, agreeing * 4 / (rows - row), width),
+        Header { separator, names, line, lines },
+    ))
+}

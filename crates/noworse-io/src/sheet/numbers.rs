@@ -1,0 +1,117 @@
+//! Numbers as people write them: decimal commas, grouped thousands, percentages and currencies.
+
+use serde::{Deserialize, Serialize};
+
+/// The mark between a number's whole part and its fraction.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decimal {
+    /// `1,234.5`
+    #[default]
+    #[serde(alias = ".")]
+    Point,
+    /// `1.234,5`
+    #[serde(alias = ",")]
+    Comma,
+}
+
+/// Reads a number that is not in the plain form.
+#[inline(never)]
+pub(super) fn spelled(text: &[u8], decimal: Decimal) -> Option<f64> {
+    let (point, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let mut text = str::from_utf8(text).ok()?.trim();
+    let mut plain = String::with_capacity(text.len() + 3);
+    if let Some(inner) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        text = inner;
+        plain.push('-');
+    }
+    let is_decoration = |c: char| c.is_whitespace() || "$€£¥".contains(c);
+    text = text.trim_matches(is_decoration);
+    if let Some(rest) = text.strip_prefix(['-', '−']) {
+        text = rest.trim_start_matches(is_decoration);
+        plain.push('-');
+    }
+    let percent = text.strip_suffix('%').map(|rest| text = rest.trim_end()).is_some();
+    let (whole, fraction) =
+        text.split_once(point).map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
+    let groups = whole.split(|c: char| c == group || c.is_whitespace() || "'’".contains(c));
+    let grouped = groups.clone().nth(1).is_some();
+    for (i, digits) in groups.enumerate() {
+        let fits = if i == 0 {
+            (1..=3).contains(&digits.len()) && !digits.starts_with('0')
+        } else {
+            digits.len() == 3
+        };
+        if grouped && !(fits && digits.bytes().all(|byte| byte.is_ascii_digit())) {
+            return None;
+        }
+        plain.push_str(digits);
+    }
+    plain.extend(fraction.into_iter().flat_map(|fraction| [".", fraction]));
+    plain.push_str(if percent { "e-2" } else { "" });
+    fast_float2::parse(plain).ok()
+}
+
+/// What a column's first cells say about its decimal mark.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Evidence {
+    points: usize,
+    commas: usize,
+    /// A row whose cell reads as two different numbers, such as `1,234`, and the mark in it.
+    pub doubt: Option<(usize, u8)>,
+}
+
+impl Evidence {
+    pub fn add(&mut self, row: usize, text: &[u8]) {
+        let Some(&mark) = text.iter().take(40).find(|byte| b".,".contains(byte)) else { return };
+        // Enough points settle it, and save time on a clean file.
+        if mark == b'.' && self.points >= 8 {
+            return;
+        }
+        match (spelled(text, Decimal::Point), spelled(text, Decimal::Comma)) {
+            (Some(_), None) => self.points += 1,
+            (None, Some(_)) => self.commas += 1,
+            (Some(_), Some(_)) => self.doubt = self.doubt.or(Some((row, mark))),
+            (None, None) => {}
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.points += other.points;
+        self.commas += other.commas;
+    }
+
+    pub fn verdict(&self) -> Option<Decimal> {
+        match (self.points, self.commas) {
+            (0, 0) => None,
+            (points, commas) if points >= commas.min(8) => Some(Decimal::Point),
+            _ => Some(Decimal::Comma),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Decimal::{Comma, Point};
+    use super::*;
+
+    #[test]
+    fn reads_what_spreadsheets_write() {
+        for (text, decimal, number) in [
+            ("1,234.5", Point, Some(1234.5)),
+            ("1.234,5", Comma, Some(1234.5)),
+            ("1\u{a0}234,5", Comma, Some(1234.5)),
+            ("-$1,200", Point, Some(-1200.0)),
+            ("(35)", Point, Some(-35.0)),
+            ("12,5 %", Comma, Some(0.125)),
+            ("1,5E-03", Comma, Some(0.0015)),
+            ("−2", Point, Some(-2.0)),
+            ("1,5", Point, None),
+            ("0.125", Comma, None),
+            ("12kg", Point, None),
+            ("--1", Point, None),
+        ] {
+            assert_eq!(spelled(text.as_bytes(), decimal), number, "{text}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! A run of a table's rows, first as it was read and then parsed into cells.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use noworse::Time;
+
+use super::delimited::Records;
+use super::json::Objects;
+use super::{Cell, Decimal, TimeStyle, arrow, same_name};
+use crate::text::TextChunk;
+use crate::{Error, Place, Result};
+
+/// What all pages of a table share.
+#[derive(Debug, Clone)]
+pub(crate) struct Heading {
+    pub place: Place,
+    pub columns: Vec<String>,
+    pub decimals: Vec<Decimal>,
+}
+
+/// What is wrong with one row.
+#[derive(Debug, Clone)]
+pub(crate) struct Fault {
+    pub row: usize,
+    /// The column's index, or else its name or position.
+    pub column: std::result::Result<usize, String>,
+    pub message: String,
+}
+
+impl Fault {
+    #[cold]
+    pub fn at(row: usize, column: usize, message: impl Display) -> Self {
+        Self { row, column: Ok(column), message: message.to_string() }
+    }
+
+    #[cold]
+    pub fn named(row: usize, column: impl Display, message: impl Display) -> Self {
+        Self { row, column: Err(column.to_string()), message: message.to_string() }
+    }
+
+    pub fn error(&self, heading: &Heading, line: u64) -> Error {
+        let column = match &self.column {
+            Ok(index) => heading
+                .columns
+                .get(*index)
+                .filter(|name| !name.is_empty())
+                .cloned()
+                .unwrap_or_else(|| (index + 1).to_string()),
+            Err(name) => name.clone(),
+        };
+        heading.place.line(line).column(column).error(&self.message)
+    }
+}
+
+/// Rows that are read but not parsed, so that another thread can do that.
+#[derive(Debug, Clone)]
+pub(crate) enum Chunk {
+    Delimited(TextChunk, u8),
+    Json(TextChunk),
+    /// A batch, and the number of its first row.
+    Arrow(RecordBatch, u64),
+}
+
+#[derive(Debug, Clone)]
+enum Body {
+    Delimited(Records),
+    Json(Objects),
+    Arrow { columns: Vec<Option<arrow::Column>>, rows: usize, first: u64 },
+}
+
+/// Some consecutive rows of a [`Sheet`](super::Sheet).
+#[derive(Debug, Clone)]
+pub struct Page {
+    pub(crate) heading: Arc<Heading>,
+    body: Body,
+}
+
+impl Page {
+    pub(crate) fn parse(chunk: Chunk, heading: Arc<Heading>) -> Result<Self> {
+        let body = match chunk {
+            Chunk::Delimited(text, separator) => {
+                Body::Delimited(Records::split(text, separator, Some(heading.columns.len())))
+            }
+            Chunk::Json(text) => Body::Json(Objects::parse(&text)),
+            Chunk::Arrow(batch, first) => {
+                let convert = |(array, name)| {
+                    arrow::Column::new(array)
+                        .map_err(|error| heading.place.line(first).column(name).error(error))
+                };
+                let columns = batch
+                    .columns()
+                    .iter()
+                    .zip(&heading.columns)
+                    .map(convert)
+                    .collect::<Result<_>>()?;
+                Body::Arrow { columns, rows: batch.num_rows(), first }
+            }
+        };
+        Ok(Self { heading, body })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match &self.body {
+            Body::Delimited(records) => records.lines.len(),
+            Body::Json(objects) => objects.lines.len(),
+            Body::Arrow { rows, .. } => *rows,
+        }
+    }
+
+    /// A row's line in its file, or its number where there are no lines.
+    #[inline]
+    pub fn line(&self, row: usize) -> u64 {
+        match &self.body {
+            Body::Delimited(records) => records.lines[row],
+            Body::Json(objects) => objects.lines[row],
+            Body::Arrow { first, .. } => first + row as u64,
+        }
+    }
+
+    /// Where a cell is, for an error.
+    pub fn place(&self, row: usize, column: usize) -> Place {
+        self.heading.place.line(self.line(row)).column(&self.heading.columns[column])
+    }
+
+    /// The rows that could not be split into cells, in order.
+    pub(crate) fn faults(&self) -> &[Fault] {
+        match &self.body {
+            Body::Delimited(records) => &records.faults,
+            Body::Json(objects) => &objects.faults,
+            Body::Arrow { .. } => &[],
+        }
+    }
+
+    /// Whether a column has one value a row, unlike a list.
+    pub(crate) fn is_readable(&self, column: usize) -> bool {
+        !matches!(&self.body, Body::Arrow { columns, .. } if columns[column].is_none())
+    }
+
+    /// A row's named cells, where rows need not have the same names.
+    pub(crate) fn fields(&self, row: usize) -> Option<impl Iterator<Item = (&str, Cell<'_>)>> {
+        if let Body::Json(objects) = &self.body {
+            (row < objects.lines.len()).then(|| objects.fields(row))
+        } else {
+            None
+        }
+    }
+
+    /// A cell.
+    pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let mut found = Cell::Missing;
+        match &self.body {
+            Body::Delimited(records) => found = records.cell(row, column),
+            Body::Json(objects) => {
+                let name = &self.heading.columns[column];
+                let exact = objects.fields(row).find(|(key, _)| key == name);
+                let alike = || {
+                    objects.fields(row).find(|(key, _)| {
+                        same_name(key, name)
+                            && !self.heading.columns.iter().any(|other| other == key)
+                    })
+                };
+                found = exact.or_else(alike).map_or(found, |(_, cell)| cell);
+            }
+            Body::Arrow { columns, .. } => columns[column]
+                .iter()
+                .for_each(|cells| cells.each(row..row + 1, |_, cell| found = cell)),
+        }
+        found
+    }
+
+    /// Calls `each` with every row's index and cell in a column. This is the fast way through.
+    #[inline(always)]
+    pub fn each<'a>(&'a self, column: usize, mut each: impl FnMut(usize, Cell<'a>)) {
+        match &self.body {
+            Body::Delimited(records) => {
+                for (row, cell) in records.column(column).enumerate() {
+                    each(row, cell);
+                }
+            }
+            Body::Arrow { columns, rows, .. } if columns[column].is_some() => {
+                if let Some(cells) = &columns[column] {
+                    cells.each(0..*rows, each);
+                }
+            }
+            _ => (0..self.rows()).for_each(|row| each(row, self.cell(row, column))),
+        }
+    }
+
+    /// A cell's number, or `None` if it is missing.
+    pub fn number(&self, row: usize, column: usize) -> Result<Option<f64>> {
+        let cell = self.cell(row, column);
+        let number = cell
+            .number(self.heading.decimals[column])
+            .ok_or_else(|| self.place(row, column).error(not_a_number(cell)))?;
+        Ok(Some(number).filter(|number| !number.is_nan()))
+    }
+
+    /// A cell's time, or `None` if it is missing.
+    pub fn time(&self, row: usize, column: usize, style: &TimeStyle) -> Result<Option<Time>> {
+        style.read(self.cell(row, column)).map_err(|message| self.place(row, column).error(message))
+    }
+
+    /// A cell's text, without the spaces around it.
+    pub fn text(&self, row: usize, column: usize) -> Result<Cow<'_, str>> {
+        self.cell(row, column).text().ok_or_else(|| self.place(row, column).error(NOT_UTF8))
+    }
+}
+
+pub(crate) const NOT_UTF8: &str = "this is not UTF-8; save the file as UTF-8";
+
+#[cold]
+pub(crate) fn not_a_number(cell: Cell<'_>) -> String {
+    format!("{} is not a number", cell.shown())
+}

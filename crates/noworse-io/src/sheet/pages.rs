@@ -1,0 +1,113 @@
+//! The source of a table's chunks.
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_schema::{ArrowError, DataType};
+
+use super::{Chunk, arrow};
+use crate::text::{Chunks, Progress};
+use crate::{Place, Result};
+
+pub(crate) enum Pages {
+    /// With its separator.
+    Delimited(Chunks, u8),
+    Json(Chunks),
+    Arrow(Batches),
+}
+
+pub(crate) struct Batches {
+    reader: Box<dyn RecordBatchReader + Send>,
+    /// What is left of a batch that was too long for one page.
+    rest: Option<RecordBatch>,
+    rows: u64,
+    /// The counter of bytes, and the bytes that a row stands for.
+    progress: Option<(Progress, f64)>,
+    fingerprint: Option<u128>,
+}
+
+/// The Parquet library may panic on a damaged file.
+fn guarded<T>(
+    place: &Place,
+    read: impl FnOnce() -> std::result::Result<T, ArrowError>,
+) -> Result<T> {
+    let result = catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(ArrowError::ParseError("it is damaged".to_owned())));
+    result.map_err(|error| place.clone().error(format_args!("this table cannot be read: {error}")))
+}
+
+impl Pages {
+    pub fn arrow(
+        reader: Box<dyn RecordBatchReader + Send>,
+        progress: Option<(Progress, f64)>,
+        fingerprint: Option<u128>,
+    ) -> Self {
+        Self::Arrow(Batches { reader, rest: None, rows: 0, progress, fingerprint })
+    }
+
+    pub fn parquet(
+        file: File,
+        place: &Place,
+        progress: &Progress,
+        fingerprint: Option<u128>,
+    ) -> Result<Self> {
+        let bytes = file.metadata().map_or(0, |metadata| metadata.len());
+        let (reader, rows) = guarded(place, || arrow::open_parquet(file))?;
+        Ok(Self::arrow(reader, Some((progress.clone(), bytes as f64 / rows as f64)), fingerprint))
+    }
+
+    /// Each Arrow column's name, and whether it is stored as categories.
+    pub(super) fn arrow_columns(&self) -> Vec<(String, bool)> {
+        let Self::Arrow(batches) = self else { return Vec::new() };
+        let schema = batches.reader.schema();
+        let columns = schema.fields().iter();
+        columns
+            .map(|field| {
+                (
+                    field.name().trim().to_owned(),
+                    matches!(field.data_type(), DataType::Dictionary(..)),
+                )
+            })
+            .collect()
+    }
+
+    pub fn separator(&self) -> Option<u8> {
+        if let Self::Delimited(_, separator) = self { Some(*separator) } else { None }
+    }
+
+    /// A hash of the content, once all of it is read, if one was asked for.
+    pub fn fingerprint(&self) -> Option<u128> {
+        match self {
+            Self::Delimited(chunks, _) | Self::Json(chunks) => chunks.fingerprint(),
+            Self::Arrow(batches) => batches.fingerprint,
+        }
+    }
+
+    pub fn next(&mut self, place: &Place) -> Result<Option<Chunk>> {
+        Ok(match self {
+            Self::Delimited(chunks, separator) => {
+                chunks.next()?.map(|text| Chunk::Delimited(text, *separator))
+            }
+            Self::Json(chunks) => chunks.next()?.map(Chunk::Json),
+            Self::Arrow(batches) => batches.next(place)?,
+        })
+    }
+}
+
+impl Batches {
+    fn next(&mut self, place: &Place) -> Result<Option<Chunk>> {
+        let batch = match self.rest.take() {
+            Some(rest) => Some(rest),
+            None => guarded(place, || self.reader.next().transpose())?,
+        };
+        let Some(batch) = batch else { return Ok(None) };
+        let rows = batch.num_rows().min(arrow::batch_rows(batch.num_columns()));
+        self.rest = (rows < batch.num_rows()).then(|| batch.slice(rows, batch.num_rows() - rows));
+        self.rows += rows as u64;
+        if let Some((progress, row_bytes)) = &self.progress {
+            progress.add((rows as f64 * row_bytes) as u64);
+        }
+        Ok(Some(Chunk::Arrow(batch.slice(0, rows), self.rows - rows as u64 + 1)))
+    }
+}

@@ -1,0 +1,60 @@
+//! One line of LIBSVM: `[label] [qid:n] index:value … [# comment]`.
+//!
+//! Indices may start at 0 or 1 and come in any order. A repeated one counts twice, and `qid` is
+//! left out.
+
+use noworse::Name;
+
+use super::cursor::{Cursor, Refusal};
+use super::{Header, Sink};
+
+/// Gives `None` for a line that is blank or all comment.
+#[inline(always)]
+pub(super) fn line<'a, const NAMING: bool>(
+    outer: &mut Cursor<'a>,
+    sink: &mut Sink<'_, NAMING>,
+) -> Result<Option<Header<'a>>, Refusal> {
+    // A local cursor stays in registers.
+    let mut cursor = outer.clone();
+    let (space, start) = (Name::new(""), cursor.start);
+    let mut header = None;
+    let mut word = cursor.word();
+    loop {
+        if word.mark == b':' {
+            let value = cursor.word();
+            if word.length == 0 || !word.bytes().iter().all(u8::is_ascii_digit) {
+                if word.bytes() != b"qid" {
+                    return Err(word.refuse("is not a feature's index"));
+                }
+            } else {
+                let number = value
+                    .number()
+                    .filter(|_| value.mark != b':')
+                    .ok_or_else(|| value.refuse("is not a finite number"))?;
+                let name = word.name_in(space);
+                sink.valued(name, number);
+                sink.name(name, b"", word.bytes());
+            }
+            header.get_or_insert_default();
+            word = value;
+        } else if word.length > 0 {
+            if header.is_some() {
+                return Err(word.refuse("is not a feature, which is written index:value"));
+            }
+            if word.number().is_none() {
+                return Err(word.refuse(if word.bytes().contains(&b',') {
+                    "is several labels; one a row is supported"
+                } else {
+                    "is not a label: LIBSVM's are numbers"
+                }));
+            }
+            header = Some(Header { label: Some((word.at, word.cell())), ..Header::default() });
+        }
+        if word.mark == b'\n' || word.mark == b'#' {
+            cursor.skip_line(start);
+            *outer = cursor;
+            return Ok(header);
+        }
+        word = cursor.word();
+    }
+}

@@ -1,0 +1,216 @@
+//! One line of Vowpal Wabbit's text format. Where VW would warn and guess, this refuses.
+//!
+//! ```text
+//! [label [importance [initial]]] [tag]|[namespace[:scale]] feature[:value] … |…
+//! ```
+
+use noworse::Name;
+
+use super::cursor::{Cursor, Refusal, Word};
+use super::{Header, LineParser, Sink};
+
+/// The most pairs that a cross may make of one line.
+const MAX_PAIRS: usize = 1 << 20;
+
+/// Gives `None` for a blank line.
+#[inline(always)]
+pub(super) fn line<'a, const NAMING: bool>(
+    outer: &mut Cursor<'a>,
+    parser: &LineParser,
+    sink: &mut Sink<'_, NAMING>,
+) -> Result<Option<Header<'a>>, Refusal> {
+    // A local cursor stays in registers.
+    let mut cursor = outer.clone();
+    let start = cursor.start;
+    let (header, mut mark) = header(&mut cursor)?;
+    let mut crossed = Vec::new();
+    while mark == b'|' {
+        let mut space = cursor.word();
+        let (name, text, mut scale) = (space.name_in(Name::ROOT), space.bytes(), 1.0);
+        if space.mark == b':' {
+            space = cursor.word();
+            scale = space
+                .number()
+                .filter(|_| space.mark != b':')
+                .ok_or_else(|| space.refuse("is not a namespace's scale"))?;
+        }
+        mark = space.mark;
+        if parser.ignored.is_empty() && parser.crosses.is_empty() {
+            group(
+                &mut cursor,
+                &mut mark,
+                (name, scale),
+                #[inline(always)]
+                |feature, value, word| add(sink, feature, value, text, word),
+            )?;
+            continue;
+        }
+        let (ignored, is_side) = (
+            parser.ignored.contains(&name),
+            parser.crosses.iter().any(|(_, sides)| sides.contains(&name)),
+        );
+        group(&mut cursor, &mut mark, (name, scale), |feature, value, word| {
+            if !ignored {
+                add(sink, feature, value, text, word);
+            }
+            crossed.extend(is_side.then(|| (name, feature.id(), value.unwrap_or(1.0))));
+        })?;
+    }
+    for &(name, sides) in &parser.crosses {
+        let [left, right] = sides
+            .map(|side| crossed.iter().filter(|(space, ..)| *space == side).collect::<Vec<_>>());
+        if left.len() * right.len() > MAX_PAIRS {
+            return Err(Refusal::new(
+                start,
+                format_args!("a cross makes more than the limit of {MAX_PAIRS} pairs of this line"),
+            ));
+        }
+        for (&&(_, a, x), &&(_, b, y)) in
+            left.iter().flat_map(|a| right.iter().map(move |b| (a, b)))
+        {
+            sink.features
+                .push_valued(name.indexed(u64::from(a) << 32 | u64::from(b)).id(), (x * y) as f32);
+        }
+    }
+    *outer = cursor;
+    Ok(header)
+}
+
+#[inline(always)]
+fn add<const NAMING: bool>(
+    sink: &mut Sink<'_, NAMING>,
+    feature: Name,
+    value: Option<f64>,
+    space: &[u8],
+    word: Word<'_>,
+) {
+    match value {
+        Some(value) => sink.valued(feature, value),
+        None => sink.features.push_token(feature.id()),
+    }
+    sink.name(feature, space, word.bytes());
+}
+
+/// Reads up to the first bar or the end of the line, and gives that mark too.
+#[inline(always)]
+fn header<'a>(cursor: &mut Cursor<'a>) -> Result<(Option<Header<'a>>, u8), Refusal> {
+    let mut words: [Option<Word<'a>>; 5] = [None; 5];
+    let mut count = 0;
+    let last = loop {
+        let mut word = cursor.word();
+        while word.mark == b':' {
+            word = word.through(cursor.word());
+        }
+        if word.length > 0 {
+            words[count.min(4)] = Some(word);
+            count += 1;
+        }
+        match word.mark {
+            b'\t' => (words, count) = ([None; 5], 0),
+            b'|' | b'\n' => break word,
+            _ => {}
+        }
+    };
+    let Some(end) = count.checked_sub(1).and_then(|at: usize| words[at.min(4)]) else {
+        return Ok(((last.mark == b'|').then(Header::default), last.mark));
+    };
+    let mut header = Header::default();
+    if end.mark == b'|' || end.bytes().starts_with(b"'") {
+        header.tag = end.bytes().strip_prefix(b"'").unwrap_or(end.bytes());
+        words[(count - 1).min(4)] = None;
+    }
+    let [label, weight, initial, extra, _] = words;
+    if let Some(extra) = extra {
+        return Err(extra.refuse("is one too many: before the bar come a label, a weight, an initial prediction and a tag"));
+    }
+    if let Some(label) = label {
+        if label.number().is_none() && (label.bytes().contains(&b':') || label.bytes() == b"shared")
+        {
+            return Err(label
+                .refuse("is a cost-sensitive or bandit label; only simple labels are supported"));
+        }
+        if last.mark != b'|' && label.number().is_none() {
+            return Err(label.refuse("is not VW text, which has a bar before its features"));
+        }
+        header.label = Some((label.at, label.cell()));
+    }
+    let number = |word: Word<'_>| {
+        word.number().ok_or_else(|| {
+            word.refuse("is not a finite number; a tag must touch the bar or start with '")
+        })
+    };
+    if let Some(word) = weight {
+        header.weight = Some(number(word)?);
+        if header.weight < Some(0.0) {
+            return Err(word.refuse("is a negative weight"));
+        }
+    }
+    header.initial = initial.map(|word| Ok((word.at, number(word)?))).transpose()?;
+    Ok((Some(header), last.mark))
+}
+
+/// Reads features up to the next bar or the end of the line. One without a value is an indicator.
+#[inline(always)]
+fn group<'a>(
+    cursor: &mut Cursor<'a>,
+    mark: &mut u8,
+    (space, scale): (Name, f64),
+    mut each: impl FnMut(Name, Option<f64>, Word<'a>),
+) -> Result<(), Refusal> {
+    let bare = Some(scale).filter(|&scale| scale != 1.0);
+    let mut anonymous = 0;
+    while *mark != b'|' && *mark != b'\n' {
+        let word = cursor.word();
+        *mark = word.mark;
+        if word.mark != b':' {
+            if word.length > 0 {
+                each(word.name_in(space), bare, word);
+            }
+            continue;
+        }
+        let mut value = cursor.word();
+        let name = if word.length > 0 {
+            word.name_in(space)
+        } else {
+            anonymous += 1;
+            space.indexed(anonymous)
+        };
+        let mut number = value.number().filter(|_| value.mark != b':');
+        if number.is_none() {
+            (value, number) = unusual_value(cursor, word, value)?;
+        }
+        match number {
+            Some(number) => each(name, Some(number * scale), word),
+            None => each(value.name_in(name), None, word.through(value)),
+        }
+        *mark = value.mark;
+    }
+    Ok(())
+}
+
+/// A value after blanks, or one of text, which runs to the next blank.
+#[inline(always)]
+fn unusual_value<'a>(
+    cursor: &mut Cursor<'a>,
+    name: Word<'a>,
+    mut value: Word<'a>,
+) -> Result<(Word<'a>, Option<f64>), Refusal> {
+    while value.length == 0 && matches!(value.mark, b' ' | b'\t') {
+        value = cursor.word();
+    }
+    if let Some(number) = value.number().filter(|_| value.mark != b':') {
+        return Ok((value, Some(number)));
+    }
+    let is_broken_number = match value.bytes() {
+        [] => return Err(name.refuse("has a colon but no value")),
+        [b'0'..=b'9', ..] | [b'+' | b'-' | b'.', b'0'..=b'9' | b'.', ..] => true,
+        text => fast_float2::parse::<f64, _>(text).is_ok(),
+    };
+    if is_broken_number || name.length == 0 {
+        return Err(value.refuse("is not a finite number"));
+    }
+    while matches!(value.mark, b':' | b'|') {
+        value = value.through(cursor.word());
+    }
+    Ok((value, None))
+}

@@ -1,0 +1,13 @@
+//! Text input: opening it, cutting it into chunks that threads can parse, and finding delimiters.
+
+mod chunks;
+mod decimal;
+mod scan;
+mod source;
+
+pub use chunks::MAX_LINE;
+pub(crate) use chunks::{Chunks, TextChunk};
+pub(crate) use decimal::leading_number;
+pub(crate) use scan::positions;
+
+pub(crate) use source::{Opened, Progress, fingerprint, open};

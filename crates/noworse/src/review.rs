@@ -1,0 +1,114 @@
+//! Everything that a report says about a model.
+
+use serde::Serialize;
+
+use crate::{Effect, History, Loss, Model, Options, Summary};
+
+/// How many effects a review lists.
+const EFFECTS: usize = 15;
+
+/// A [`Summary`] with what is known around it. As JSON it is one flat object.
+#[derive(Debug, Clone, Serialize)]
+pub struct Review {
+    /// The ledger's sums.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The model's options.
+    pub options: Options,
+    /// The ledger's course.
+    #[serde(skip)]
+    pub history: History,
+    /// Measures that the promise does not cover.
+    pub measures: Vec<Measure>,
+    /// Each candidate's weight in the mix, largest first.
+    pub mixer_weights: Vec<Weight>,
+    /// The largest corrections by feature.
+    pub corrections: Vec<Effect>,
+    /// The column that told a replay when labels arrived, in place of the delay.
+    pub label_time: Option<String>,
+    /// Bad rows that this run skipped.
+    pub skipped_rows: u64,
+    /// A column that alone explains most of the gain, and so may leak the label.
+    pub leak: Option<String>,
+    /// The same rows replayed with one option changed.
+    pub what_ifs: Vec<WhatIf>,
+}
+
+/// One measure of the predictions beside the baseline.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Measure {
+    /// `auc`, `accuracy`, `mean_absolute_error` or `mean_error`.
+    pub name: &'static str,
+    /// Its value for the predictions.
+    pub value: f64,
+    /// Its value for the baseline.
+    pub baseline: f64,
+}
+
+/// A candidate's share of the mix.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Weight {
+    /// The candidate.
+    pub candidate: String,
+    /// Its share.
+    pub weight: f64,
+}
+
+/// The result of a real run with one option changed.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct WhatIf {
+    /// `alpha`, `label_range` or `delay`.
+    pub option: &'static str,
+    /// The value that it was given.
+    pub value: String,
+    /// The run's loss over the baseline's.
+    pub ratio: f64,
+}
+
+impl Review {
+    /// Reviews the live ledger or the replay's. `named` pairs features' ids with their text.
+    pub fn new<'a>(
+        model: &Model,
+        live: bool,
+        named: impl Iterator<Item = (u32, &'a str)> + Clone,
+    ) -> Self {
+        let (summary, history) = model.ledger(live);
+        let weights = model
+            .mixer_weights()
+            .into_iter()
+            .map(|(candidate, weight)| Weight { candidate, weight });
+        let mut mixer_weights: Vec<Weight> = weights.collect();
+        mixer_weights.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        Self {
+            summary,
+            options: model.options().clone(),
+            measures: measures(&history, model.terms().loss),
+            history,
+            mixer_weights,
+            corrections: model.effects(named, EFFECTS),
+            label_time: None,
+            skipped_rows: 0,
+            leak: None,
+            what_ifs: Vec::new(),
+        }
+    }
+}
+
+fn measures(history: &History, loss: Loss) -> Vec<Measure> {
+    let both = |name, of: &dyn Fn(usize) -> Option<f64>| {
+        Some(Measure { name, value: of(0)?, baseline: of(1)? })
+    };
+    let totals =
+        history.course().pop().filter(|totals| totals.weight > 0.0 && !loss.is_classification());
+    [
+        both("auc", &|side| history.auc(side).filter(|_| loss == Loss::Logistic)),
+        both("accuracy", &|side| history.accuracy(side, loss)),
+        both("mean_absolute_error", &|side| {
+            totals.map(|totals| totals.absolute_error[side] / totals.weight)
+        }),
+        both("mean_error", &|side| totals.map(|totals| totals.error[side] / totals.weight)),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
