@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use noworse_io::Destination;
 use serde::Serialize;
 
 /// A command's result. Any error ends it with status 2.
@@ -28,16 +29,42 @@ impl Outcome {
 #[derive(Debug)]
 pub struct Console {
     json: bool,
+    /// Whether standard output carries predictions, so that the result must keep off it.
+    taken: bool,
+}
+
+/// Whether the reader of standard output has gone, as `head` does.
+pub fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
+    matches!(error.downcast_ref(), Some(noworse_io::Error::Io { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe)
 }
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        Self { json }
+        Self { json, taken: false }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// The console of a command that writes predictions to `destination`.
+    pub fn beside(&self, destination: Option<&Destination>) -> Result<Self> {
+        let taken = destination == Some(&Destination::Stdout);
+        if taken && self.json {
+            return Err(
+                "--json and `--predictions -` both need standard output; give a file".into()
+            );
+        }
+        Ok(Self { taken, ..*self })
     }
 
     /// Prints the result: `value` under `--json`, else `text`. A closed pipe is no error.
     pub fn result(&self, value: &impl Serialize, text: impl Display) -> Result<()> {
         let text = if self.json { serde_json::to_string(value)? } else { text.to_string() };
+        if self.taken {
+            self.note(text.trim_end());
+            return Ok(());
+        }
         match writeln!(io::stdout().lock(), "{}", text.trim_end()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),

@@ -1,0 +1,68 @@
+//! `noworse audit`.
+
+use std::path::PathBuf;
+
+use noworse_io::Audited;
+use noworse_report::Table;
+use noworse_report::number::{count, figure, percent, plural};
+use serde::Serialize;
+
+use crate::console::{Console, Outcome, Result};
+use crate::flags;
+
+/// Recheck the promise from predictions files, without the model
+#[derive(Debug, clap::Args, Serialize)]
+#[command(after_help = "\
+Give all of one model's files, oldest first, and the promise's options as the model has them.
+The exit status is 1 if the promise was broken.
+
+Examples:
+  noworse audit served.csv --loss squared
+  noworse audit settled/*.csv --loss logistic --alpha 0.02")]
+pub struct Args {
+    /// Files that --predictions wrote, or any table with baseline, prediction and y
+    #[arg(required = true, value_name = "FILE")]
+    #[serde(skip)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    promise: flags::Promise,
+    #[command(flatten)]
+    #[serde(flatten)]
+    reading: flags::Reading,
+}
+
+pub fn run(args: Args, console: &Console) -> Result {
+    let audited = noworse_io::audit(&args.files, &flags::settings(&args)?)?;
+    console.result(&audited, text(&audited))?;
+    Ok(Outcome::of(audited.findings.violations == 0))
+}
+
+fn text(audited: &Audited) -> String {
+    let findings = &audited.findings;
+    let verdict = match &audited.first_violation {
+        Some(place) => format!(
+            "The promise was BROKEN after {}, first at {place}.",
+            plural(findings.violations, "label")
+        ),
+        None if findings.labelled == 0 => {
+            "There are no labelled rows, so there is nothing to check.".to_owned()
+        }
+        None => format!(
+            "The promise held after each of {}, with alpha at {}.",
+            plural(findings.labelled, "label"),
+            percent(audited.alpha)
+        ),
+    };
+    let facts = Table::facts([
+        ("Rows", count(audited.rows)),
+        ("Without a label", count(audited.pending)),
+        ("Repeated", count(audited.repeated)),
+        ("Keys or segments", count(findings.promises)),
+        ("Total loss", figure(findings.loss)),
+        ("Baseline's loss", figure(findings.baseline_loss)),
+        ("Budget", figure(findings.budget)),
+        ("Lowest budget", figure(findings.min_budget)),
+    ]);
+    format!("{verdict}\n\n{}", facts.text())
+}

@@ -1,0 +1,86 @@
+//! `noworse predict`.
+
+use std::path::PathBuf;
+
+use noworse::Review;
+use noworse_io::{Destination, Predicting};
+use noworse_report::number::{count, plural};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::console::{Console, Outcome, Result};
+use crate::flags;
+use crate::job::{self, Progress, Report};
+
+/// Issue live predictions, reserve budget for them, and save the model
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+The same file again gets the same answers and changes nothing.
+
+Examples:
+  noworse predict today.csv --model load.model --id time --baseline forecast --loss squared
+  noworse predict today.csv --model load.model --id time --predictions served.parquet")]
+pub struct Args {
+    /// The rows to predict; - is standard input
+    file: PathBuf,
+    /// The model, which is made if it is missing
+    #[arg(long, value_name = "FILE")]
+    model: PathBuf,
+    /// Where to write the predictions [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    predictions: Option<PathBuf>,
+    /// Write an HTML report of the live ledger
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    options: flags::Model,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    #[serde(flatten)]
+    counts: &'a Predicting,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    predictions: Option<Vec<&'a RawValue>>,
+}
+
+pub fn run(args: Args, console: &Console) -> Result {
+    let settings = flags::settings(&args.options)?;
+    job::check_outputs(
+        &[&args.file],
+        &[Some(&args.model), args.predictions.as_ref(), args.report.as_ref()],
+    )?;
+    let unnamed = if console.is_json() { Destination::Memory } else { Destination::Stdout };
+    let destination = args.predictions.map_or(unnamed, Destination::from);
+    let console = &console.beside(Some(&destination))?;
+    let report = Report::new(args.report.as_ref())?;
+    let (_lock, saved) = job::open_model(&args.model, console)?;
+    let is_new = saved.is_none();
+
+    let mut progress = Progress::new(console, std::slice::from_ref(&args.file));
+    let (file, counts, predictions) =
+        noworse_io::predict(&args.file, &settings, saved, &destination, &mut progress)?;
+    drop(progress);
+    if is_new || counts.predicted > 0 {
+        file.save(&args.model)?;
+    }
+    let lines = String::from_utf8(predictions.commit()?)?;
+
+    let review = Review { skipped_rows: counts.skipped, ..file.review() };
+    report.write(&review, &format!("Model {}", job::short_name(&args.model)), console)?;
+    let listed = (destination == Destination::Memory)
+        .then(|| lines.lines().map(serde_json::from_str).collect::<serde_json::Result<_>>());
+    let text = format!(
+        "Issued {} and repeated {}; {} pending.",
+        plural(counts.predicted, "prediction"),
+        count(counts.repeated),
+        count(review.summary.pending)
+    );
+    console.result(
+        &Output { review: &review, counts: &counts, predictions: listed.transpose()? },
+        text,
+    )?;
+    Ok(Outcome::of(review.summary.violations == 0))
+}

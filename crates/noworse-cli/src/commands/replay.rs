@@ -1,0 +1,96 @@
+//! `noworse replay`.
+
+use std::path::PathBuf;
+
+use noworse::Review;
+use noworse_io::{Destination, Replay};
+use noworse_report::forecast;
+use serde::Serialize;
+
+use crate::console::{Console, Outcome, Result};
+use crate::flags;
+use crate::job::{self, Progress, Report};
+
+/// Go through labelled history in order, and show what noworse would have gained
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  noworse replay load.csv --target y --baseline forecast --time time --delay 24h
+  noworse replay clicks.parquet --target click --baseline p --delay 5000 --report clicks.html
+  noworse replay sales.csv --target sold --baseline plan --key shop --model sales.model
+  zcat log.vw.gz | noworse replay - --predictions served.csv")]
+pub struct Args {
+    /// CSV, TSV, JSON Lines, Parquet, VW text or LIBSVM, plain, gzip or zstd; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Continue this model if it exists, then save it
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+    /// Write each row's baseline, prediction and label: .csv, .jsonl or .parquet
+    #[arg(long, value_name = "FILE")]
+    predictions: Option<PathBuf>,
+    /// Write an HTML report, which also replays with another alpha, label range and delay
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Leave those other runs out of the report
+    #[arg(long, requires = "report")]
+    no_what_if: bool,
+    /// A separate log of labels, joined by --id
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    #[command(flatten)]
+    options: flags::Model,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    rows_this_run: u64,
+    features: &'a [noworse_io::Column],
+}
+
+pub fn run(args: Args, console: &Console) -> Result {
+    let mut settings = flags::settings(&args.options)?;
+    settings.labels.clone_from(&args.labels);
+    let inputs: Vec<_> = args.files.iter().chain(&args.labels).map(PathBuf::as_path).collect();
+    job::check_outputs(
+        &inputs,
+        &[args.model.as_ref(), args.predictions.as_ref(), args.report.as_ref()],
+    )?;
+    let destination = args.predictions.map(Destination::from);
+    let console = &console.beside(destination.as_ref())?;
+    let report = Report::new(args.report.as_ref())?;
+    let (_lock, saved) =
+        args.model.as_ref().map(|path| job::open_model(path, console)).transpose()?.unzip();
+
+    let mut replay = Replay::new(settings, saved.flatten())?;
+    replay.predictions = destination;
+    replay.what_ifs = args.report.is_some() && !args.no_what_if;
+    replay.remember_files = args.model.is_some();
+    let mut progress = Progress::new(console, &args.files);
+    args.files.iter().try_for_each(|path| replay.file(path, &mut progress))?;
+    let done = replay.finish(&mut progress)?;
+    drop(progress);
+
+    // The model comes last: once it is saved, the same files cannot be replayed again.
+    done.predictions.map(|predictions| predictions.commit()).transpose()?;
+    let more = if args.files.len() > 1 {
+        format!(" and {} more", args.files.len() - 1)
+    } else {
+        String::new()
+    };
+    report.write(
+        &done.review,
+        &format!("Replay of {}{more}", job::short_name(&args.files[0])),
+        console,
+    )?;
+    args.model.iter().try_for_each(|path| done.file.save(path))?;
+    let output = Output {
+        review: &done.review,
+        rows_this_run: done.rows,
+        features: done.file.schema.columns.as_deref().unwrap_or_default(),
+    };
+    console.result(&output, forecast::text(&done.review, false))?;
+    Ok(Outcome::of(done.review.summary.violations == 0))
+}

@@ -1,0 +1,127 @@
+//! What the prediction commands share: the progress bar, the model's lock, and their outputs.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use noworse::Review;
+use noworse_io::store::{self, Lock, Output};
+use noworse_io::{ModelFile, Watcher};
+use noworse_report::{forecast, number};
+
+use crate::console::{Console, Result};
+
+/// A job that ends sooner shows no bar.
+const QUIET: Duration = Duration::from_millis(200);
+
+/// Shows a job's notes, and on a terminal its progress.
+pub struct Progress<'a> {
+    console: &'a Console,
+    start: Instant,
+    /// The size of the inputs, if all are files.
+    bytes: Option<u64>,
+    bar: Option<ProgressBar>,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(console: &'a Console, inputs: &[PathBuf]) -> Self {
+        let size = |path: &PathBuf| {
+            path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+        };
+        let bytes = inputs.iter().map(size).sum::<Option<u64>>().filter(|&bytes| bytes > 0);
+        Self { console, start: Instant::now(), bytes, bar: None }
+    }
+
+    fn new_bar(bytes: Option<u64>) -> ProgressBar {
+        let (bar, template) = match bytes {
+            Some(bytes) => (ProgressBar::new(bytes), "{wide_bar} {percent:>3}%  {msg}  {eta} left"),
+            None => (ProgressBar::no_length(), "{spinner} {msg}"),
+        };
+        bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+    }
+}
+
+impl Watcher for Progress<'_> {
+    fn note(&mut self, text: &str) {
+        match &self.bar {
+            Some(bar) => bar.suspend(|| self.console.note(text)),
+            None => self.console.note(text),
+        }
+    }
+
+    fn proceed(&mut self, rows: u64, bytes: u64) -> bool {
+        if self.start.elapsed() > QUIET {
+            let bar = self.bar.get_or_insert_with(|| Self::new_bar(self.bytes));
+            if !bar.is_hidden() {
+                bar.set_position(bytes);
+                bar.set_message(number::plural(rows, "row"));
+            }
+        }
+        true
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+/// Takes the model's lock, and loads it if it exists. Keep the lock until it is saved.
+pub fn open_model(path: &Path, console: &Console) -> Result<(Lock, Option<ModelFile>)> {
+    let lock = Lock::acquire(path, || {
+        console.note(format_args!("Waiting for another job on {}.", path.display()))
+    })?;
+    Ok((lock, store::load_if_exists(path)?))
+}
+
+/// Refuses outputs that would replace an input or each other.
+pub fn check_outputs(inputs: &[&Path], outputs: &[Option<&PathBuf>]) -> Result<()> {
+    let outputs: Vec<&Path> = outputs
+        .iter()
+        .flatten()
+        .map(|path| path.as_path())
+        .filter(|path| path.is_file() || !path.exists() && path.as_os_str() != "-")
+        .collect();
+    for (index, output) in outputs.iter().enumerate() {
+        if inputs.iter().chain(&outputs[..index]).any(|other| store::same_file(other, output)) {
+            return Err(format!(
+                "{} is named twice, and writing it would lose data; choose another name",
+                output.display()
+            )
+            .into());
+        }
+    }
+    Ok(())
+}
+
+/// A report that is opened before the job, so that a bad path is refused at once.
+pub struct Report(Option<(Output, PathBuf)>);
+
+impl Report {
+    pub fn new(path: Option<&PathBuf>) -> Result<Self> {
+        Ok(Self(
+            path.map(|path| Output::create(path).map(|output| (output, path.clone())))
+                .transpose()?,
+        ))
+    }
+
+    pub fn write(self, review: &Review, title: &str, console: &Console) -> Result<()> {
+        let Some((mut output, path)) = self.0 else { return Ok(()) };
+        let html = forecast::page(review, title).html();
+        std::io::Write::write_all(&mut output, html.as_bytes())
+            .map_err(noworse_io::Error::io(path.display()))?;
+        output.commit()?;
+        console.note(format_args!("Wrote the report to {}.", path.display()));
+        Ok(())
+    }
+}
+
+/// A file's name without its folder, for a title that will be sent on.
+pub fn short_name(path: &Path) -> String {
+    if path.as_os_str() == "-" {
+        "standard input".to_owned()
+    } else {
+        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}

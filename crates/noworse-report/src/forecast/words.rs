@@ -1,0 +1,271 @@
+//! A review in plain words, for the terminal and for the page.
+
+use noworse::{Effect, LossKind, Review, Span, Standing, WhatIf};
+
+use crate::Table;
+use crate::number::{count, figure, percent, plural};
+
+/// The guard cost much, and a remedy is worth naming, from this share of the baseline's loss.
+const NOTABLE: f64 = 0.02;
+
+/// The printed summary. With `full`, it also shows what the model has learned.
+pub fn text(review: &Review, full: bool) -> String {
+    let mut lines = vec![format!("{}. {}", headline(review), scope(review)), promise(review)];
+    lines.extend((review.summary.labelled > 0).then(|| guard_cost(review)));
+    lines.extend(remedy(review).into_iter().chain(longer_delay(review)));
+    lines.extend(review.summary.challengers.iter().map(|verdict| {
+        let standing = match verdict.standing {
+            Standing::Better => "has beaten the baseline",
+            Standing::Worse => "is worse than the baseline",
+            Standing::Undecided => "has not yet been shown better or worse",
+        };
+        let interval = verdict
+            .interval
+            .map(|(low, high)| format!(", 95% interval {low:.3} to {high:.3}"))
+            .unwrap_or_default();
+        format!(
+            "Challenger {} {standing} (loss ratio {:.3}{interval}).",
+            verdict.name.escape_debug(),
+            verdict.ratio.unwrap_or(f64::INFINITY)
+        )
+    }));
+    lines.extend(warnings(review).into_iter().map(|warning| format!("Note: {warning}")));
+    lines.push(format!("\n{}", Table::facts(facts(review)).text().trim_end()));
+    if full {
+        let weights = review.mixer_weights.iter().filter(|weight| weight.weight >= 0.005);
+        let weights =
+            Table::new(["Candidate", "Weight"]).rows(weights.map(|weight| {
+                [weight.candidate.escape_debug().to_string(), percent(weight.weight)]
+            }));
+        let effects = review
+            .corrections
+            .iter()
+            .map(|effect| [effect_name(effect).escape_debug().to_string(), figure(effect.effect)]);
+        let effects =
+            Table::new(["Feature".to_owned(), format!("Correction, {}", margin_name(review))])
+                .rows(effects);
+        lines.extend([weights, effects].map(|table| format!("\n{}", table.text().trim_end())));
+    }
+    lines.join("\n")
+}
+
+fn compared(ratio: f64) -> String {
+    match ratio {
+        1.0 => "the same loss as".to_owned(),
+        ..1.0 => format!("{} less loss than", percent(1.0 - ratio)),
+        _ => format!("{} more loss than", percent(ratio - 1.0)),
+    }
+}
+
+pub(super) fn headline(review: &Review) -> String {
+    let summary = &review.summary;
+    let held = if summary.violations == 0 { "The promise held" } else { "The promise was BROKEN" };
+    match summary.ratio {
+        _ if summary.labelled == 0 => {
+            "No label has come yet, so there is nothing to judge".to_owned()
+        }
+        Some(ratio) => format!("{held}: {} the baseline", compared(ratio)),
+        None => format!("{held}: the baseline had no loss at all"),
+    }
+}
+
+/// What the figures are of, with the delay that a replay assumed.
+pub(super) fn scope(review: &Review) -> String {
+    match (review.summary.live, &review.label_time, review.summary.delay) {
+        (true, ..) => "These are live predictions.".to_owned(),
+        (_, Some(column), _) => format!("This replay took each label at its time in {column:?}."),
+        (_, _, delay) if delay.is_zero() => {
+            "This replay assumed no delay: each label came at once.".to_owned()
+        }
+        (_, _, Span::Rows(rows)) => {
+            format!("This replay assumed a label delay of {}.", plural(rows, "prediction"))
+        }
+        (_, _, delay) => format!("This replay assumed a label delay of {delay}."),
+    }
+}
+
+pub(super) fn promise(review: &Review) -> String {
+    let summary = &review.summary;
+    let allowance = if summary.allowance > 0.0 {
+        format!(" plus an allowance of {}", figure(review.options.allowance))
+    } else {
+        String::new()
+    };
+    let limit = format!(
+        "{} above that of the current model (the baseline){allowance}",
+        percent(summary.alpha)
+    );
+    let each = match (summary.keys, summary.segments) {
+        (0, 0) => String::new(),
+        (keys, 0) => format!(", in each of {}", plural(keys, "key")),
+        (_, segments) => format!(", in each of {}", plural(segments, "segment")),
+    };
+    match (summary.labelled, summary.violations) {
+        (0, _) => format!("The total loss will never be more than {limit}."),
+        (labels, 0) => format!(
+            "The total loss was never more than {limit}{each}, as checked after each of {}.",
+            plural(labels, "label")
+        ),
+        (_, violations) => {
+            format!("After {} the total loss was more than {limit}.", plural(violations, "label"))
+        }
+    }
+}
+
+pub(super) fn gain(review: &Review) -> String {
+    let summary = &review.summary;
+    let verdict = summary.ratio.map_or_else(|| "more loss than".to_owned(), compared);
+    format!(
+        "Over {}, the corrected predictions had {verdict} the baseline.",
+        plural(summary.labelled, "outcome")
+    )
+}
+
+pub(super) fn guard_cost(review: &Review) -> String {
+    let summary = &review.summary;
+    if summary.guarded_rounds == 0 {
+        return "The guard never had to hold a prediction back.".to_owned();
+    }
+    let unguarded = summary.unguarded_ratio().map_or_else(|| "more loss than".to_owned(), compared);
+    let share = percent(summary.guarded_rounds as f64 / summary.rows as f64);
+    format!(
+        "The guard held back {share} of the predictions. Unguarded, and with no promise, they would have had {unguarded} the baseline."
+    )
+}
+
+pub(super) fn flag(run: &WhatIf) -> String {
+    match run.option {
+        "delay" => format!("A delay of {}", run.value),
+        option => format!(
+            "--{}{}{}",
+            option.replace('_', "-"),
+            if run.value.starts_with('-') { "=" } else { " " },
+            run.value
+        ),
+    }
+}
+
+/// What would make the guard cheaper, if it cost much.
+pub(super) fn remedy(review: &Review) -> Option<String> {
+    let (ratio, unguarded) = review.summary.ratio.zip(review.summary.unguarded_ratio())?;
+    let runs = review
+        .what_ifs
+        .iter()
+        .filter(|run| run.option != "delay" && run.ratio < ratio - NOTABLE / 2.0);
+    // A label range keeps the promise as it is, so it is preferred where it does nearly as well.
+    let cost = |run: &&WhatIf| {
+        run.ratio
+            + if run.option == "alpha" {
+                NOTABLE
+            } else if run.value.ends_with(':') {
+                0.0
+            } else {
+                NOTABLE / 4.0
+            }
+    };
+    let lead = format!("The guard cost {} of the baseline's loss.", percent(ratio - unguarded));
+    match runs.min_by(|a, b| cost(a).total_cmp(&cost(b))) {
+        _ if ratio - unguarded < NOTABLE => None,
+        Some(run) => {
+            let catch = if run.option == "alpha" {
+                "That loosens the promise."
+            } else {
+                "Use it only if no label can fall outside that range."
+            };
+            Some(format!(
+                "{lead} With {}, the same rows gave {} the baseline. {catch}",
+                flag(run),
+                compared(run.ratio)
+            ))
+        }
+        None if review.what_ifs.is_empty() => Some(format!(
+            "{lead} A --label-range, an --allowance or a larger --alpha lets it move sooner; a new replay with --report measures them."
+        )),
+        None => Some(format!("{lead} An --allowance would let it move from the start.")),
+    }
+}
+
+pub(super) fn longer_delay(review: &Review) -> Option<String> {
+    let run = review.what_ifs.iter().find(|run| run.option == "delay")?;
+    Some(format!(
+        "With a longer label delay ({}), the same rows gave {} the baseline.",
+        run.value,
+        compared(run.ratio)
+    ))
+}
+
+pub(super) fn warnings(review: &Review) -> Vec<String> {
+    let summary = &review.summary;
+    let counted =
+        |n: u64, noun: &str, what: &str| (n > 0).then(|| format!("{} {what}.", plural(n, noun)));
+    [
+        review.leak.as_ref().map(|column| {
+            format!("The column {column:?} alone explains most of the gain. If it is not known when predicting, it leaks the label: leave it out with --ignore.")
+        }),
+        summary.overdue.then(|| "Overdue predictions reserve most of the budget. A shorter --expire-after, or an --expire-label, would free it.".to_owned()),
+        summary.shadow.then(|| "The model is in shadow mode: it learns, but serves the baseline.".to_owned()),
+        counted(review.skipped_rows, "bad row", "in this run had to be skipped"),
+        counted(summary.late_labels, "label", "came too late, after the prediction had expired"),
+        counted(summary.faulty_proposals, "round", "had a missing or invalid proposal or challenger, which counted as the baseline"),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+pub(super) fn facts(review: &Review) -> Vec<(&'static str, String)> {
+    let (summary, options) = (&review.summary, &review.options);
+    let optional = |name, n: u64| (n > 0).then(|| (name, count(n)));
+    let loss = match options.loss {
+        LossKind::Quantile => format!("quantile {}", options.quantile),
+        LossKind::Huber => format!("huber, threshold {}", options.huber_threshold),
+        LossKind::Softmax => format!("softmax, {} classes", options.classes.len()),
+        other => other.to_string(),
+    };
+    let facts = [
+        Some(("Rows", count(summary.rows))),
+        Some(("Labelled", count(summary.labelled))),
+        Some(("Pending", count(summary.pending))),
+        optional("Expired", summary.expired),
+        optional("Used to fit the baseline", summary.fitted_rows),
+        Some(("Loss function", loss)),
+        Some(("Learner", options.learner.to_string())),
+        Some(("Alpha", summary.alpha.to_string())),
+        options.label_range.map(|range| ("Label range", range.to_string())),
+        options.max_budget.map(|cap| ("Budget cap", figure(cap))),
+        options.expire_after.map(|span| ("Expiry", span.to_string())),
+        Some(("Total loss", figure(summary.loss))),
+        Some(("Baseline's loss", figure(summary.baseline_loss))),
+        summary.ratio.map(|ratio| ("Ratio", format!("{ratio:.4}"))),
+        Some(("Budget", figure(summary.budget))),
+        Some(("Lowest budget", figure(summary.min_budget))),
+        (summary.pending > 0).then(|| ("Reserved", figure(summary.reserved))),
+        Some(("Violations", count(summary.violations))),
+    ];
+    facts.into_iter().flatten().collect()
+}
+
+pub(super) fn measure_name(name: &str) -> &str {
+    match name {
+        "auc" => "AUC",
+        "accuracy" => "Accuracy",
+        "mean_absolute_error" => "Mean absolute error",
+        "mean_error" => "Mean error (bias)",
+        other => other,
+    }
+}
+
+pub(super) fn effect_name(effect: &Effect) -> String {
+    effect
+        .class
+        .as_ref()
+        .map_or_else(|| effect.feature.clone(), |class| format!("{} → {class}", effect.feature))
+}
+
+pub(super) fn margin_name(review: &Review) -> &'static str {
+    match review.options.loss {
+        LossKind::Logistic | LossKind::Softmax => "in log-odds",
+        LossKind::Poisson => "in the rate's logarithm",
+        _ => "in the label's units",
+    }
+}

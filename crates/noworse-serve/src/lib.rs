@@ -1,0 +1,1 @@
+//! The noworse HTTP service and its durable store.
