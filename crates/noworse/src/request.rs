@@ -19,6 +19,8 @@ pub struct Request<'a> {
     pub(crate) baseline: Point,
     pub(crate) challengers: &'a [f64],
     pub(crate) proposal: Option<&'a [f64]>,
+    /// What was served before a restart, to be booked whatever the learner says now.
+    pub(crate) served: Option<&'a [f64]>,
     pub(crate) weight: f64,
     pub(crate) key: &'a str,
     pub(crate) segment: &'a str,
@@ -35,6 +37,7 @@ impl<'a> Request<'a> {
             baseline,
             challengers: &[],
             proposal: None,
+            served: None,
             weight: 1.0,
             key: "",
             segment: "",

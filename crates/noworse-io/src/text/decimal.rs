@@ -17,7 +17,7 @@ fn general(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok()
 }
 
-/// An optional minus, up to 8 digits, and an optional point with up to 7 more.
+/// An optional minus, up to 8 digits, and an optional point with up to 8 more; 15 in all.
 #[inline(always)]
 fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     let negative = usize::from(text[0] == b'-');
@@ -31,11 +31,12 @@ fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     let tail = word(negative + whole + 1);
     let pointed = (whole == length) | (text[negative + whole] == b'.');
     let all_digits = non_digits(tail).trailing_zeros() as usize / 8 >= fraction;
-    if !(pointed & all_digits & (whole > 0) & (fraction < 8)) {
+    if !(pointed & all_digits & (whole > 0) & (fraction <= 8) & (length <= 16)) {
         return None;
     }
     let scale = POWERS[fraction];
-    let digits = value(head << (64 - 8 * whole)) * scale + value(tail << (63 - 8 * fraction) << 1);
+    let digits = value(head << (64 - 8 * whole)) * scale
+        + value(tail << (32 - 4 * fraction) << (32 - 4 * fraction));
     Some(f64::from_bits((digits / scale).to_bits() | (negative as u64) << 63))
 }
 

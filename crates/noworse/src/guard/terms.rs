@@ -119,11 +119,7 @@ impl Terms {
         let attempt = |share: f64| {
             let prediction: Point =
                 baseline.iter().zip(proposal).map(|(b, z)| b + share * (z - b)).collect();
-            let risk = if prediction == *baseline {
-                0.0
-            } else {
-                self.risk(&prediction, baseline, weight)
-            };
+            let risk = self.risk(&prediction, baseline, weight);
             (risk <= budget).then_some(Play { prediction, share, risk, ask: 0.0 })
         };
         let reach = self.reach(baseline, proposal, budget / weight).filter(|share| *share >= 0.0);
@@ -149,7 +145,10 @@ impl Terms {
 
     /// The weighted cost of `p` under the worst label, or 0 if even that is a gain.
     #[inline]
-    fn risk(&self, p: &[f64], b: &[f64], weight: f64) -> f64 {
+    pub(crate) fn risk(&self, p: &[f64], b: &[f64], weight: f64) -> f64 {
+        if p == b {
+            return 0.0;
+        }
         let alpha = self.promise.spendable_alpha();
         let cost = with_scalar!(self.loss, loss => {
             let y = loss.worst_label(p[0], b[0], alpha).clamp(self.range.low, self.range.high);

@@ -4,7 +4,7 @@ use super::Model;
 use super::desk::Desk;
 use super::ids::{IdHash, Known, State};
 use super::series::{Scratch, Series, with_segment};
-use crate::guard::Account;
+use crate::guard::{Account, Point};
 use crate::{Closed, Error, Label, Learned, Prediction, Request, Result, Time};
 
 impl Model {
@@ -47,6 +47,18 @@ impl Model {
         counter.expire();
         self.record_scores(true);
         Ok(prediction)
+    }
+
+    /// As [`predict`](Self::predict), but books `served`, the answer that this request got before
+    /// a restart. A log of answers thus restores the ledger even if the learner has since changed.
+    pub fn restore<'a>(
+        &mut self,
+        id: &str,
+        request: &Request<'a>,
+        served: &'a [f64],
+    ) -> Result<Prediction> {
+        self.rules.terms.loss.admit("served", &mut Point::from_slice(served))?;
+        self.predict(id, &Request { served: Some(served), ..request.clone() })
     }
 
     /// What [`predict`](Self::predict) would answer now. It changes nothing and reserves nothing,

@@ -142,6 +142,11 @@ impl Mind {
         } else {
             ask = account.quote(&rules.terms, &mut stake);
         }
+        if let Some(served) = request.served.filter(|served| *served != stake.prediction.as_slice())
+        {
+            stake.prediction = Point::from_slice(served);
+            stake.risk = rules.terms.risk(served, &stake.baseline, stake.weight);
+        }
         Quote { stake, ask, faulty }
     }
 
