@@ -1,13 +1,13 @@
 //! Finds delimiters 64 bytes at a time.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, u8x64};
 
 use super::TextChunk;
 
 /// The position of each byte of the chunk's text that is one of `marks`.
 pub(crate) fn positions<const N: usize>(chunk: &TextChunk, marks: [u8; N]) -> Vec<u32> {
-    dispatch!(Level::new(), simd => scan(simd, &chunk.bytes, marks))
+    noworse::vectorised!(Level::new(), simd => scan(simd, &chunk.bytes, marks))
 }
 
 #[inline(always)]

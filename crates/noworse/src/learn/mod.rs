@@ -19,7 +19,6 @@ mod slopes;
 mod table;
 mod work;
 
-use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 
 use crate::{LearnerKind, Loss, Row};
@@ -166,7 +165,7 @@ impl Learner {
         work: &mut Work,
     ) {
         work.begin(setup, self.rounds, self.scale.unit, baseline, challengers);
-        dispatch!(work.level, simd => self.blend(simd, setup, row, work));
+        crate::vectorised!(work.level, simd => self.blend(simd, setup, row, work));
         let (lane, stride) = (setup.baseline_lane(), 8 * setup.blocks());
         let mixes = flat(&work.issued.candidates)[lane..].iter().step_by(stride);
         if mixes.clone().all(|&mix| mix == 0.0) {
@@ -204,7 +203,7 @@ impl Learner {
         self.labels = self.labels.wrapping_add(1);
         self.mean_weight +=
             (feedback.weight - self.mean_weight) / self.labels.clamp(1, 4096) as f64;
-        dispatch!(work.level, simd => self.update(simd, setup, row, feedback, fresh, work));
+        crate::vectorised!(work.level, simd => self.update(simd, setup, row, feedback, fresh, work));
     }
 
     /// Starts to fetch what a coming row will need.

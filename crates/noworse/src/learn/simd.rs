@@ -96,3 +96,24 @@ pub(super) fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
 pub(super) fn rough_rsqrt_one(x: f32) -> f32 {
     f32::from_bits(RSQRT_MAGIC.wrapping_sub(x.to_bits() >> 1))
 }
+
+/// Runs `$body` with the best vector instructions of a `fearless_simd::Level`.
+///
+/// On x86-64 it compiles `$body` for AVX2 and for SSE2 alone. Wider and in-between levels gain
+/// little on eight lanes, and would double the build time.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! vectorised {
+    ($level:expr, $simd:ident => $body:expr) => {{
+        let level: fearless_simd::Level = $level;
+        #[cfg(target_arch = "x86_64")]
+        let result = match (level.as_avx2(), level.as_sse2()) {
+            (Some($simd), _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
+            (_, Some($simd)) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body),
+            _ => unreachable!("every x86-64 processor has SSE2"),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(level, $simd => $body);
+        result
+    }};
+}
