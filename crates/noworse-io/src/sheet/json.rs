@@ -1,17 +1,7 @@
 //! Reads JSON Lines into flat rows of named cells.
-//!
-//! Nested objects and lists give names such as `user.age` and `scores.0`. The members of a
-//! top-level `features` object keep their own names, as in a request to the service.
 
-use std::fmt::{self, Write};
-
-use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
-
-use super::{Cell, Fault, MAX_COLUMNS, Text};
+use super::{Cell, Fault, Leaves, Text, flatten, without_nan};
 use crate::text::TextChunk;
-
-/// The longest name, with those of the objects around it.
-const MAX_NAME: usize = 1024;
 
 #[derive(Debug, Clone, Copy)]
 enum Value {
@@ -64,11 +54,14 @@ impl Objects {
         if !text.trim_ascii_start().starts_with(b"{") {
             return Err((1, "each line of JSON Lines must be one object, in braces".to_owned()));
         }
-        self.path.clear();
+        let mut path = std::mem::take(&mut self.path);
+        path.clear();
         let text = str::from_utf8(text)
             .map_err(|error| (error.valid_up_to() + 1, "this is not UTF-8".to_owned()))?;
         let mut reader = serde_json::Deserializer::from_str(text);
-        Flatten(self).deserialize(&mut reader).and_then(|()| reader.end()).map_err(|error| {
+        let read = flatten(&mut reader, &mut path, self);
+        self.path = path;
+        read.and_then(|()| reader.end()).map_err(|error| {
             let message = error.to_string();
             (
                 error.column(),
@@ -83,18 +76,6 @@ impl Objects {
     fn store(&mut self, text: &str) -> [u32; 2] {
         self.text.push_str(text);
         [(self.text.len() - text.len()) as u32, self.text.len() as u32]
-    }
-
-    fn push<E: Error>(&mut self, value: Value) -> Result<(), E> {
-        if self.fields.len() - self.ends.last().map_or(0, |&end| end as usize) >= MAX_COLUMNS {
-            return Err(E::custom(format_args!(
-                "it has more than the limit of {MAX_COLUMNS} fields"
-            )));
-        }
-        let start = self.text.len() as u32;
-        self.text.push_str(&self.path);
-        self.fields.push(([start, self.text.len() as u32], value));
-        Ok(())
     }
 
     #[inline]
@@ -113,117 +94,16 @@ impl Objects {
     }
 }
 
-/// The line with `null` for each `NaN` and `Infinity` outside strings, if it has any.
-fn without_nan(mut text: &[u8]) -> Option<Vec<u8>> {
-    let (mut repaired, mut quoted, mut changed) = (Vec::with_capacity(text.len()), false, false);
-    while let [first, ..] = *text {
-        let word = [b"NaN".as_slice(), b"Infinity", b"-Infinity"]
-            .into_iter()
-            .find(|word| !quoted && text.starts_with(word));
-        let length = word.map_or(if first == b'\\' { 2.min(text.len()) } else { 1 }, <[u8]>::len);
-        repaired.extend_from_slice(if word.is_some() { b"null" } else { &text[..length] });
-        (quoted, changed, text) =
-            (quoted ^ (first == b'"'), changed | word.is_some(), &text[length..]);
-    }
-    changed.then_some(repaired)
-}
-
-/// Adds a value under the current path.
-struct Flatten<'a>(&'a mut Objects);
-
-/// Adds a key to the current path.
-struct Key<'a>(&'a mut String);
-
-impl<'de> DeserializeSeed<'de> for Flatten<'_> {
-    type Value = ();
-
-    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Flatten<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
+impl Leaves for Objects {
+    #[inline]
+    fn text(&mut self, name: &str, text: &str) {
+        let field = (self.store(name), Value::Text(self.store(text)));
+        self.fields.push(field);
     }
 
-    fn visit_unit<E: Error>(self) -> Result<(), E> {
-        self.0.push(Value::Other(Cell::Missing))
-    }
-
-    fn visit_bool<E: Error>(self, flag: bool) -> Result<(), E> {
-        self.0.push(Value::Other(Cell::Bool(flag)))
-    }
-
-    fn visit_i64<E: Error>(self, number: i64) -> Result<(), E> {
-        self.0.push(Value::Other(Cell::Integer(number)))
-    }
-
-    fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
-        match i64::try_from(number) {
-            Ok(number) => self.visit_i64(number),
-            Err(_) => self.visit_str(&number.to_string()),
-        }
-    }
-
-    fn visit_f64<E: Error>(self, number: f64) -> Result<(), E> {
-        self.0.push(Value::Other(Cell::Number(number)))
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
-        let span = self.0.store(text);
-        self.0.push(Value::Text(span))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let length = self.0.path.len();
-        for index in 0.. {
-            self.0.path.truncate(length);
-            let _ = write!(self.0.path, ".{index}");
-            if items.next_element_seed(Flatten(self.0))?.is_none() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        match self.0.path.as_str() {
-            "" | "features" => self.0.path.clear(),
-            _ => self.0.path.push('.'),
-        }
-        let length = self.0.path.len();
-        while members.next_key_seed(Key(&mut self.0.path))?.is_some() {
-            members.next_value_seed(Flatten(self.0))?;
-            self.0.path.truncate(length);
-        }
-        Ok(())
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = ();
-
-    fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a name")
-    }
-
-    fn visit_str<E: Error>(self, key: &str) -> Result<(), E> {
-        self.0.push_str(key);
-        if self.0.len() > MAX_NAME {
-            Err(E::custom(format_args!("a name is longer than the limit of {MAX_NAME} bytes")))
-        } else {
-            Ok(())
-        }
+    #[inline]
+    fn other(&mut self, name: &str, cell: Cell<'static>) {
+        let field = (self.store(name), Value::Other(cell));
+        self.fields.push(field);
     }
 }

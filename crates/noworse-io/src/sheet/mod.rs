@@ -18,6 +18,7 @@
 mod arrow;
 mod cell;
 mod delimited;
+mod flatten;
 mod header;
 mod json;
 mod numbers;
@@ -36,6 +37,7 @@ use crate::input::{Format, Input};
 use crate::text::{Chunks, Progress};
 use crate::{Place, Result};
 pub use cell::{Cell, Text};
+pub use flatten::{Leaves, flatten, without_nan};
 pub use numbers::Decimal;
 use numbers::Evidence;
 pub use page::Page;

@@ -61,6 +61,17 @@ impl Model {
         self.predict(id, &Request { served: Some(served), ..request.clone() })
     }
 
+    /// The answer that [`predict`](Self::predict) gave to `id`, if it is remembered.
+    pub fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
+        let desk = self.state.series.get(request.key).and_then(|series| series.desk(true));
+        desk.map_or(Ok(None), |desk| desk.first_answer(id, request))
+    }
+
+    /// The number of live predictions that wait for a label. It visits every key.
+    pub fn pending(&self) -> usize {
+        self.state.series.values().filter_map(|series| series.desk(true)).map(Desk::pending).sum()
+    }
+
     /// What [`predict`](Self::predict) would answer now. It changes nothing and reserves nothing,
     /// so the promise does not cover it.
     pub fn preview(&self, request: &Request<'_>) -> Result<Prediction> {

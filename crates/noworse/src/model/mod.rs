@@ -95,6 +95,11 @@ impl Model {
         self.state.series.len()
     }
 
+    /// Whether it has seen `key`.
+    pub fn has_key(&self, key: &str) -> bool {
+        self.state.series.contains_key(key)
+    }
+
     /// Whether it has seen no row.
     pub fn is_new(&self) -> bool {
         self.state.series.is_empty()
