@@ -2,8 +2,9 @@
 
 mod charts;
 mod findings;
+pub mod paper;
 
-use noworse::portfolio::{Portfolio, Summary};
+use noworse::portfolio::{Portfolio, Strategy, Summary};
 
 use crate::number::{count, figure, percent, plural};
 use crate::{Page, Section, Table, Tile, Tone};
@@ -47,7 +48,7 @@ pub fn page(name: &str, portfolio: &Portfolio, summary: &Summary, other_fees: &[
         .verdict(Tone::of(summary.violations == 0), headline, detail)
         .tile(Tile::new("Final wealth", amount(own)).detail(of_index(amount(index))))
         .tile(
-            Tile::new("Lowest wealth ÷ index", percent(own.min_ratio))
+            Tile::new("Lowest ÷ index", percent(own.min_ratio))
                 .detail(format!("floor: {}", percent(summary.settings.floor))),
         )
         .tile(
@@ -107,7 +108,11 @@ fn fees(portfolio: &Portfolio, summary: &Summary, other_fees: &[Summary]) -> Sec
         ]
     });
     let header = ["Fee", "Wealth", "÷ index", "Lowest ÷ index", "Unguarded", "Trivial rival"];
-    let table = Table::new(header).caption("The whole run again at each fee").rows(rows);
+    let mut caption = "The whole run again at each fee.".to_owned();
+    if summary.settings.strategy == Strategy::Mix {
+        caption += " The mix chooses its strategies after fees, so a higher fee can end better.";
+    }
+    let table = Table::new(header).caption(caption).rows(rows);
     section.table(table).chart(charts::turnover(portfolio))
 }
 

@@ -220,9 +220,9 @@ pub(super) fn doubt(table: &Table, relatives: bool) -> Option<&'static str> {
         / distances.len() as f64;
     match relatives {
         _ if distances.len() < 20 => None,
-        false if share_nearer_one > 0.6 => {
-            Some("The values look like price relatives, but were read as prices: see relatives.")
-        }
+        false if share_nearer_one > 0.6 => Some(
+            "The values look like price relatives, but were read as prices; if so, give the option relatives.",
+        ),
         true if share_nearer_one < 0.05 => {
             Some("The values look like prices, but were read as price relatives.")
         }

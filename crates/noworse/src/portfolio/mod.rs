@@ -26,6 +26,7 @@ mod history;
 mod index;
 mod listing;
 mod options;
+pub mod paper;
 mod record;
 mod state;
 mod strategies;

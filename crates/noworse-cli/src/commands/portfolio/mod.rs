@@ -1,10 +1,62 @@
 //! `noworse portfolio`.
 
-use crate::console::{Console, Result};
+#[expect(dead_code, reason = "`noworse experiment` does not list it yet")]
+pub mod experiment;
+mod flags;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {}
+use std::io::Write;
+use std::path::Path;
 
-pub fn run(_: Args, _: &Console) -> Result {
-    Err("portfolio is not built yet".into())
+use noworse::portfolio::Portfolio;
+use noworse_io::Error;
+use noworse_io::prices::{self, Ledger};
+use noworse_io::sheet::Sheet;
+use noworse_io::store::{self, Lock, Output};
+use noworse_report::portfolio::{page, text};
+
+use crate::console::{Console, Outcome, Result};
+use crate::job::{check_outputs, short_name};
+pub use flags::Args;
+
+pub fn run(args: Args, console: &Console) -> Result {
+    let model = args.model.as_deref();
+    let inputs: Vec<&Path> = [&*args.file].into_iter().chain(args.weights.as_deref()).collect();
+    check_outputs(&inputs, &[&args.ledger, &args.model, &args.report].map(Option::as_ref))?;
+    let waiting =
+        |path: &Path| console.note(format_args!("Waiting for another job on {}.", path.display()));
+    let _lock = model.map(|path| Lock::acquire(path, || waiting(path))).transpose()?;
+    let saved: Option<Portfolio> = model.map(store::load_if_exists).transpose()?.flatten();
+
+    let reading = args.reading()?;
+    let open = |path: &Path| Sheet::open(path, &reading, &[]);
+    let (table, weights) = (open(&args.file)?, args.weights.as_deref().map(open).transpose()?);
+    let backtest =
+        prices::backtest(table, weights, &args.layout(), &args.options(), saved.as_ref())?;
+    if backtest.periods() == 0 && model.is_none() {
+        return Err(format!(
+            "{}: a backtest needs two rows of prices or more",
+            args.file.display()
+        )
+        .into());
+    }
+    backtest.notes().iter().for_each(|note| console.note(note));
+
+    let report = args.report.as_deref().map(Output::create).transpose()?;
+    let ledger = args.ledger.as_deref().map(|path| Ledger::create(path, backtest.start()));
+    let mut ledger = ledger.transpose()?;
+    let (portfolio, summary) =
+        backtest.run_with(|entry| ledger.as_mut().map_or(Ok(()), |ledger| ledger.write(entry)))?;
+
+    // The model comes last: if anything before it fails, running again redoes the whole job.
+    ledger.map(Ledger::commit).transpose()?;
+    if let Some((mut report, path)) = report.zip(args.report.as_deref()) {
+        let name = short_name(&args.file);
+        let page = page(&name, &portfolio, &summary, &backtest.at_other_fees());
+        report.write_all(page.html().as_bytes()).map_err(Error::io(path.display()))?;
+        report.commit()?;
+        console.note(format_args!("Wrote the report to {}.", path.display()));
+    }
+    model.map(|path| store::save(&portfolio, path)).transpose()?;
+    console.result(&summary, text(&summary))?;
+    Ok(Outcome::of(summary.violations == 0))
 }
