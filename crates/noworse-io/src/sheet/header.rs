@@ -9,6 +9,10 @@ const TITLE_ROWS: usize = 30;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
+/// The wanted names found; whether it splits at all; whether it leaves no likelier separator in
+/// the cells; how well the rows' widths agree; and the width.
+type Score = (usize, bool, bool, usize, usize);
+
 #[derive(Debug)]
 pub(super) struct Header {
     pub separator: u8,
@@ -32,11 +36,7 @@ pub(super) fn find(head: &[u8], wanted: &[&str]) -> Option<Header> {
         .map(|(_, header)| header)
 }
 
-fn with_separator(
-    head: &[u8],
-    separator: u8,
-    wanted: &[&str],
-) -> Option<((usize, bool, usize, usize), Header)> {
+fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score, Header)> {
     let records = Records::split(TextChunk::new(head.to_vec(), 1), separator, None);
     let rows = records.lines.len().min(2 * TITLE_ROWS);
     let filled = |row: usize| records.record(row).filter(|cell| !cell.lossy().is_empty()).count();
@@ -68,6 +68,10 @@ fn with_separator(
         .max_by_key(|&row| rank(row))?;
     let width = records.record(row).len();
     let agreeing = (row..rows).filter(|&other| records.record(other).len() == width).count();
+    // Decimal commas can split each row of a file with semicolons into equally many parts.
+    let is_unsplit =
+        |other: &usize| records.record(*other).any(|cell| cell.lossy().contains([';', '\t']));
+    let is_clean = 2 * (row..rows).filter(is_unsplit).count() < rows - row;
     let names: Vec<String> = records.record(row).map(|cell| cell.lossy().into_owned()).collect();
     let line = records.lines[row];
     let lines = records
@@ -75,7 +79,16 @@ fn with_separator(
         .get(row + 1)
         .map_or(line + names.concat().matches('\n').count() as u64, |next| next - 1);
     Some((
-        (found(row), width > 1, agreeing * 4 / (rows - row), width),
+        (found(row), width > 1, is_clean, agreeing * 4 / (rows - row), width),
         Header { separator, names, line, lines },
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn semicolons_win_over_decimal_commas_in_every_cell() {
+        let text = format!("Prices, daily\nDate;A;B\n{}", "2021-09-29;141,38;100,35\n".repeat(30));
+        assert_eq!(super::find(text.as_bytes(), &[]).unwrap().names, ["Date", "A", "B"]);
+    }
 }
