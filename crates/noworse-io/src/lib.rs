@@ -31,4 +31,5 @@ pub use predictions::{Destination, Finished};
 pub use rows::{Attached, FieldEncoder, LabelReader};
 pub use schema::{Column, Kind, Roles, Schema};
 pub use settings::Settings;
+pub use sparse::read_libsvm;
 pub use text::MAX_LINE;

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod libsvm;
+mod plain;
 mod vw;
 
 use std::collections::VecDeque;
@@ -15,6 +16,7 @@ use crate::sheet::{Cell, Decimal, Fault, Heading};
 use crate::text::{Chunks, TextChunk};
 use crate::{ModelFile, Place, Result};
 use cursor::{Cursor, Refusal};
+pub use plain::read_libsvm;
 
 /// Up to this many valued features in the first rows are numeric columns; more are sparse.
 const DENSE_LIMIT: usize = 64;
