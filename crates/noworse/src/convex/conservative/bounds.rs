@@ -55,7 +55,7 @@ impl Bounds {
 }
 
 /// Something that a conservative algorithm was told, and checks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Bound {
     /// G, against gradients and against the slope from the default to the point played.
