@@ -82,8 +82,7 @@ def main() -> None:
         compare(name, summary["results"])
     print(f"all four: {total_wall:.1f} s wall, {total_cpu:.1f} s CPU\n")
 
-    example = ["--release", "--quiet", "-p", "noworse-experiments", "--example", "speed"]
-    rates, _, _ = run(["cargo", "run", *example])
+    rates, _, _ = run(["cargo", "run", "--release", "--quiet", "--example", "speed"])
     rates["cp_in_numpy"] = max(numpy_cp_rate() for _ in range(5))
     print("million rounds a second at d = 40, one thread:")
     for name, rate in rates.items():

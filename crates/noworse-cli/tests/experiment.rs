@@ -164,6 +164,17 @@ fn imdb_takes_signs_or_ratings_and_ignores_counts() {
 }
 
 #[test]
+fn portfolio_runs_on_a_table_of_prices() {
+    let folder = tempdir().unwrap();
+    let days = (0..60).map(|day| format!("{},{}\n", 100 + day % 7, 50 + day % 3));
+    fs::write(folder.path().join("prices.csv"), "A,B\n".to_owned() + &days.collect::<String>())
+        .unwrap();
+    let summary = json(folder.path(), "portfolio --report r.html");
+    assert!(summary["markets"]["prices.csv"].is_object(), "{summary}");
+    assert!(folder.path().join("r.html").exists());
+}
+
+#[test]
 fn missing_data_gets_the_name_of_the_public_file() {
     let folder = tempdir().unwrap();
     let message = refusal(folder.path(), "spambase --report r.html");
@@ -203,6 +214,6 @@ fn bad_flags_are_refused() {
     assert!(refusal(folder, "synthetic --report nowhere/r.html").contains("nowhere/r.html"));
 
     fs::write(folder.join("spambase.csv"), spambase()).unwrap();
-    assert!(refusal(folder, "spambase --report spambase.csv").contains("--report"));
+    assert!(refusal(folder, "spambase --report spambase.csv").contains("named twice"));
     assert_eq!(fs::read_to_string(folder.join("spambase.csv")).unwrap(), spambase());
 }

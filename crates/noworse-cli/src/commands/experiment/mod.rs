@@ -1,14 +1,17 @@
 //! `noworse experiment`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use indicatif::ProgressBar;
 use noworse_experiments::{Constants, Corpus, Settings, synthetic};
-use noworse_io::store::{Output, same_file};
-use noworse_report::Page;
+use noworse_io::store::Output;
 
+use super::portfolio;
 use crate::console::{Console, Outcome, Result};
+use crate::job::check_outputs;
 
 /// Run an experiment of the two papers behind noworse, and redraw its figures
 #[derive(Debug, clap::Args)]
@@ -44,6 +47,8 @@ enum Name {
     Spambase,
     /// Logistic regression on film reviews (its Figure 4)
     Imdb,
+    /// OGD and its wrappers on daily prices (its Figure 7); only --data and --report apply
+    Portfolio,
     /// The bandit paper's regret, by the comparator's norm and by the horizon
     Bandits,
 }
@@ -61,46 +66,43 @@ fn constants() -> impl TypedValueParser<Value = Constants> {
 pub fn run(args: Args, console: &Console) -> Result {
     let settings = Settings { seeds: args.seeds, rounds: args.rounds, constants: args.constants };
     let corpus = match args.name {
+        Name::Portfolio => {
+            return portfolio::experiment::run(&args.data, args.report.as_deref(), console);
+        }
         Name::Spambase => Some(Corpus::Spambase),
         Name::Imdb => Some(Corpus::Imdb),
         Name::Synthetic | Name::Bandits => None,
     };
     let data = corpus.map(|corpus| corpus.find(&args.data)).transpose()?;
-    let report =
-        args.report.as_deref().map(|path| Report::open(path, data.as_deref())).transpose()?;
+    check_outputs(data.as_deref().as_slice(), &[args.report.as_ref()])?;
+    // It is opened before the experiment, so that a bad path wastes no time.
+    let report = args.report.as_deref().map(Output::create).transpose()?;
 
-    let race = match (args.name, corpus.zip(data)) {
-        (Name::Bandits, _) => {
-            let bandits = noworse_experiments::bandits(&settings)?;
-            console.result(&bandits, bandits.text())?;
-            report.map_or(Ok(()), |report| report.write(&bandits.page()))?;
-            return Ok(Outcome::Held);
-        }
-        (_, Some((corpus, data))) => noworse_experiments::classification(corpus, &data, &settings)?,
-        (_, None) => synthetic::run(&settings)?,
+    let (page, held) = if let Name::Bandits = args.name {
+        let bandits = with_spinner(|| noworse_experiments::bandits(&settings))?;
+        console.result(&bandits, bandits.text())?;
+        (bandits.page(), true)
+    } else {
+        let race = with_spinner(|| match corpus.zip(data) {
+            Some((corpus, data)) => noworse_experiments::classification(corpus, &data, &settings),
+            None => synthetic::run(&settings),
+        })?;
+        console.result(&race, race.text())?;
+        (race.page(), race.held())
     };
-    console.result(&race, race.text())?;
-    report.map_or(Ok(()), |report| report.write(&race.page()))?;
-    Ok(Outcome::of(race.held()))
+    if let Some((mut output, path)) = report.zip(args.report) {
+        output.write_all(page.html().as_bytes()).map_err(noworse_io::Error::io(path.display()))?;
+        output.commit()?;
+        console.note(format_args!("Wrote the report to {}.", path.display()));
+    }
+    Ok(Outcome::of(held))
 }
 
-/// The report's file. It is opened before the experiment, so that a bad path wastes no time.
-struct Report<'a> {
-    path: &'a Path,
-    output: Output,
-}
-
-impl<'a> Report<'a> {
-    fn open(path: &'a Path, data: Option<&Path>) -> Result<Self> {
-        if data.is_some_and(|data| same_file(data, path)) {
-            return Err(format!("--report would overwrite the data, {}", path.display()).into());
-        }
-        Ok(Self { path, output: Output::create(path)? })
-    }
-
-    fn write(mut self, page: &Page) -> Result<()> {
-        let written = self.output.write_all(page.html().as_bytes());
-        written.map_err(noworse_io::Error::io(self.path.display()))?;
-        Ok(self.output.commit()?)
-    }
+/// Shows a spinner while `job` runs, if standard error is a terminal.
+fn with_spinner<T>(job: impl FnOnce() -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message("Running the experiment");
+    spinner.enable_steady_tick(Duration::from_millis(200));
+    let result = job();
+    spinner.finish_and_clear();
+    result
 }

@@ -1,6 +1,5 @@
 //! `noworse portfolio`.
 
-#[expect(dead_code, reason = "`noworse experiment` does not list it yet")]
 pub mod experiment;
 mod flags;
 
