@@ -93,16 +93,15 @@ def speed(binary: Path, tables: list[Path]) -> None:
         prices = pd.concat([relatives.iloc[:1] * 0 + 1, relatives], ignore_index=True).cumprod()
         rows = []
         for strategy, peer in peers.items():
-            start = time.perf_counter()
+            start = np.array([time.perf_counter(), time.process_time()])
             theirs = peer().run(prices, log_progress=False).total_wealth
-            seconds = time.perf_counter() - start
+            slow = np.array([time.perf_counter(), time.process_time()]) - start
             runs = [run(binary, table, "--strategy", strategy, "--floor", 0) for _ in range(9)]
-            wall = float(np.median([ours.wall for ours in runs]))
-            cpu = float(np.median([ours.cpu for ours in runs]))
+            fast = np.median([[ours.wall, ours.cpu] for ours in runs], axis=0)
             wealths = [f"{runs[0].summary['wealth']:.5g}", f"{theirs:.5g}"]
-            times = [f"{wall:.4f}", f"{cpu:.4f}", f"{seconds:.2f}", f"{seconds / wall:.0f}"]
+            times = [f"{wall:.3g} ({cpu:.3g})" for wall, cpu in (fast, slow, slow / fast)]
             rows.append([strategy, *wealths, *times])
-        header = ["Strategy", "Wealth", "Peer's", "Seconds", "CPU seconds", "Peer's", "Speed-up"]
+        header = ["Strategy", "Wealth", "Peer's", "Seconds (CPU)", "Peer's", "Speed-up"]
         show(table.name, header, rows)
 
 

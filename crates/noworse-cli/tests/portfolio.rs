@@ -151,3 +151,14 @@ fn names_stay_text_in_the_report_and_the_ledger() {
     assert!(!report.contains("<script") && report.contains("The whole run again at each fee"));
     assert!(folder.text("l.csv").contains(",'=<script>1</script>,fees (asset)\n"));
 }
+
+#[test]
+fn the_experiment_draws_figure_7_for_each_table_in_a_folder() {
+    let folder = Folder::with(&[("prices.csv", PRICES), ("x_relatives.csv", "A,B\n1.5,0.75\n")]);
+    let (status, output, messages) = folder.command("experiment portfolio --json --report f.html");
+    assert_eq!(status, 0, "{messages}");
+    let markets = &serde_json::from_str::<Value>(&output).unwrap()["markets"];
+    assert_eq!(markets["prices.csv"]["periods"], 3);
+    assert_eq!(markets["x_relatives.csv"]["index"]["wealth"], 1.125);
+    assert_eq!(folder.text("f.html").matches("<h3>(b) Wealth budget").count(), 2);
+}
