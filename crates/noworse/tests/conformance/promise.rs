@@ -37,6 +37,8 @@ impl Loss for Ramp {
     }
 }
 
+type SetDefault<P> = fn(&mut P, &[f64]) -> Result<()>;
+
 /// Lures the player away from the default, then charges the most that the bounds allow, at the
 /// least loss for the default. Rechecks the promise with plain sums, and returns how near it came
 /// to breaking after the first round, as a share of the room given so far.
@@ -45,7 +47,7 @@ fn attack<P: Player>(
     domain: &Domain,
     promise: Promise,
     top: f64,
-    set_default: Option<fn(&mut P, &[f64]) -> Result<()>>,
+    set_default: Option<SetDefault<P>>,
 ) -> f64 {
     let mut rng = ChaCha8Rng::seed_from_u64(7);
     let mut default = poor_default(domain);
@@ -85,7 +87,7 @@ fn promises() -> [Promise; 4] {
 pub fn keeps_the_promise<L: Learner + Clone>(learner: &L) {
     let (domain, top) = (learner.domain(), BOUNDS.max_loss.unwrap());
     for promise in promises() {
-        for moving in [None, Some(Conservative::set_default as fn(&mut _, &[f64]) -> _)] {
+        for moving in [None, Some(Conservative::set_default as SetDefault<_>)] {
             let (default, bounds) = (poor_default(domain), Bounds { max_loss: None, ..BOUNDS });
             let cp = Conservative::projection(learner.clone(), default.clone(), promise, bounds);
             attack(cp.unwrap(), domain, promise, f64::INFINITY, moving);
@@ -99,7 +101,7 @@ pub fn keeps_the_promise<L: Learner + Clone>(learner: &L) {
 fn crdg_keeps_the_promise() {
     for domain in [cube(), ball(), simplex(), polytope(), space()] {
         for promise in promises() {
-            for moving in [None, Some(Crdg::set_default as fn(&mut _, &[f64]) -> _)] {
+            for moving in [None, Some(Crdg::set_default as SetDefault<_>)] {
                 let crdg = Crdg::new(domain.clone(), poor_default(&domain), promise, G, MIN_LOSS);
                 attack(crdg.unwrap(), &domain, promise, f64::INFINITY, moving);
             }
