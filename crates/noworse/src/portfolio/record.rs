@@ -87,7 +87,8 @@ impl Record {
         Performance {
             wealth,
             log_wealth,
-            min_ratio: if self.periods > 0.0 { self.min_ratio } else { 1.0 },
+            // If no period ended with the index above zero, only the start has a ratio.
+            min_ratio: if self.min_ratio.is_finite() { self.min_ratio } else { 1.0 },
             max_drawdown: 1.0 - self.min_share_of_peak,
             // Returns that differ by rounding alone have no ratio.
             sharpe: (deviation > 1e-14).then(|| self.mean_return / deviation * per_year.sqrt()),

@@ -104,3 +104,10 @@ fn unusable_targets_and_indexes_are_refused() {
     assert!(index("A=-1").contains("positive"));
     assert!(index("b").contains("no price on the first day"));
 }
+
+#[test]
+fn a_market_that_goes_to_zero_leaves_nothing_to_hold() {
+    let summary = run(table(&[[1.0, 2.0], [0.0, 0.0], [0.0, 0.0]]), &Options::default()).summary;
+    assert_eq!((summary.guarded.wealth, summary.guarded.min_ratio), (0.0, 1.0));
+    assert!(summary.violations == 0 && summary.next_weights.values().all(|&w| w == 0.0));
+}
