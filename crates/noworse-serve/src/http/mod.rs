@@ -1,0 +1,136 @@
+//! The routes. Every request passes the [`gate`] first.
+
+mod dashboard;
+mod gate;
+mod metrics;
+mod models;
+mod openapi;
+mod reply;
+mod rows;
+mod tuners;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::middleware::from_fn_with_state;
+use axum::response::Response;
+use axum::routing::{get, post, put};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::fault::{Code, Fault, Served};
+use crate::registry::Registry;
+
+/// The most characters in the name of a model or tuner.
+const MAX_NAME: usize = 100;
+
+struct Service {
+    registry: Arc<Registry>,
+    requests: metrics::Requests,
+}
+
+type App = State<Arc<Service>>;
+
+pub fn router(registry: Arc<Registry>) -> Router {
+    let service = Arc::new(Service { registry, requests: metrics::Requests::new() });
+    let refuse = |code, why| move || async move { Fault::new(code, why) };
+    Router::new()
+        .route("/", get(dashboard::overview))
+        .route("/models/{name}", get(dashboard::model))
+        .route("/tuners/{name}", get(dashboard::tuner))
+        .route("/healthz", get(health))
+        .route("/metrics", get(metrics::scrape))
+        .route("/openapi.json", get(openapi::serve))
+        .route("/v1/models", get(models::list))
+        .route("/v1/models/{name}", get(models::summary).put(models::put).delete(models::delete))
+        .route("/v1/models/{name}/file", get(models::download))
+        .route("/v1/models/{name}/shadow", put(models::set_shadow))
+        .route("/v1/models/{name}/predict", post(rows::predict))
+        .route("/v1/models/{name}/preview", post(rows::preview))
+        .route("/v1/models/{name}/learn", post(rows::learn))
+        .route("/v1/tuners", get(tuners::list))
+        .route("/v1/tuners/{name}", get(tuners::summary).put(tuners::put).delete(tuners::delete))
+        .route("/v1/tuners/{name}/file", get(tuners::download))
+        .route("/v1/tuners/{name}/frozen", put(tuners::set_frozen))
+        .route("/v1/tuners/{name}/ask", post(tuners::ask))
+        .route("/v1/tuners/{name}/tell", post(tuners::tell))
+        .fallback(refuse(Code::NotFound, "there is no such path; /openapi.json lists them all"))
+        .method_not_allowed_fallback(refuse(
+            Code::MethodNotAllowed,
+            "this path does not take that method; the Allow header lists those that it does",
+        ))
+        .layer(DefaultBodyLimit::disable())
+        .layer(from_fn_with_state(Arc::clone(&service), gate::pass))
+        .with_state(service)
+}
+
+/// It needs no token, so it names models and paths only to a caller that may see them.
+async fn health(State(app): App, headers: axum::http::HeaderMap) -> Response {
+    let problems = app.registry.problems();
+    if problems.is_empty() {
+        return reply::json(StatusCode::OK, &json!({"status": "ok"}));
+    }
+    let is_trusted = gate::check_token(&app.registry.site.config, &headers).is_ok();
+    let body = json!({
+        "status": "degraded",
+        "recording": app.registry.store().trouble().is_none(),
+        "problems": if is_trusted { problems } else { Vec::new() },
+    });
+    reply::json(StatusCode::SERVICE_UNAVAILABLE, &body)
+}
+
+/// The name in a path, which is safe as it stands in a link, a log or a metric's label.
+struct Name(String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Name {
+    type Rejection = Fault;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Served<Self> {
+        let is_valid = |name: &String| {
+            name.len() <= MAX_NAME
+                && !name.starts_with(['.', '-'])
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+        };
+        let name = Path::<String>::from_request_parts(parts, state).await.ok();
+        name.map(|Path(name)| name).filter(is_valid).map(Self).ok_or_else(|| {
+            let must = "ASCII letters, digits, _ . and -, and not start with . or -";
+            Fault::field("name", format_args!("up to {MAX_NAME} {must}"))
+        })
+    }
+}
+
+/// What a `PUT` that makes a model or tuner says outside its body.
+#[derive(Deserialize)]
+struct Put {
+    #[serde(default)]
+    replace: bool,
+    #[serde(skip)]
+    is_file: bool,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Put {
+    type Rejection = Fault;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Served<Self> {
+        let Query(put) = Query::<Self>::try_from_uri(&parts.uri)
+            .map_err(|_| Fault::field("replace", "true or false"))?;
+        Ok(Self { is_file: gate::has_type(&parts.headers, reply::FILE), ..put })
+    }
+}
+
+/// Reads an uploaded file, and runs `prepare` on it so that a bad one fails before it is stored.
+fn upload<T: noworse_io::store::Saved>(body: &[u8], prepare: impl FnOnce(&mut T)) -> Served<T> {
+    let read = || {
+        noworse_io::store::from_bytes(body, "body").map(|mut file| {
+            prepare(&mut file);
+            file
+        })
+    };
+    match tokio::task::block_in_place(|| crate::fault::contained(read)) {
+        Ok(file) => file.map_err(|error| Fault::new(Code::Invalid, error).at("body")),
+        Err(_) => Err(Fault::because("body", "this file is damaged")),
+    }
+}

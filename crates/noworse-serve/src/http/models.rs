@@ -1,0 +1,88 @@
+//! Making, reading and removing models.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use noworse_io::{ModelFile, Settings};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::reply::{self, Named};
+use super::{App, Name, Put, upload};
+use crate::fault::{Fault, Served, contained};
+use crate::model::Hosted;
+use crate::wire::decode;
+
+pub async fn list(State(app): App) -> Response {
+    let names: Vec<String> = app.registry.models.all().into_iter().map(|(name, _)| name).collect();
+    reply::ok(&json!({ "models": names }))
+}
+
+pub async fn summary(State(app): App, Name(name): Name) -> Served<Response> {
+    described(StatusCode::OK, &name, &app.registry.models.get(&name)?).await
+}
+
+pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Served<Response> {
+    let file = if put.is_file {
+        upload(&body, |file: &mut ModelFile| {
+            file.model.go_live();
+            file.review();
+        })?
+    } else {
+        tokio::task::block_in_place(|| contained(|| from_options(decode(&body)?)))??
+    };
+    drop(body);
+    let old = app.registry.models.get(&name).ok();
+    // The same options again are a retry, or a deployment that runs at every start.
+    if let Some(old) = old.as_ref().filter(|_| !put.is_file && !put.replace) {
+        let is_alike = |old: &ModelFile| {
+            old.model.options() == file.model.options() && old.schema.roles == file.schema.roles
+        };
+        if old.read(is_alike).await? {
+            return described(StatusCode::OK, &name, old).await;
+        }
+    }
+    let model = app.registry.put_model(&name, file, put.replace)?;
+    described(if old.is_some() { StatusCode::OK } else { StatusCode::CREATED }, &name, &model).await
+}
+
+fn from_options(options: Map<String, Value>) -> Served<ModelFile> {
+    for (name, why) in [
+        ("labels", "left out: the service reads no files, and takes labels through learn"),
+        ("baseline_rows", "left out: fit the baseline in a replay, and upload that model"),
+    ] {
+        if options.get(name).is_some_and(|value| !value.is_null()) {
+            return Err(Fault::field(name, why));
+        }
+    }
+    let mut file = Settings::new(options)?.new_model()?;
+    file.model.go_live();
+    Ok(file)
+}
+
+pub async fn delete(State(app): App, Name(name): Name) -> Served<Response> {
+    app.registry.delete_model(&name)?;
+    Ok(reply::ok(&json!({ "deleted": name })))
+}
+
+pub async fn download(State(app): App, Name(name): Name) -> Served<Response> {
+    Ok(reply::file(&name, "model", app.registry.models.get(&name)?.download().await?))
+}
+
+pub async fn set_shadow(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Switch {
+        shadow: bool,
+    }
+    let model = app.registry.models.get(&name)?;
+    model.set_shadow(decode::<Switch>(&body)?.shadow).await?;
+    described(StatusCode::OK, &name, &model).await
+}
+
+async fn described(status: StatusCode, name: &str, model: &Arc<Hosted>) -> Served<Response> {
+    Ok(reply::json(status, &Named { name, value: model.read(ModelFile::review).await? }))
+}

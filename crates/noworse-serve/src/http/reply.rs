@@ -1,0 +1,52 @@
+//! The kinds of reply.
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+
+use crate::fault::{Code, Fault};
+
+pub const JSON: &str = "application/json";
+pub const FILE: &str = "application/octet-stream";
+
+pub fn json(status: StatusCode, value: &impl Serialize) -> Response {
+    let body = serde_json::to_vec(value).expect("replies have only strings as keys");
+    (status, [(header::CONTENT_TYPE, HeaderValue::from_static(JSON))], body).into_response()
+}
+
+pub fn ok(value: &impl Serialize) -> Response {
+    json(StatusCode::OK, value)
+}
+
+/// A download. `name` must be a checked one.
+pub fn file(name: &str, extension: &str, bytes: Vec<u8>) -> Response {
+    let disposition = format!("attachment; filename=\"{name}.{extension}\"");
+    ([(header::CONTENT_TYPE, FILE), (header::CONTENT_DISPOSITION, &disposition)], bytes)
+        .into_response()
+}
+
+/// Something with its name before its own fields.
+#[derive(Serialize)]
+pub struct Named<'a, T> {
+    pub name: &'a str,
+    #[serde(flatten)]
+    pub value: T,
+}
+
+impl IntoResponse for Fault {
+    fn into_response(self) -> Response {
+        let mut response = json(self.code.status(), &self);
+        let (name, value) = match self.code {
+            // A browser asks its user for a password only under the second scheme.
+            Code::Unauthorized => {
+                let bearer = HeaderValue::from_static("Bearer realm=\"noworse\"");
+                response.headers_mut().append(header::WWW_AUTHENTICATE, bearer);
+                (header::WWW_AUTHENTICATE, "Basic realm=\"noworse\"")
+            }
+            Code::Unavailable => (header::RETRY_AFTER, "1"),
+            _ => return response,
+        };
+        response.headers_mut().append(name, HeaderValue::from_static(value));
+        response
+    }
+}

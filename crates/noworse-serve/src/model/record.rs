@@ -1,0 +1,156 @@
+//! The log's records: what one request changed in one model.
+//!
+//! A record is the time of the request, the time at which overdue predictions were last expired
+//! (or [`NEVER`]), then entries. An entry is a tag and its parts; a text or a list is its length
+//! in bytes as a `u32`, then its items. All is little-endian. Features are kept as the engine got
+//! them, and answers as they were served, so a later release books the same ledger.
+
+use bytemuck::{Pod, bytes_of, cast_slice};
+use noworse::{Error, Label, Model, Row, Time};
+
+use crate::wire::Question;
+
+const HEADER: usize = 16;
+const NEVER: Time = Time::MIN;
+
+const PREDICTION: u8 = 1;
+const LABEL: u8 = 2;
+const SHADOW: u8 = 3;
+
+/// A record that is being written.
+pub struct Draft(Vec<u8>);
+
+impl Draft {
+    pub fn new() -> Self {
+        Self(vec![0; HEADER])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.len() == HEADER
+    }
+
+    pub fn prediction(&mut self, question: &Question<'_>, served: &[f64]) {
+        let Question { id, key, segment, weight, baseline, challengers, row } = *question;
+        self.one(PREDICTION).one(weight).one(u8::from(row.absent_is_zero));
+        self.list(id.as_bytes()).list(key.as_bytes()).list(segment.as_bytes());
+        self.list(baseline).list(challengers).list(served);
+        self.list(row.names).list(row.numbers).list(row.tokens).list(row.values);
+    }
+
+    pub fn label(&mut self, &Label { key, id, y, served }: &Label<'_>) {
+        self.one(LABEL).one(y).list(id.as_bytes()).list(key.as_bytes());
+        self.list(served.unwrap_or_default());
+    }
+
+    pub fn shadow(&mut self, shadow: bool) {
+        self.one(SHADOW).one(u8::from(shadow));
+    }
+
+    pub fn finish(mut self, now: Time, advanced: Option<Time>) -> Vec<u8> {
+        self.0[..HEADER].copy_from_slice(bytes_of(&[now, advanced.unwrap_or(NEVER)]));
+        self.0
+    }
+
+    fn one(&mut self, value: impl Pod) -> &mut Self {
+        self.0.extend_from_slice(bytes_of(&value));
+        self
+    }
+
+    fn list(&mut self, items: &[impl Pod]) -> &mut Self {
+        self.one(size_of_val(items) as u32).0.extend_from_slice(cast_slice(items));
+        self
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn bytes(&mut self, length: usize) -> Result<&'a [u8], String> {
+        self.0.split_off(..length).ok_or_else(|| "a record is cut short".to_owned())
+    }
+
+    fn one<T: Pod>(&mut self) -> Result<T, String> {
+        self.bytes(size_of::<T>()).map(bytemuck::pod_read_unaligned)
+    }
+
+    fn sized(&mut self) -> Result<&'a [u8], String> {
+        self.one::<u32>().and_then(|length| self.bytes(length as usize))
+    }
+
+    fn list<T: Pod>(&mut self) -> Result<Vec<T>, String> {
+        self.sized().map(bytemuck::pod_collect_to_vec)
+    }
+
+    fn text(&mut self) -> Result<&'a str, String> {
+        str::from_utf8(self.sized()?).map_err(|error| error.to_string())
+    }
+}
+
+/// Does to `model` what the record's request did, and gives the request's time.
+pub fn apply(record: &[u8], model: &mut Model) -> Result<Time, String> {
+    let mut from = Reader(record);
+    let [now, advanced] = from.one::<[Time; 2]>()?;
+    if advanced != NEVER {
+        model.advance(advanced);
+    }
+    while !from.0.is_empty() {
+        match from.one()? {
+            PREDICTION => restore(&mut from, model, now)?,
+            LABEL => {
+                let (y, id, key, served) = (from.one()?, from.text()?, from.text()?, from.list()?);
+                let served = Some(served.as_slice()).filter(|served| !served.is_empty());
+                match model.settle(&Label { key, id, y, served }) {
+                    Ok(_) | Err(Error::Expired(_)) => {}
+                    Err(error) => return Err(error.to_string()),
+                }
+            }
+            SHADOW => model.set_shadow(from.one::<u8>()? != 0),
+            tag => return Err(format!("an entry has the unknown tag {tag}")),
+        }
+    }
+    Ok(now)
+}
+
+fn restore(from: &mut Reader<'_>, model: &mut Model, now: Time) -> Result<(), String> {
+    let (weight, absent_is_zero) = (from.one()?, from.one::<u8>()? != 0);
+    let (id, key, segment) = (from.text()?, from.text()?, from.text()?);
+    let (baseline, challengers, served) = (&from.list()?, &from.list()?, &from.list()?);
+    let (names, numbers, tokens, values) =
+        (&from.list()?, &from.list()?, &from.list()?, &from.list()?);
+    let row = Row { names, numbers, tokens, values, absent_is_zero };
+    let question = Question { id, key, segment, weight, baseline, challengers, row };
+    let restored = model.restore(id, &question.request().time(Some(now)), served);
+    restored.map(drop).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use noworse::{LossKind, Options};
+
+    use super::*;
+
+    /// These bytes are version 1 of the log. They must be read in every later release.
+    #[test]
+    fn a_stored_record_books_what_was_served_whatever_the_learner_would_say() {
+        let list = |bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), bytes].concat();
+        let number = |x: f64| x.to_le_bytes().to_vec();
+        let (none, tokens) = (list(b""), list(&9u32.to_le_bytes()));
+        #[rustfmt::skip]
+        let record = [
+            5i64.to_le_bytes().to_vec(), i64::MIN.to_le_bytes().to_vec(),
+            vec![1], number(2.0), vec![0], list(b"a"), list(b"k"), list(b"s"),
+            list(&number(10.0)), none.clone(), list(&number(11.0)),
+            list(&7u32.to_le_bytes()), list(&number(0.5)), tokens, none.clone(),
+            vec![2], number(13.0), list(b"a"), list(b"k"), none,
+            vec![3, 1],
+        ]
+        .concat();
+        let new = || Model::new(Options::new(LossKind::Squared)).unwrap();
+        let mut model = new();
+        assert_eq!(apply(&record, &mut model), Ok(5));
+        let summary = model.summary();
+        assert_eq!((summary.loss, summary.baseline_loss, summary.shadow), (8.0, 18.0, true));
+        assert_eq!((&*summary.groups[0].key, &*summary.groups[0].segment), ("k", "s"));
+        assert!(apply(&record[..record.len() - 1], &mut new()).is_err());
+    }
+}

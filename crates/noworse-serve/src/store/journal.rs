@@ -1,0 +1,173 @@
+//! The models' logs. All records that arrive during one sync share the next.
+
+use std::time::{Duration, Instant};
+
+use rusqlite::params;
+use tokio::sync::watch;
+
+use super::Store;
+use crate::fault::{Fault, Served};
+use crate::{Error, Result};
+
+/// How often a failing disk is tried again.
+const PROBE_EVERY: Duration = Duration::from_millis(500);
+
+/// A disk works again once it takes as much as it refused, within these bounds.
+const PROBE_BYTES: (usize, usize) = (128 << 10, 16 << 20);
+
+/// A log is read and trimmed this many bytes at a time, so that commits go on in between.
+const SLICE: i64 = 16 << 20;
+
+/// What one request changed in one model.
+pub struct Record {
+    pub model: i64,
+    /// The length of the model's log before it.
+    pub position: i64,
+    pub bytes: Vec<u8>,
+}
+
+/// Tells whether a record reached the disk. The default is that of one which did.
+#[derive(Debug, Clone, Default)]
+pub struct Receipt(Option<watch::Receiver<Option<Served<()>>>>);
+
+impl Receipt {
+    pub fn has_failed(&self) -> bool {
+        self.0.as_ref().is_some_and(|outcome| matches!(*outcome.borrow(), Some(Err(_))))
+    }
+
+    pub async fn wait(self) -> Served<()> {
+        let Some(mut outcome) = self.0 else { return Ok(()) };
+        let outcome = outcome.wait_for(Option::is_some).await.ok().and_then(|seen| seen.clone());
+        outcome.unwrap_or_else(|| Err(Fault::unrecorded("the store is closed")))
+    }
+}
+
+/// Records that are committed together.
+#[derive(Default)]
+struct Group {
+    records: Vec<Record>,
+    outcome: watch::Sender<Option<Served<()>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    open: Group,
+    closed: bool,
+}
+
+impl Store {
+    /// Queues a record. It fails if the one that it comes `after` does, so a log has no holes.
+    pub fn append(&self, record: Record, after: &Receipt) -> Receipt {
+        let mut queue = self.queue.lock();
+        if after.has_failed() {
+            return after.clone();
+        }
+        queue.open.records.push(record);
+        self.queued.notify_one();
+        Receipt(Some(queue.open.outcome.subscribe()))
+    }
+
+    /// Commits what is queued, and watches a failing disk, until [`close`](Self::close).
+    pub fn commit_until_closed(&self) {
+        let (mut probed, mut refused) = (Instant::now(), 0);
+        loop {
+            let mut queue = self.queue.lock();
+            if queue.open.records.is_empty() {
+                if queue.closed {
+                    return;
+                }
+                self.queued.wait_for(&mut queue, PROBE_EVERY);
+            }
+            let group = std::mem::take(&mut queue.open);
+            drop(queue);
+            if let Err(error) = self.commit(&group.records) {
+                refused = group.records.iter().map(|record| record.bytes.len()).sum();
+                // The waiting records may build on the lost ones. No more can join them while the
+                // queue is locked, and `append` refuses those that come later.
+                let (mut queue, fault) = (self.queue.lock(), Fault::from(error));
+                for lost in [group, std::mem::take(&mut queue.open)] {
+                    lost.outcome.send_replace(Some(Err(fault.clone())));
+                }
+                probed = Instant::now();
+                continue;
+            }
+            group.outcome.send_replace(Some(Ok(())));
+            if self.trouble().is_some() && probed.elapsed() >= PROBE_EVERY {
+                self.probe(refused.clamp(PROBE_BYTES.0, PROBE_BYTES.1));
+                probed = Instant::now();
+            }
+        }
+    }
+
+    pub fn close(&self) {
+        self.queue.lock().closed = true;
+        self.queued.notify_one();
+    }
+
+    fn commit(&self, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let start = Instant::now();
+        self.write(|db| {
+            let mut insert = db.prepare("INSERT INTO log VALUES (?, ?, ?, ?)")?;
+            records.iter().try_for_each(|Record { model, position, bytes }| {
+                insert.execute(params![model, position, crc32fast::hash(bytes), bytes]).map(drop)
+            })
+        })?;
+        self.commit_seconds.observe(start.elapsed().as_secs_f64());
+        Ok(())
+    }
+
+    /// Hands over a model's records from `position` on, and gives the length of its log.
+    pub fn read_log(
+        &self,
+        model: i64,
+        mut position: i64,
+        mut each: impl FnMut(&[u8]) -> Result<(), String>,
+    ) -> Result<i64> {
+        loop {
+            let slice = self.slice(model, position)?;
+            if slice.is_empty() {
+                return Ok(position);
+            }
+            for (start, checksum, bytes) in slice {
+                let read = match start == position && checksum == crc32fast::hash(&bytes) {
+                    true => each(&bytes),
+                    false => Err("a record is missing or does not match its checksum".to_owned()),
+                };
+                read.map_err(|why| {
+                    Error::Refused(format!("its log is damaged at byte {position} ({why})"))
+                })?;
+                position += bytes.len() as i64;
+            }
+        }
+    }
+
+    fn slice(&self, model: i64, from: i64) -> Result<Vec<(i64, u32, Vec<u8>)>> {
+        let database = self.database.lock();
+        let mut select = database.prepare(
+            "SELECT position, checksum, record FROM log WHERE model = ? AND position >= ?
+             ORDER BY position",
+        )?;
+        let (mut rows, mut slice) = (select.query([model, from])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            let position = row.get(0)?;
+            slice.push((position, row.get(1)?, row.get(2)?));
+            if position >= from + SLICE {
+                break;
+            }
+        }
+        Ok(slice)
+    }
+
+    /// Removes a model's records between two positions.
+    pub(super) fn trim(&self, model: i64, mut from: i64, to: i64) -> Result<()> {
+        while from < to {
+            from = to.min(from + SLICE);
+            let sql = "DELETE FROM log WHERE model = ? AND position < ?";
+            self.write(|db| db.execute(sql, [model, from]))?;
+        }
+        Ok(())
+    }
+}

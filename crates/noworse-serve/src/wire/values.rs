@@ -1,0 +1,133 @@
+//! Reads the fields of a row other than its features.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use noworse_io::sheet::{Cell, Decimal};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Reader;
+use crate::fault::{Fault, Served};
+
+/// The most bytes in an id, a key or a segment.
+pub const MAX_TEXT: usize = 1024;
+
+/// Whole numbers up to here are exact as floats.
+const MAX_EXACT: f64 = (1u64 << 53) as f64;
+
+fn parse<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
+    serde_json::from_str(value.get()).ok()
+}
+
+fn string(value: &RawValue) -> Option<Cow<'_, str>> {
+    let inside = value.get().strip_prefix('"')?.strip_suffix('"')?;
+    if inside.contains('\\') { parse::<String>(value).map(Cow::Owned) } else { Some(inside.into()) }
+}
+
+/// Calls `then` with a string, a number or a boolean as a cell.
+pub fn with_cell<T>(value: &RawValue, then: impl FnOnce(Cell<'_>) -> T) -> Option<T> {
+    let text = value.get();
+    Some(match text.as_bytes().first()? {
+        b'"' => then(string(value)?.as_ref().into()),
+        b't' | b'f' => then(Cell::Bool(text == "true")),
+        _ => {
+            then(text.parse().map(Cell::Integer).or_else(|_| text.parse().map(Cell::Number)).ok()?)
+        }
+    })
+}
+
+/// An id, a key or a segment: a string, or a whole number as its digits.
+pub fn name<'a>(field: &str, value: Option<&'a RawValue>) -> Served<Cow<'a, str>> {
+    let Some(value) = value else { return Ok("".into()) };
+    let text = value.get();
+    let name = string(value).or_else(|| {
+        if text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
+            return Some(text.into());
+        }
+        let number =
+            text.parse().ok().filter(|x: &f64| x.fract() == 0.0 && x.abs() <= MAX_EXACT)?;
+        Some((number as i64).to_string().into())
+    });
+    name.filter(|name| name.len() <= MAX_TEXT).ok_or_else(|| {
+        Fault::field(field, format_args!("a string of up to {MAX_TEXT} bytes or a whole number"))
+    })
+}
+
+pub fn id(value: Option<&RawValue>) -> Served<Cow<'_, str>> {
+    let id = name("id", value)?;
+    if id.is_empty() { Err(Fault::field("id", "given, and not empty")) } else { Ok(id) }
+}
+
+/// A number, which may be in quotes. NaN is a missing one.
+pub fn number(field: &str, value: Option<&RawValue>) -> Served<f64> {
+    let Some(value) = value else { return Ok(f64::NAN) };
+    let number = with_cell(value, |cell| match cell {
+        Cell::Bool(_) => None,
+        _ => cell.number(Decimal::Point),
+    });
+    number.flatten().ok_or_else(|| Fault::field(field, "a number"))
+}
+
+/// The items of a list, or the members of an object in the order of `names`.
+fn items<'a>(
+    field: &str,
+    value: &'a RawValue,
+    (kind, names): (&str, &[String]),
+) -> Served<Vec<Option<&'a RawValue>>> {
+    let named = || {
+        let mut members: BTreeMap<String, Option<&RawValue>> = parse(value)?;
+        let items = names.iter().map(|name| members.remove(name)).collect();
+        Some(items).filter(|_| members.is_empty())?
+    };
+    parse(value).or_else(named).ok_or_else(|| match names {
+        [] => Fault::field(field, format_args!("a list, as this model names no {kind}")),
+        _ => Fault::field(field, format_args!("a list, or an object of the {kind} {names:?}")),
+    })
+}
+
+impl Reader {
+    /// Adds one prediction to `numbers`: a number, or under softmax one for each class.
+    pub(super) fn point(
+        &self,
+        field: &str,
+        value: &RawValue,
+        numbers: &mut Vec<f64>,
+    ) -> Served<()> {
+        if self.classes.is_empty() {
+            return number(field, Some(value)).map(|number| numbers.push(number));
+        }
+        let items = items(field, value, ("classes", &self.classes))?;
+        if items.len() != self.classes.len() {
+            let must = format_args!("{} numbers, one a class", self.classes.len());
+            return Err(Fault::field(field, must));
+        }
+        items.into_iter().try_for_each(|item| number(field, item).map(|p| numbers.push(p)))
+    }
+
+    /// Adds each challenger's prediction. Null is a challenger that gave none.
+    pub(super) fn challengers(&self, value: &RawValue, numbers: &mut Vec<f64>) -> Served<()> {
+        const FIELD: &str = "challengers";
+        let items = items(FIELD, value, (FIELD, &self.challengers))?;
+        if items.len() > noworse::MAX_CHALLENGERS {
+            return Err(Fault::field(FIELD, format_args!("at most {}", noworse::MAX_CHALLENGERS)));
+        }
+        for item in items {
+            match item {
+                Some(item) => self.point(FIELD, item, numbers)?,
+                None => numbers.extend(std::iter::repeat_n(f64::NAN, self.classes.len().max(1))),
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a row without a key if the model was made with one, since it would silently get a
+    /// learner and a promise of its own.
+    pub(super) fn check_key(&self, key: &str) -> Served<()> {
+        if key.is_empty() && !self.roles.key.is_empty() {
+            let columns = self.roles.key.join("|");
+            return Err(Fault::field("key", format_args!("given, as this model's is {columns}")));
+        }
+        Ok(())
+    }
+}
