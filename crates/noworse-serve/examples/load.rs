@@ -50,13 +50,15 @@ struct Args {
 }
 
 /// A row's JSON after its id, and its label. It has 13 counts and 26 categories.
-fn click(rng: &mut ChaCha8Rng) -> Result<(String, bool)> {
-    let (counts, mut features, mut missed) = (LogNormal::new(1.0, 1.5)?, Vec::new(), 0.0);
+fn click(rng: &mut ChaCha8Rng) -> (String, bool) {
+    let counts = LogNormal::new(1.0, 1.5).expect("the spread is positive");
+    let (mut features, mut missed) = (Vec::new(), 0.0);
     for column in 1..=13 {
         features.push(format!("\"I{column}\":{}", counts.sample(rng) as u32));
     }
     for column in 1..=26u32 {
-        let rank = Zipf::new(10f64.powi(1 + column as i32 % 6), 1.1)?.sample(rng) as u32;
+        let ranks = Zipf::new(10f64.powi(1 + column as i32 % 6), 1.1).expect("both are positive");
+        let rank = ranks.sample(rng) as u32;
         let value = (rank ^ column << 24).wrapping_mul(0x9e37_79b1);
         missed += (f64::from(value % 101) - 50.0) / 200.0;
         features.push(format!("\"C{column}\":\"{value:08x}\""));
@@ -65,7 +67,7 @@ fn click(rng: &mut ChaCha8Rng) -> Result<(String, bool)> {
     let [baseline, chance] =
         [margin, margin + missed].map(|margin: f64| 1.0 / (1.0 + (-margin).exp()));
     let json = format!(",\"baseline\":{baseline:.6},\"features\":{{{}}}}}", features.join(","));
-    Ok((json, rng.random_bool(chance)))
+    (json, rng.random_bool(chance))
 }
 
 struct Client {
@@ -153,7 +155,7 @@ async fn drive(
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let (args, mut rng) = (Args::parse(), ChaCha8Rng::seed_from_u64(1));
-    let pool = Arc::new((0..POOL).map(|_| click(&mut rng)).collect::<Result<Vec<_>>>()?);
+    let pool = Arc::new((0..POOL).map(|_| click(&mut rng)).collect::<Vec<_>>());
     let (next, start) = (Arc::new(AtomicU64::new(0)), Instant::now());
     let end = start + Duration::from_secs(args.seconds);
     let connections: tokio::task::JoinSet<_> = (0..args.connections)
