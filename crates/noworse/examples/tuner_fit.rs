@@ -16,8 +16,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Map, Value};
 
-const PUSH: f64 = 0.15;
-const STEP: f64 = 0.001;
+const STEP: f64 = 0.025;
+
+/// How far a constant's logarithm is pushed. Results are touchy about a few.
+fn push_size(name: &str) -> f64 {
+    let touchy = ["calm", "overshoot", "reach_power", "curvature_fall", "max_gain"];
+    if touchy.contains(&name) { 0.1 } else { 0.3 }
+}
 
 fn log_uniform(random: &mut ChaCha8Rng, low: f64, high: f64) -> f64 {
     low * (high / low).powf(random.random())
@@ -78,15 +83,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut logs, mut means) = (vec![0.0; start.len()], vec![0.0; start.len()]);
     for pair in 0..pairs {
         let problem = random_problem(&mut random);
-        let push: Vec<_> =
-            logs.iter().map(|_| if random.random() { PUSH } else { -PUSH }).collect();
+        let signed = |name: &String| push_size(name) * if random.random() { 1.0 } else { -1.0 };
+        let push: Vec<_> = start.keys().map(signed).collect();
         let score = |sign: f64| {
             let pushed: Vec<_> = logs.iter().zip(&push).map(|(log, by)| log + sign * by).collect();
             rates(&pushed).map(|rates| log_regret(&problem, rates, pair))
         };
         let slope = (score(1.0)? - score(-1.0)?) / 2.0;
         for ((log, mean), by) in logs.iter_mut().zip(&mut means).zip(push) {
-            *log -= STEP * slope / by;
+            *log -= STEP * slope * by;
             *mean += if pair >= pairs / 2 { *log / pairs.div_ceil(2) as f64 } else { 0.0 };
         }
     }

@@ -13,6 +13,10 @@ pub fn page<L: Learner>(tuner: &Tuner<L>, title: &str) -> Page {
         (false, 0) => "A loss broke the stated bound",
         (false, _) => "The promise was broken",
     };
+    let detail = match summary.held() {
+        true => format!("After every round: {}.", summary.terms_text()),
+        false => summary.promise_text(),
+    };
     let budget = Tile::new("Budget", figure(summary.budget))
         .detail(format!("lowest {}", figure(summary.min_budget)));
     let trials = Tile::new("Trials", count(summary.trials))
@@ -21,7 +25,7 @@ pub fn page<L: Learner>(tuner: &Tuner<L>, title: &str) -> Page {
         .detail(format!("each charged {}", figure(summary.max_loss)));
     Page::new(title)
         .subtitle(summary.rounds_text())
-        .verdict(Tone::of(summary.held()), headline, summary.promise_text())
+        .verdict(Tone::of(summary.held()), headline, detail)
         .tile(gain(&summary))
         .tile(budget)
         .tile(trials)
@@ -103,7 +107,7 @@ fn losses(summary: &Summary, path: &[Mark]) -> Section {
     let loss = chart("Loss a round", Axis::linear("Loss"))
         .series(Series::line("Played", each_round(|mark| mark.loss)))
         .series(Series::line(default, each_round(|mark| mark.baseline_loss)).muted().dashed())
-        .caption("What was paid, probes and noise included.");
+        .caption("What was paid, with probes, noise and rounds at the default.");
     let budget = chart("Budget", Axis::linear("Loss").including(0.0))
         .series(Series::line("", along(|mark| mark.budget)))
         .caption(budget_caption);

@@ -89,10 +89,24 @@ impl Evidence {
         self.default.merge(other.default);
     }
 
-    /// Student's interval: for the mean difference if `paired`, else for the difference of means.
-    pub fn gain(&self, paired: bool) -> Option<Gain> {
-        let (ours, theirs) = (self.recommended, self.default);
-        if ours.0 < FEWEST.0 || theirs.0 < FEWEST.1 {
+    /// How far this batch pulls the estimate that `whole` gives.
+    fn pull(&self, whole: &Self, paired: bool) -> f64 {
+        let of = |part: Moments, all: Moments| part.0 * (part.1 - all.1) / all.0;
+        let default = if paired { 0.0 } else { of(self.default, whole.default) };
+        default - of(self.recommended, whole.recommended)
+    }
+}
+
+impl Gain {
+    /// The mean difference if `paired`, else the difference of means, over consecutive `batches`.
+    ///
+    /// The interval is the wider of two of Student's: one takes rounds as independent, and the
+    /// other only batches, which allows for noise that comes in waves.
+    pub(super) fn measure(batches: &[Evidence], paired: bool) -> Option<Self> {
+        let mut whole = Evidence::default();
+        batches.iter().for_each(|batch| whole.merge(batch));
+        let (ours, theirs, count) = (whole.recommended, whole.default, batches.len() as f64);
+        if ours.0 < FEWEST.0 || theirs.0.min(count) < FEWEST.1 {
             return None;
         }
         let (estimate, variance, fewest) = if paired {
@@ -103,9 +117,11 @@ impl Evidence {
             let of_mean = |sample: Moments| sample.variance().max(pooled) / sample.0;
             (theirs.1 - ours.1, of_mean(ours) + of_mean(theirs), ours.0.min(theirs.0))
         };
+        let pulls: f64 = batches.iter().map(|batch| batch.pull(&whole, paired).powi(2)).sum();
+        let by_batches = student(count - 1.0) * (pulls * count / (count - 1.0)).sqrt();
         let rounding = 1e-12 * theirs.1.abs();
-        let half = student(fewest - 1.0) * variance.sqrt() + rounding;
-        Some(Gain {
+        let half = by_batches.max(student(fewest - 1.0) * variance.sqrt()) + rounding;
+        Some(Self {
             estimate,
             low: estimate - half,
             high: estimate + half,

@@ -11,6 +11,9 @@ const STRETCHES: usize = 128;
 /// The gain is measured over at least this many rounds, if that many have passed.
 const SHORTEST_WINDOW: u64 = 48;
 
+/// The batches into which those rounds are cut.
+const BATCHES: usize = 8;
+
 /// A run after one of its rounds.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Mark {
@@ -67,14 +70,16 @@ impl History {
         }
     }
 
-    /// What was measured in the later half of the rounds from `start` to `now`.
-    pub fn recent(&self, start: u64, now: u64) -> Evidence {
+    /// What was measured in the later half of the rounds from `start` to `now`, in batches.
+    pub fn recent(&self, start: u64, now: u64) -> Vec<Evidence> {
         let length = (now.saturating_sub(start) / 2).max(SHORTEST_WINDOW);
         let from = start.max(now.saturating_sub(length));
-        let mut evidence = self.open;
-        for stretch in self.stretches.iter().rev().take_while(|stretch| stretch.round >= from) {
-            evidence.merge(&stretch.evidence);
+        let window = &self.stretches[self.stretches.partition_point(|s| s.round < from)..];
+        let mut batches = vec![Evidence::default(); BATCHES.min(window.len() + 1)];
+        let count = batches.len();
+        for (i, part) in window.iter().map(|s| &s.evidence).chain([&self.open]).enumerate() {
+            batches[i * count / (window.len() + 1)].merge(part);
         }
-        evidence
+        batches
     }
 }

@@ -283,6 +283,7 @@ impl<L: Learner> Tuner<L> {
         self.loss += loss;
         self.failures += u64::from(failed);
         let paired = self.guard.is_certain();
+        let follows_a_trial = self.last_default + 1 < self.rounds;
         if distance.is_some() {
             self.trials += 1;
             self.first_trial.get_or_insert(self.rounds);
@@ -291,7 +292,10 @@ impl<L: Learner> Tuner<L> {
         }
         if distance.is_none() || (paired && !failed) {
             self.default_losses.add(baseline_loss);
-            self.history.open.default.add(baseline_loss);
+            // The budget runs out when all losses are high, so a wait for it is no fair sample.
+            if paired || follows_a_trial {
+                self.history.open.default.add(baseline_loss);
+            }
         }
         let mut estimate = self.space.axes().iter().zip(self.learner.estimate()).zip(&self.point);
         if estimate.all(|((axis, &at), &x)| axis.snap(at) == x) {

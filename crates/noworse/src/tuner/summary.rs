@@ -125,7 +125,7 @@ impl<L: Learner> Tuner<L> {
     }
 
     pub(super) fn gain(&self) -> Option<Gain> {
-        self.history.recent(self.first_trial?, self.rounds).gain(self.guard.is_certain())
+        Gain::measure(&self.history.recent(self.first_trial?, self.rounds), self.guard.is_certain())
     }
 
     /// The stretch that would end now.

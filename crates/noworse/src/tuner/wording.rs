@@ -58,8 +58,8 @@ impl<L: Learner> Tuner<L> {
 }
 
 impl Summary {
-    /// The promise's terms, and whether they were kept.
-    pub fn promise_text(&self) -> String {
+    /// The promise's terms.
+    pub fn terms_text(&self) -> String {
         let mut terms =
             format!("at most {}% more loss than the default", rounded(self.alpha * 1e2));
         if self.allowance > 0.0 {
@@ -68,6 +68,12 @@ impl Summary {
         if self.guard == GuardKind::Probable {
             terms += &format!(", with probability {}%", rounded((1.0 - self.delta) * 1e2));
         }
+        terms
+    }
+
+    /// The promise's terms, and whether they were kept.
+    pub fn promise_text(&self) -> String {
+        let terms = self.terms_text();
         if self.held() {
             return format!("The promise held: {terms}.");
         }
