@@ -49,8 +49,3 @@ pub use review::{Measure, Review, Weight, WhatIf};
 pub use standalone::Guard;
 pub use summary::{Group, Summary};
 pub use values::{LabelRange, LearnerKind, LossKind, Span, Time};
-
-#[inline(always)]
-pub(crate) fn knob(_i: usize, default: f32) -> f32 {
-    default
-}

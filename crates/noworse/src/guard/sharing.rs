@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Rivals are taken to ask for at least this share of a prediction's own ask, since large asks
+/// come in bursts and the first must leave room for the rest.
+const LEAST_RIVAL: f64 = 0.7;
+
 /// Gives each prediction a part of the free budget in proportion to what it asks for, against the
 /// usual ask of those still to come before labels free more. Shrinking all moves by one factor is
 /// the split that gains the most. The promise holds under any split.
@@ -22,10 +26,8 @@ impl Sharing {
         if pending + rest_of_run == 0 {
             return free;
         }
-        let rivals =
-            rest_of_run as f64 + crate::knob(0, 1.0) as f64 * (((pending + 1) as f64).sqrt() - 1.0);
-        let others = (self.usual / ask)
-            .clamp(crate::knob(1, 1.0 / 16.0) as f64, crate::knob(2, 16.0) as f64);
+        let rivals = rest_of_run as f64 + ((pending + 1) as f64).sqrt() - 1.0;
+        let others = (self.usual / ask).clamp(LEAST_RIVAL, 16.0);
         free / (1.0 + rivals * if others.is_nan() { 1.0 } else { others })
     }
 

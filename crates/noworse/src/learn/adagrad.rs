@@ -11,7 +11,7 @@ use super::simd::*;
 use super::table::Table;
 use super::work::Work;
 
-const STEP: f32 = 0.5;
+const STEP: f32 = 0.8;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Adagrad {
@@ -103,7 +103,7 @@ impl Adagrad {
             if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
         self.energy += f64::from(dot(simd, &work.x, &work.x) + sparse);
         self.labels += 1.0;
-        let step = crate::knob(24, STEP) * ((self.labels / self.energy) as f32).sqrt();
+        let step = STEP * ((self.labels / self.energy) as f32).sqrt();
         let several = self.heads.len() > 1;
         for (k, head) in self.heads.iter_mut().enumerate() {
             if several {

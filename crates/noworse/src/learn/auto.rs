@@ -10,6 +10,7 @@ use super::mixer::Mixer;
 use super::scaler::Change;
 use super::seasons::Seasons;
 use super::simd::*;
+use super::slopes::{CLIP, ErrorScale};
 use super::table::Table;
 use super::work::{Issued, Work};
 use super::{Feedback, Setup};
@@ -25,6 +26,9 @@ const WARM_UP: u64 = 128;
 
 /// The drifting filters are reviewed after each stretch of this many labels.
 const REVIEW: u64 = 1024;
+
+/// A drifting filter with less weight than this in a stretch rests.
+const LEAST_WEIGHT: f32 = 0.04;
 
 /// Filters are left out where the outputs times the squared inputs exceed this.
 const FILTER_CELLS: usize = 1 << 18;
@@ -59,7 +63,7 @@ impl Rest {
         let share = std::mem::take(&mut self.earned) / REVIEW as f32;
         if self.left > 0 {
             self.left -= 1;
-        } else if share < crate::knob(20, 0.02) {
+        } else if share < LEAST_WEIGHT {
             self.length = self.length.saturating_mul(2).clamp(1, 32);
             self.left = self.length;
         } else {
@@ -130,7 +134,7 @@ impl Auto {
 
     #[inline(always)]
     pub fn forward<S: Simd>(&self, simd: S, setup: &Setup, columns: &Columns, work: &mut Work) {
-        if self.labels >= crate::knob(21, WARM_UP as f32) as u64 && !setup.linear {
+        if self.labels >= WARM_UP && !setup.linear {
             add_bins(columns, work);
         }
         work.locate(&self.table);
@@ -149,9 +153,10 @@ impl Auto {
         simd: S,
         setup: &Setup,
         feedback: Feedback<'_>,
-        (unit, mixer): (f32, &Mixer),
+        (scale, mixer): (&ErrorScale, &Mixer),
         work: &mut Work,
     ) {
+        let (unit, precision) = (scale.step(setup.loss), scale.precision());
         work.settle_in(&mut self.table, setup.table_bits);
         self.labels = self.labels.wrapping_add(1);
         let (places, values) = work.sparse(0);
@@ -180,7 +185,7 @@ impl Auto {
                 slopes,
                 (step, unit),
             );
-            head.learn(simd, &work.x, &work.slopes[2 * k + 1], unit, self.labels);
+            head.learn(simd, &work.x, &work.slopes[2 * k + 1], (unit, precision), self.labels);
         }
         if !setup.linear {
             self.remember(simd, setup, feedback, unit, &work.issued);
@@ -209,14 +214,17 @@ impl Auto {
             } else {
                 feedback.y
             };
-            error =
-                if setup.loss == Loss::Poisson { libm::log((y + 0.5) / (b + 0.5)) } else { y - b };
+            error = match setup.loss {
+                Loss::Poisson => libm::log((y + 0.5) / (b + 0.5)),
+                Loss::Logistic | Loss::Softmax(_) => y - b,
+                _ => y - margin,
+            };
             if latest {
                 head.remember(margin, y, error);
             }
         }
         if let Some(seasons) = self.seasons.as_mut().filter(|_| issued.unit > 0.0) {
-            let limit = crate::knob(22, 8.0) * unit;
+            let limit = CLIP * unit;
             let error = ((error / issued.unit) as f32).max(-limit).min(limit);
             let expected = Some(issued.own[SEASON] as f32).filter(|expected| expected.is_finite());
             seasons.learn(simd, (issued.round, issued.unknown), expected.unwrap_or(0.0), error);
@@ -229,8 +237,7 @@ impl Auto {
             rest.earned += weight;
         }
         if self.labels == WARM_UP {
-            self.seasons = (self.heads.len() == 1 && crate::knob(23, 1.0) > 0.0)
-                .then(|| Seasons::new(self.known));
+            self.seasons = (self.heads.len() == 1).then(|| Seasons::new(self.known));
             (1..3).for_each(|filter| self.set_working(filter, true));
         } else if self.labels.is_multiple_of(REVIEW) {
             for filter in 1..3 {

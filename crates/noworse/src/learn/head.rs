@@ -25,10 +25,10 @@ pub(super) const OWN_NAMES: [&str; OWN] = [
 ];
 
 /// An output's own inputs are clipped later than columns: a large recent error is real news.
-const OWN_LIMIT: f32 = 24.0;
+const OWN_LIMIT: f32 = 12.0;
 
 /// The filters' process noise. The first is nearly static, and keeps P positive.
-pub(super) const NOISES: [f32; 3] = [1e-9, 1e-5, 1e-3];
+pub(super) const NOISES: [f32; 3] = [1e-9, 1e-5, 3e-3];
 
 /// The trackers' gains, in the lanes after the filters'.
 pub(super) const GAINS: Block = Block([0.0, 0.0, 0.0, 0.003, 0.03, 0.3, 0.9, 0.0]);
@@ -107,13 +107,13 @@ impl Head {
         self.errors = [error, self.errors[0]];
         self.margins = [margin, self.margins[0]];
         self.label = label;
-        self.mean_error += (error - self.mean_error) * crate::knob(15, 0.05) as f64;
+        self.mean_error += (error - self.mean_error) * 0.01;
     }
 
     /// Standardises this output's own inputs into the first blocks of `x`.
     #[inline(always)]
     pub fn standardise(&self, own: &[f64], x: &mut [Block]) {
-        self.scaler.apply(own, crate::knob(16, OWN_LIMIT), x);
+        self.scaler.apply(own, OWN_LIMIT, x);
         x[0].0[0] = 1.0;
     }
 
@@ -137,16 +137,17 @@ impl Head {
         simd: S,
         x: &[Block],
         [gradients, curvatures]: &[Block; 2],
-        unit: f32,
+        (unit, precision): (f32, f32),
         round: u64,
     ) {
         for (i, filter) in self.filters.iter_mut().enumerate() {
             if let Some(filter) = filter {
-                let (gradient, curvature) = (gradients.0[i] * unit, curvatures.0[i]);
+                let (gradient, curvature) =
+                    (gradients.0[i] * unit * precision, curvatures.0[i] * precision);
                 filter.learn(
                     simd,
                     x,
-                    Update { gradient, curvature, noise: crate::knob(17 + i, NOISES[i]), round },
+                    Update { gradient, curvature, noise: NOISES[i] / precision, round },
                 );
             }
         }

@@ -16,7 +16,8 @@ const PRIOR: f32 = 0.1;
 /// Input 0 is the intercept, whose prior and process noise are this much larger.
 const INTERCEPT: f32 = 10.0;
 
-/// Once rows barely change P, one row in this many updates it on behalf of the others.
+/// Rows of less leverage than this barely change P, so one in [`STRIDE`] updates it for the others.
+const LAZY_LEVERAGE: f32 = 0.02;
 const STRIDE: u64 = 7;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -54,9 +55,7 @@ impl Filter {
         for (i, row) in covariance.chunks_exact_mut(new).enumerate() {
             match self.covariance.get(i * old..(i + 1) * old).filter(|_| i < 8 * old) {
                 Some(kept) => row[..old].copy_from_slice(kept),
-                None => {
-                    flat_mut(row)[i] = crate::knob(4, PRIOR) * if i == 0 { INTERCEPT } else { 1.0 }
-                }
+                None => flat_mut(row)[i] = PRIOR * if i == 0 { INTERCEPT } else { 1.0 },
             }
         }
         self.covariance = covariance;
@@ -122,7 +121,7 @@ impl Filter {
             weights.set(weights.get(simd) - k * push);
         }
         let turn = round.is_multiple_of(STRIDE);
-        let rounds = match (leverage > crate::knob(5, 0.01), turn) {
+        let rounds = match (leverage > LAZY_LEVERAGE, turn) {
             (true, _) => 1.0,
             (false, true) => STRIDE as f32,
             (false, false) => return,

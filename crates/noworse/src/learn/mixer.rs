@@ -44,9 +44,9 @@ impl Mixer {
             self.records.iter_mut().zip(&mut self.weights).zip(regrets)
         {
             let r = regret.get(simd).max_precise(-1e9).min(1e9);
-            let sum = record.regret.get(simd) * (1.0 - crate::knob(6, 0.0)) + r;
+            let sum = record.regret.get(simd) + r;
             let sum = sum.simd_gt(1e-12).select(sum, V::splat(simd, 0.0));
-            let squares = record.squares.get(simd) * (1.0 - crate::knob(7, 0.0)) + (r * r + 1e-12);
+            let squares = record.squares.get(simd) + (r * r + 1e-12);
             record.regret.set(sum);
             record.squares.set(squares);
             weights.set(sum / squares);

@@ -12,6 +12,8 @@ mod kalman;
 mod lanes;
 mod lesson;
 mod mixer;
+mod moves;
+mod outage;
 mod scaler;
 mod seasons;
 mod simd;
@@ -28,6 +30,7 @@ use columns::Columns;
 pub use explain::Effect;
 pub(crate) use lesson::Lesson;
 use mixer::Mixer;
+use outage::Outages;
 use simd::*;
 use slopes::{ErrorScale, Outcome};
 pub(crate) use work::Work;
@@ -35,6 +38,10 @@ pub(crate) use work::Work;
 /// The columns' statistics see every row for this long after a new column, then one in `STRIDE`.
 const EAGER_ROWS: u64 = 128;
 const STRIDE: u64 = 17;
+
+/// The mixer weighs a round by the share of its proposal that was played, as the pseudo-loss of
+/// conservative projection does, but by at least this, so that it learns in shadow mode too.
+const LEAST_SHARE: f32 = 0.2;
 
 /// The fixed facts that a learner is built for.
 #[derive(Debug, Clone, Copy)]
@@ -76,6 +83,15 @@ impl Setup {
         self.baseline_lane() / 8 + 1
     }
 
+    /// Whether the candidates start from a [repaired](outage) baseline.
+    #[inline(always)]
+    fn repairs(&self) -> bool {
+        self.kind == LearnerKind::Auto
+            && !self.linear
+            && !self.loss.is_classification()
+            && self.loss != Loss::Poisson
+    }
+
     /// How many inputs each output has beside the row's columns.
     #[inline(always)]
     fn own_inputs(&self) -> usize {
@@ -110,6 +126,7 @@ pub(crate) struct Learner {
     mixer: Mixer,
     columns: Columns,
     scale: ErrorScale,
+    outages: Outages,
     /// Predictions issued, and labels learned from.
     rounds: u64,
     labels: u64,
@@ -134,6 +151,7 @@ impl Learner {
             mixer: Mixer::new(setup.blocks()),
             columns: Columns::default(),
             scale: ErrorScale::new(setup.loss),
+            outages: Outages::default(),
             rounds: 0,
             labels: 0,
             eager_until: EAGER_ROWS,
@@ -165,16 +183,19 @@ impl Learner {
         work: &mut Work,
     ) {
         work.begin(setup, self.rounds, self.scale.unit, baseline, challengers);
-        crate::vectorised!(work.level, simd => self.blend(simd, setup, row, work));
+        crate::vectorised!(work.level, simd => self.blend(simd, setup, row, baseline, work));
         let (lane, stride) = (setup.baseline_lane(), 8 * setup.blocks());
         let mixes = flat(&work.issued.candidates)[lane..].iter().step_by(stride);
         if mixes.clone().all(|&mix| mix == 0.0) {
             return proposal.copy_from_slice(baseline);
         }
-        for ((z, margin), &mix) in proposal.iter_mut().zip(&work.issued.margins).zip(mixes) {
-            *z = margin + self.scale.unit * f64::from(mix);
+        for ((z, &b), &mix) in proposal.iter_mut().zip(baseline).zip(mixes) {
+            *z = moves::apply(setup.loss, b, mix, self.scale.unit);
         }
-        setup.loss.from_margins(proposal);
+        if proposal.len() > 1 {
+            let sum: f64 = proposal.iter().sum();
+            proposal.iter_mut().for_each(|p| *p /= sum);
+        }
     }
 
     /// Counts the last proposal as issued.
@@ -195,7 +216,12 @@ impl Learner {
         mut fresh: bool,
         work: &mut Work,
     ) {
-        if self.scale.observe(setup.loss, feedback.baseline[0], feedback.y) {
+        let mut origin = feedback.baseline[0];
+        if setup.repairs() {
+            self.outages.learn(origin, feedback.y);
+            origin = work.issued.margins[0];
+        }
+        if self.scale.observe(setup.loss, origin, feedback.y) {
             self.body = Body::new(setup, self.columns.names.len());
             self.mixer = Mixer::new(setup.blocks());
             fresh = false;
@@ -216,25 +242,32 @@ impl Learner {
         }
     }
 
-    /// Leaves each candidate's correction in `work.issued`, with their mix in the baseline's lane.
+    /// Leaves each candidate's move in `work.issued`, with their mix in the baseline's lane.
     #[inline(always)]
-    fn blend<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, work: &mut Work) {
+    fn blend<S: Simd>(
+        &self,
+        simd: S,
+        setup: &Setup,
+        row: &Row<'_>,
+        baseline: &[f64],
+        work: &mut Work,
+    ) {
+        if setup.repairs() {
+            let repaired = self.outages.repair(baseline[0]);
+            if repaired != baseline[0] && self.scale.unit > 0.0 {
+                work.issued.margins[0] = repaired;
+                let shift = ((repaired - baseline[0]) / self.scale.unit).clamp(-1e9, 1e9) as f32;
+                flat_mut(&mut work.issued.candidates)[..setup.baseline_lane()].fill(shift);
+            }
+        }
         if let Body::Auto(auto) = &self.body {
             auto.recall(simd, setup, &mut work.issued);
         }
         self.forward(simd, setup, row, work);
-        let (live, lane) = (setup.live_blocks(), setup.baseline_lane());
-        for (issued, now) in work
-            .issued
-            .candidates
-            .chunks_exact_mut(setup.blocks())
-            .zip(work.corrections.chunks_exact(live))
-        {
-            for (issued, now) in issued.iter_mut().zip(now) {
-                issued.set(issued.get(simd) + now.get(simd));
-            }
+        moves::add(simd, setup.loss, baseline, &work.corrections, &mut work.issued.candidates);
+        for issued in work.issued.candidates.chunks_exact_mut(setup.blocks()) {
             let mix = dot(simd, issued, &self.mixer.weights);
-            flat_mut(issued)[lane] = mix;
+            flat_mut(issued)[setup.baseline_lane()] = mix;
         }
     }
 
@@ -288,11 +321,16 @@ impl Learner {
         feedback: Feedback<'_>,
         work: &mut Work,
     ) {
-        let (blocks, live, lane) = (setup.blocks(), setup.live_blocks(), setup.baseline_lane());
-        for (now, issued) in
-            work.corrections.chunks_exact_mut(live).zip(work.issued.candidates.chunks_exact(blocks))
-        {
-            flat_mut(now)[lane] = flat(issued)[lane];
+        let (live, lane) = (setup.live_blocks(), setup.baseline_lane());
+        if !setup.loss.is_classification() {
+            // The baseline's lane is free, and so gives the gradient at the mix.
+            let shift = if setup.repairs() {
+                (work.issued.margins[0] - feedback.baseline[0]) / self.scale.unit
+            } else {
+                0.0
+            };
+            flat_mut(&mut work.corrections)[lane] =
+                flat(&work.issued.candidates)[lane] - shift as f32;
         }
         if let Loss::Softmax(_) = setup.loss {
             let truth = (work.issued.margins.iter().copied(), feedback.y as usize);
@@ -307,8 +345,12 @@ impl Learner {
                 curvature.set(slopes.1);
             }
         }
+        if setup.loss == Loss::Squared {
+            self.scale.observe_mix(work.slopes[lane / 8][0].0[lane % 8], self.labels);
+        }
+        let mut weight = 1.0;
         if feedback.weight != self.mean_weight {
-            let weight = (feedback.weight / self.mean_weight).clamp(1e-6, 1e3) as f32;
+            weight = (feedback.weight / self.mean_weight).clamp(1e-6, 1e3) as f32;
             work.slopes
                 .as_flattened_mut()
                 .iter_mut()
@@ -316,14 +358,19 @@ impl Learner {
         }
         let step = self.scale.step(setup.loss);
         if work.issued.unit == self.scale.unit {
-            let share = (feedback.share as f32).max(crate::knob(13, 0.0));
-            work.judge(simd, setup, share / step);
+            let share = (feedback.share as f32).max(LEAST_SHARE) * self.scale.precision();
+            work.judge(
+                simd,
+                setup,
+                feedback,
+                if setup.loss.is_classification() { share * weight } else { share / step },
+            );
             self.mixer.learn(simd, &work.regrets);
         }
         match &mut self.body {
             Body::Auto(auto) => simd.vectorize(
                 #[inline(always)]
-                || auto.backward(simd, setup, feedback, (step, &self.mixer), work),
+                || auto.backward(simd, setup, feedback, (&self.scale, &self.mixer), work),
             ),
             Body::Adagrad(adagrad) => simd.vectorize(
                 #[inline(always)]
@@ -353,6 +400,45 @@ impl Learner {
                 Body::Auto(auto) => auto.restandardise(setup, work),
                 Body::Adagrad(adagrad) => adagrad.restandardise(work),
                 Body::None => {}
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+
+    use super::*;
+    use crate::Features;
+
+    fn proposals(setup: Setup, level: Level) -> Vec<u64> {
+        let (mut learner, mut work) = (Learner::new(&setup), Work::default());
+        work.level = level;
+        let (baseline, mut bits) = (vec![1.0 / 3.0; setup.loss.outputs()], Vec::new());
+        for round in 0..2500 {
+            let (x, mut features) = (libm::sin(f64::from(round)), Features::new());
+            features.number("x", x).category("c", &(round % 7).to_string()).sparse("s", x as f32);
+            let mut proposal = baseline.clone();
+            learner.propose(&setup, &features.row(), (&baseline, &[]), &mut proposal, &mut work);
+            learner.issue();
+            let feedback =
+                Feedback { y: f64::from(x > 0.2), weight: 1.0, baseline: &baseline, share: 1.0 };
+            learner.learn(&setup, &features.row(), feedback, true, &mut work);
+            bits.extend(proposal.iter().map(|z| z.to_bits()));
+        }
+        bits
+    }
+
+    #[test]
+    fn the_least_and_the_best_instruction_sets_give_the_same_bits() {
+        for loss in [Loss::Squared, Loss::Poisson, Loss::Logistic, Loss::Softmax(3)] {
+            for kind in [LearnerKind::Auto, LearnerKind::Adagrad] {
+                let setup = Setup { loss, kind, challengers: 0, table_bits: 18, linear: false };
+                assert!(
+                    proposals(setup, Level::baseline()) == proposals(setup, Level::new()),
+                    "{loss:?}, {kind}"
+                );
             }
         }
     }

@@ -92,13 +92,15 @@ impl Scaler {
             moments.add(x.clamp(-1e300, 1e300));
             let Moments { mean, deviation, .. } = *moments;
             let (stretch, shift) = (deviation * *factor, (mean - *centre) * *factor);
-            if deviation > 1e-300
-                && !((0.6..1.6).contains(&stretch) && shift.abs() < crate::knob(3, 0.5) as f64)
-            {
-                // After a break, what was learned on the old scale means nothing.
+            if deviation > 1e-300 && !((0.6..1.6).contains(&stretch) && shift.abs() < 1.0) {
+                // After a break, what was learned on the old scale means nothing. A weight is never
+                // scaled up, since it was learned on clipped or narrow values and would be wild.
                 let kept = stretch < 16.0 && shift.abs() < 16.0;
-                let (stretch, shift) =
-                    if kept { (stretch as f32, shift as f32) } else { (0.0, 0.0) };
+                let (stretch, shift) = if kept {
+                    (stretch.min(1.0) as f32, (shift / stretch.max(1.0)) as f32)
+                } else {
+                    (0.0, 0.0)
+                };
                 changes.push(Change { input: first_input + i, stretch, shift });
                 (*centre, *factor) = (mean, 1.0 / deviation);
             }

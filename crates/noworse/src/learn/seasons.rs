@@ -10,6 +10,11 @@ use super::simd::*;
 /// Enough for a week of hours, or four days of half-hours.
 const LAGS: usize = 192;
 
+const STEP: f32 = 0.05;
+
+/// Errors are centred on a running mean with this rate, since the level is learned elsewhere.
+const MEAN_RATE: f32 = 0.002;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Seasons {
     /// The longest lag comes first.
@@ -68,11 +73,11 @@ impl Seasons {
         expected: f32,
         error: f32,
     ) {
-        self.mean += (error - self.mean) * crate::knob(11, 0.002);
+        self.mean += (error - self.mean) * MEAN_RATE;
         let error = error - self.mean;
         self.power += (error * error + 1e-9 - self.power) * 0.01;
         if let Some((start, known)) = self.window(round, unknown) {
-            let push = (error - expected) * crate::knob(12, 0.05) / (self.power * LAGS as f32);
+            let push = (error - expected) * STEP / (self.power * LAGS as f32);
             let (whole, rest) = self.errors[start..start + known].as_chunks::<8>();
             for (weights, errors) in self.weights.iter_mut().zip(whole) {
                 weights.set(weights.get(simd) + V::load_array_ref(simd, errors) * push);

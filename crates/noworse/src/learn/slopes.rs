@@ -7,7 +7,11 @@ use crate::Loss;
 use crate::loss::EDGE;
 
 /// Errors beyond this many typical ones teach no more than that.
-const CLIP: f32 = 8.0;
+pub(super) const CLIP: f32 = 8.0;
+
+/// At a confident miss the log loss is nearly flat, and a Newton step would be vast. So its
+/// curvature is taken as at least this share of its gradient.
+const LEAST_CURVATURE: f32 = 0.07;
 
 /// The size of a typical error of the baseline, and the fixed unit in which weights are kept.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -19,6 +23,8 @@ pub(super) struct ErrorScale {
     strays: u32,
     /// The value of a correction of 1, so that 32-bit weights serve labels of any size.
     pub unit: f64,
+    /// Under squared loss, a running mean of the mix's error in typical ones.
+    left: f32,
 }
 
 impl ErrorScale {
@@ -26,6 +32,7 @@ impl ErrorScale {
     pub fn new(loss: Loss) -> Self {
         Self {
             unit: f64::from(loss.is_classification() || loss == Loss::Poisson),
+            left: 1.0,
             ..Self::default()
         }
     }
@@ -45,18 +52,31 @@ impl ErrorScale {
             if f64::from(self.strays) >= self.count.min(16.0) && !ordinary || self.typical == 0.0 {
                 (self.typical, self.count, self.strays) = (size, 0.0, 0);
             }
-            self.count = (self.count + 1.0).min(crate::knob(8, 4096.0) as f64);
-            self.typical +=
-                (size.min(crate::knob(9, 32.0) as f64 * self.typical) - self.typical) / self.count;
+            self.count = (self.count + 1.0).min(2048.0);
+            self.typical += (size.min(32.0 * self.typical) - self.typical) / self.count;
         }
         if loss == Loss::Poisson {
             return false;
         }
         let renewed = self.typical > 3e2 * self.unit || self.unit > 3e2 * self.typical;
         if renewed {
-            self.unit = self.typical;
+            (self.unit, self.left) = (self.typical, 1.0);
         }
         renewed
+    }
+
+    /// Notes the mix's error, in typical ones.
+    #[inline(always)]
+    pub fn observe_mix(&mut self, error: f32, labels: u64) {
+        self.left += (error.abs() - self.left) * (2.0 / (labels as i64 as f32 + 2.0)).max(0.01);
+    }
+
+    /// How much a round counts. Where most of the baseline's error has been learned away, later
+    /// rounds are less noisy than the first, and so must outweigh them.
+    #[inline(always)]
+    pub fn precision(&self) -> f32 {
+        let left = self.left.clamp(0.01, 1.0);
+        1.0 / (left * left)
     }
 
     /// A typical error in units: the scale of every step.
@@ -93,7 +113,6 @@ impl Outcome {
     /// For every loss but softmax.
     #[inline(always)]
     pub fn new(loss: Loss, scale: &ErrorScale, margin: f64, y: f64) -> Self {
-        let clip = crate::knob(10, CLIP);
         let (gain, low, high) = match loss {
             Loss::Logistic | Loss::Softmax(_) => {
                 return Self::Logistic { margin: margin as f32, y: y as f32 };
@@ -106,7 +125,7 @@ impl Outcome {
                     y: (y / dispersion).min(1e9) as f32,
                 };
             }
-            Loss::Squared => (1.0, -clip, clip),
+            Loss::Squared => (1.0, -CLIP, CLIP),
             // A kink is rounded off over a small part of a typical error.
             Loss::Absolute => (30.0, -1.0, 1.0),
             Loss::Quantile(level) => {
@@ -114,7 +133,7 @@ impl Outcome {
                 (30.0, -odds, 1.0 / odds)
             }
             Loss::Huber(threshold) => {
-                let knee = ((threshold / scale.typical) as f32).clamp(1.0 / 30.0, clip);
+                let knee = ((threshold / scale.typical) as f32).clamp(1.0 / 30.0, CLIP);
                 (1.0 / knee.min(1.0), -knee.max(1.0), knee.max(1.0))
             }
         };
@@ -140,7 +159,8 @@ impl Outcome {
                 let odds = rough_exp(corrections + margin);
                 let rest = V::splat(simd, 1.0) / (odds + 1.0);
                 let p = odds * rest;
-                (p * (1.0 - y) - rest * y, p * rest)
+                let gradient = p * (1.0 - y) - rest * y;
+                (gradient, (p * rest).max(gradient.abs() * LEAST_CURVATURE))
             }
         }
     }
@@ -170,7 +190,7 @@ pub(super) fn softmax<S: Simd>(
         for (k, [gradient, curvature]) in slopes[block..].iter_mut().step_by(blocks).enumerate() {
             let p = gradient.get(simd) / total;
             gradient.set(p - f32::from(k == class));
-            curvature.set(p - p * p);
+            curvature.set((p - p * p).max(gradient.get(simd).abs() * LEAST_CURVATURE));
         }
     }
 }

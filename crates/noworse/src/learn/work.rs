@@ -2,11 +2,11 @@
 
 use fearless_simd::Level;
 
-use super::Setup;
 use super::columns::{Columns, Gathered};
 use super::head::{self, OWN};
 use super::scaler::Change;
 use super::simd::*;
+use super::{Feedback, Setup, moves};
 use crate::Row;
 use crate::features::scramble;
 
@@ -23,7 +23,7 @@ pub(super) struct Issued {
     pub margins: Vec<f64>,
     /// The inputs that are not columns, before standardising.
     pub own: Vec<f64>,
-    /// Each candidate's correction, with their mix in the baseline's lane.
+    /// Each candidate's move, with their mix in the baseline's lane.
     pub candidates: Vec<Block>,
 }
 
@@ -101,18 +101,23 @@ impl Work {
         let issued = &mut self.issued;
         (issued.round, issued.unit) = (round, unit);
         for (margin, &b) in issued.margins.iter_mut().zip(baseline) {
-            *margin = setup.loss.margin(b);
+            *margin = setup.loss.margin(if setup.loss.is_classification() {
+                b.clamp(1e-6, 1.0 - 1e-6)
+            } else {
+                b
+            });
         }
         issued.candidates.iter_mut().for_each(|block| *block = Block::default());
         for (c, challenger) in challengers.chunks_exact(baseline.len()).enumerate() {
             for (k, (&p, margin)) in challenger.iter().zip(&issued.margins).enumerate() {
-                let gap = if p.is_nan() { 0.0 } else { setup.loss.margin(p) - margin };
+                let p = if p.is_nan() { baseline[k] } else { p };
+                let gap = setup.loss.margin(p) - margin;
                 if setup.own_inputs() > 0 {
                     issued.own[k * setup.own_inputs() + OWN + c] = gap;
                 }
                 let lane = 8 * k * setup.blocks() + setup.baseline_lane() + 1 + c;
                 flat_mut(&mut issued.candidates)[lane] =
-                    if unit > 0.0 { (gap / unit).clamp(-1e9, 1e9) as f32 } else { 0.0 };
+                    moves::of_challenger(setup.loss, (p, baseline[k]), gap, unit);
             }
         }
     }
@@ -126,7 +131,7 @@ impl Work {
         if let Some(last) = self.x.last_mut() {
             *last = Block::default();
         }
-        columns.scaler.apply(&self.gathered.raw, crate::knob(14, COLUMN_LIMIT), &mut self.x[own..]);
+        columns.scaler.apply(&self.gathered.raw, COLUMN_LIMIT, &mut self.x[own..]);
         self.ids.clear();
         self.ids.extend_from_slice(row.tokens);
         self.values.clear();
@@ -189,17 +194,31 @@ impl Work {
 
     /// Works out each candidate's regret: how much better than the mix it would have done.
     #[inline(always)]
-    pub(super) fn judge<S: Simd>(&mut self, simd: S, setup: &Setup, factor: f32) {
+    pub(super) fn judge<S: Simd>(
+        &mut self,
+        simd: S,
+        setup: &Setup,
+        feedback: Feedback<'_>,
+        factor: f32,
+    ) {
         let lane = setup.baseline_lane();
         self.regrets.iter_mut().for_each(|block| *block = Block::default());
         let mut baseline = 0.0;
-        for (issued, slopes) in self
-            .issued
-            .candidates
-            .chunks_exact(setup.blocks())
-            .zip(self.slopes.chunks_exact(setup.live_blocks()))
+        for (output, (issued, &b)) in
+            self.issued.candidates.chunks_exact(setup.blocks()).zip(feedback.baseline).enumerate()
         {
-            let (mix, gradient) = (flat(issued)[lane], slopes[lane / 8][0].0[lane % 8] * factor);
+            let mix = flat(issued)[lane];
+            let gradient = factor
+                * if setup.loss.is_classification() {
+                    moves::log_loss_gradient(
+                        setup.loss,
+                        output,
+                        moves::apply(setup.loss, b, mix, 1.0),
+                        feedback.y,
+                    )
+                } else {
+                    self.slopes[lane / 8][0].0[lane % 8]
+                };
             for (regrets, candidates) in self.regrets.iter_mut().zip(issued) {
                 regrets.set(
                     regrets.get(simd) + (V::splat(simd, mix) - candidates.get(simd)) * gradient,

@@ -1,0 +1,95 @@
+//! The scale on which candidates are mixed: each one's move away from the baseline.
+//!
+//! Probabilities are mixed as they are, so that a little weight on a wild candidate does little
+//! harm. Everything else is mixed as a margin, in the learner's unit.
+
+use super::simd::*;
+use crate::Loss;
+
+/// A mix of probabilities is made in 32 bits, so it is trusted no nearer to 0 than this share of
+/// the baseline.
+const LEAST_SHARE: f64 = 1e-5;
+
+/// A challenger's move.
+#[inline(always)]
+pub(super) fn of_challenger(
+    loss: Loss,
+    (prediction, baseline): (f64, f64),
+    gap: f64,
+    unit: f64,
+) -> f32 {
+    if loss.is_classification() {
+        (prediction - baseline) as f32
+    } else if unit > 0.0 {
+        (gap / unit).clamp(-1e9, 1e9) as f32
+    } else {
+        0.0
+    }
+}
+
+/// Adds the moves that `corrections` to the margins make. Both have one part an output.
+#[inline(always)]
+pub(super) fn add<S: Simd>(
+    simd: S,
+    loss: Loss,
+    baseline: &[f64],
+    corrections: &[Block],
+    moves: &mut [Block],
+) {
+    if let Loss::Softmax(classes) = loss {
+        let (live, blocks) = (corrections.len() / classes, moves.len() / classes);
+        for block in 0..live {
+            let (mut total, mut unmoved) = (V::splat(simd, 0.0), 0.0);
+            for (k, &b) in baseline.iter().enumerate() {
+                total += rough_exp(corrections[k * live + block].get(simd)) * floored(b);
+                unmoved += floored(b);
+            }
+            let scale = V::splat(simd, unmoved) / total;
+            for (k, &b) in baseline.iter().enumerate() {
+                let (growth, moves) = (
+                    rough_exp(corrections[k * live + block].get(simd)) * scale,
+                    &mut moves[k * blocks + block],
+                );
+                moves.set(moves.get(simd) + (growth - 1.0) * floored(b));
+            }
+        }
+        return;
+    }
+    for (moves, corrections) in moves.iter_mut().zip(corrections) {
+        let mut step = corrections.get(simd);
+        if loss == Loss::Logistic {
+            let (yes, no, odds) =
+                (floored(baseline[0]), floored(1.0 - baseline[0]), rough_exp(step));
+            step = (odds - 1.0) * (yes * no) / (odds * yes + no);
+        }
+        moves.set(moves.get(simd) + step);
+    }
+}
+
+/// A probability of 0 would never move.
+#[inline(always)]
+pub(super) fn floored(probability: f64) -> f32 {
+    (probability as f32).max(1e-6)
+}
+
+/// The prediction that a move makes. Under softmax the caller rescales the classes.
+#[inline(always)]
+pub(super) fn apply(loss: Loss, baseline: f64, step: f32, unit: f64) -> f64 {
+    let step = f64::from(step);
+    match loss {
+        Loss::Logistic | Loss::Softmax(_) => {
+            (baseline + step).max(baseline * LEAST_SHARE).min(1.0 - (1.0 - baseline) * LEAST_SHARE)
+        }
+        Loss::Poisson => baseline.max(crate::EDGE) * libm::exp(step),
+        _ => baseline + unit * step,
+    }
+}
+
+/// The log loss's gradient by one output's probability `p`.
+#[inline(always)]
+pub(super) fn log_loss_gradient(loss: Loss, output: usize, p: f64, y: f64) -> f32 {
+    match loss {
+        Loss::Softmax(_) => -f32::from(output == y as usize) / p.max(1e-6) as f32,
+        _ => ((p - y) / (p * (1.0 - p)).max(1e-6)) as f32,
+    }
+}
