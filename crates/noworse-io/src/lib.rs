@@ -25,11 +25,12 @@ pub use error::{Error, Place, Result};
 pub use input::Format;
 pub use jobs::{
     Audited, Learning, Predicting, Rejected, Replay, Replayed, Watcher, audit, learn, predict,
+    visit,
 };
 pub use model_file::ModelFile;
 pub use predictions::{Destination, Finished};
-pub use rows::{Attached, FieldEncoder, LabelReader};
+pub use rows::{Attached, FieldEncoder, LabelReader, push_part};
 pub use schema::{Column, Kind, Roles, Schema};
 pub use settings::Settings;
-pub use sparse::read_libsvm;
+pub use sparse::{DENSE_LIMIT, read_libsvm};
 pub use text::MAX_LINE;

@@ -116,7 +116,7 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     /// A hash of the features that ignores their order and missing values.
-    pub(crate) fn fingerprint(&self) -> u64 {
+    pub fn fingerprint(&self) -> u64 {
         let numbers = self.names.iter().zip(self.numbers).filter(|(_, x)| x.is_finite());
         let numbers =
             numbers.map(|(&name, x)| scramble(scramble(name.into()) ^ (x + 0.0).to_bits()));

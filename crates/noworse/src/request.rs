@@ -92,6 +92,16 @@ impl<'a> Request<'a> {
         Self { time, ..self }
     }
 
+    /// A proposal to guard in place of the learner's, as a [`Guard`](crate::Guard) gives.
+    pub fn proposal(self, proposal: Option<&'a [f64]>) -> Self {
+        Self { proposal, ..self }
+    }
+
+    /// Its features.
+    pub fn row(&self) -> Row<'a> {
+        self.row
+    }
+
     /// A hash of the inputs, to tell a repeat from a clash of ids. A retry may come at a later time.
     pub(crate) fn fingerprint(&self) -> u64 {
         let numbers =

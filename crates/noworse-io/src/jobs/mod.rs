@@ -8,12 +8,14 @@ mod plan;
 mod predict;
 mod reader;
 mod replay;
+mod visit;
 mod what_if;
 
 pub use audit::{Audited, audit};
 pub use learn::{Learning, Rejected, learn};
 pub use predict::{Predicting, predict};
 pub use replay::{Replay, Replayed};
+pub use visit::visit;
 
 /// A job's link to whoever runs it.
 pub trait Watcher {

@@ -133,6 +133,16 @@ impl Replay {
         self.input(sheet.into(), features, watcher).map(drop)
     }
 
+    /// The model, once there is one.
+    pub fn model(&mut self) -> Option<&mut ModelFile> {
+        self.file.as_mut()
+    }
+
+    /// Gives the model back as it stands, without a review.
+    pub fn into_model(self) -> Option<ModelFile> {
+        self.file
+    }
+
     fn check_new(&self, fingerprint: u128, path: &Path) -> Result<()> {
         if self.file.as_ref().is_some_and(|file| file.replayed.contains(&fingerprint.to_le_bytes()))
         {

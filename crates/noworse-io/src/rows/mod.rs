@@ -12,5 +12,5 @@ pub use fields::FieldEncoder;
 pub(crate) use guess::{Shown, feature_columns, guess_loss};
 pub use labels::LabelReader;
 pub(crate) use labels::Style;
-pub use table::Attached;
+pub use table::{Attached, push_part};
 pub(crate) use table::{Purpose, TableEncoder, joined, names_in};

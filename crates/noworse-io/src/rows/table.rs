@@ -40,6 +40,14 @@ pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Resul
     Ok(columns)
 }
 
+/// Adds one part of a key or id that has several, and the `|` that follows all but the last.
+pub fn push_part(whole: &mut String, part: &str) {
+    for c in part.chars() {
+        whole.extend(matches!(c, '|' | '\\').then_some('\\').into_iter().chain([c]));
+    }
+    whole.push('|');
+}
+
 /// Each row's text in `columns`. Several are joined by `|`, which is escaped inside them.
 pub(crate) fn joined(
     page: &Page,
@@ -66,12 +74,7 @@ pub(crate) fn joined(
         for row in 0..page.rows() {
             whole.clear();
             for &column in columns {
-                text(row, column, page.cell(row, column), &mut |text| {
-                    text.chars().for_each(|c| {
-                        whole.extend(matches!(c, '|' | '\\').then_some('\\').into_iter().chain([c]))
-                    });
-                    whole.push('|');
-                });
+                text(row, column, page.cell(row, column), &mut |text| push_part(&mut whole, text));
             }
             strings.push(&whole[..whole.len() - 1]);
         }

@@ -19,7 +19,7 @@ use cursor::{Cursor, Refusal};
 pub use plain::read_libsvm;
 
 /// Up to this many valued features in the first rows are numeric columns; more are sparse.
-const DENSE_LIMIT: usize = 64;
+pub const DENSE_LIMIT: usize = 64;
 
 const SAMPLE_ROWS: usize = 1000;
 const SAMPLE_BYTES: usize = 2 << 20;

@@ -6,6 +6,7 @@ mod ids;
 mod inspect;
 mod keyed;
 mod live;
+mod parts;
 mod replay;
 mod rules;
 mod series;
