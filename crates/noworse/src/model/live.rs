@@ -120,7 +120,14 @@ impl Model {
         let (live, desk, number, known) =
             self.find(key, id).ok_or_else(|| Error::UnknownId(id.to_owned()))?;
         let fell_back = served.is_some_and(|served| served != known.prediction.as_slice());
-        if fell_back && served != Some(&known.baseline) {
+        // A client that got no answer knows the baseline only as it gave it, perhaps as log-odds.
+        let is_baseline = |served: &[f64]| {
+            let mut given = Point::from_slice(served);
+            given == known.baseline
+                || self.rules.admit_prediction("served", &mut given).is_ok()
+                    && given == known.baseline
+        };
+        if fell_back && !served.is_some_and(is_baseline) {
             return Err(Error::value("served", "the prediction or the baseline", "another value"));
         }
         let state = match known.state {
