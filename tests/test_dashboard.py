@@ -88,7 +88,7 @@ def test_the_overview_follows_the_service_by_itself(service, browser):
     shows(browser, "Nothing is served yet")
     service.teach(range(325))
     service.call("PUT", "/v1/models/load/shadow", {"shadow": True})
-    shows(browser, "Every promise holds", "load", "325", "the baseline (shadow)")
+    shows(browser, "Every promise holds", "load", "325", "baseline (shadow)")
 
 
 def test_a_models_link_leads_to_its_report_where_users_text_stays_text(service, browser):

@@ -86,6 +86,7 @@ fn a_put_never_replaces_silently() {
         (json!({}), "loss"),
         (json!({"loss": "squared", "alpha": -1}), "alpha"),
         (json!({"loss": "squared", "labels": "labels.csv"}), "labels"),
+        (json!({"loss": "squared", "alhpa": 0.1}), "alhpa"),
         (json!([1]), "body"),
     ] {
         service.call("PUT /v1/models/other", options).refused(400, field);
@@ -152,6 +153,21 @@ fn only_what_was_served_is_booked() {
     assert_eq!((service.summary(), &previewed["recorded"]), (summary, &json!(false)));
     assert_ne!(previewed["prediction"], 10.0);
     assert_eq!(service.predict(row(20)).ok()["prediction"], previewed["prediction"]);
+}
+
+#[test]
+fn a_client_that_timed_out_sends_the_baseline_as_it_gave_it() {
+    for (options, baseline, y) in [
+        (json!({"loss": "logistic", "baseline_logit": true}), json!(-3.3), json!(1)),
+        (json!({"loss": "softmax", "classes": ["a", "b"]}), json!([0.333, 0.6666]), json!("a")),
+    ] {
+        let mut service = Service::with_model("", options);
+        service.predict(json!({"id": 1, "baseline": baseline})).ok();
+        service.learn(json!({"id": 1, "y": y, "served": baseline})).ok();
+        service.restart();
+        let summary = service.summary();
+        assert!(summary["labelled"] == 1 && summary["loss"] == summary["baseline_loss"]);
+    }
 }
 
 #[test]

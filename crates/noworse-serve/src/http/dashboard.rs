@@ -1,6 +1,7 @@
 //! The pages for people: an overview, and the report of each model and tuner.
 
 use axum::extract::State;
+use axum::http::{HeaderMap, header};
 use axum::response::Html;
 use noworse::tuner::{self, Tuner, Verdict};
 use noworse_io::ModelFile;
@@ -19,7 +20,7 @@ const FIRST_STEPS: &str = r#"curl -X PUT $URL/v1/models/clicks --json '{"loss": 
 curl $URL/v1/models/clicks/predict --json '{"id": 1, "baseline": 0.03, "features": {"country": "de"}}'
 curl $URL/v1/models/clicks/learn --json '{"id": 1, "y": 0}'"#;
 
-pub async fn overview(State(app): App) -> Html<String> {
+pub async fn overview(State(app): App, headers: HeaderMap) -> Html<String> {
     let mut models = Vec::new();
     for (name, model) in app.registry.models.all() {
         let summary = async { model?.read(|file| file.model.summary()).await }.await;
@@ -53,7 +54,7 @@ pub async fn overview(State(app): App) -> Html<String> {
         .section(problems.iter().fold(Section::new("Problems"), Section::warning))
         .section(listing(
             ("Models", "models"),
-            ["Model", "Promise", "Serves", "Loss against the baseline", "Predictions", "Pending"],
+            ["Model", "Promise", "Serves", "Loss change", "Predictions", "Pending"],
             &models,
             model_cells,
         ))
@@ -64,8 +65,9 @@ pub async fn overview(State(app): App) -> Html<String> {
             tuner_cells,
         ));
     if models.is_empty() {
-        let steps = Section::new("First steps").paragraph("With URL set to this page's address:");
-        page = page.section(steps.code(FIRST_STEPS));
+        let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        let steps = FIRST_STEPS.replace("$URL", host.unwrap_or("localhost"));
+        page = page.section(Section::new("First steps").code(steps));
     }
     let links = [("API", "/openapi.json"), ("Metrics", "/metrics"), ("Health", "/healthz")];
     live(page.section(Section::new("").links(links.map(|(text, path)| Link::new(text, path)))))
@@ -97,7 +99,7 @@ fn model_cells(summary: &noworse::Summary) -> [Cell; 5] {
         Some(ratio) => Cell::new(signed_percent(ratio - 1.0)),
         None => Cell::new("n/a"),
     };
-    let serves = if summary.shadow { "the baseline (shadow)" } else { "corrections" };
+    let serves = if summary.shadow { "baseline (shadow)" } else { "corrections" };
     let (rows, pending) = (count(summary.rows), count(summary.pending));
     [promise(summary.violations == 0), serves.into(), change, rows.into(), pending.into()]
 }

@@ -167,7 +167,7 @@ pub fn all() -> Value {
             ("id!", named("Id"), ""),
             ("y!", is("number string boolean"), "The label; under softmax, the name of its class."),
             ("key", named("Id"), "The prediction's key, if it had one."),
-            ("served", named("Point"), "What was really served: the prediction or the baseline."),
+            ("served", named("Point"), "What was really served: the prediction, or the baseline as it was given."),
         ]),
         "Outcome": open([("id!", echo(), ""), ("outcome!", one_of(&["settled", "repeat"]), "")]),
         "Rejected": open([("id!", echo(), ""), ("outcome!", one_of(&["rejected"]), "")].into_iter().chain(error())),
