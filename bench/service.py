@@ -36,7 +36,7 @@ class Service:
 
     def start(self) -> float:
         """Starts it, and gives the seconds until it listens."""
-        command = [str(self.binary), "serve", f"--dir={self.folder}", "--port=0", "--json"]
+        command = [str(self.binary.resolve()), "serve", f"--dir={self.folder}", "--port=0", "--json"]
         begun = time.perf_counter()
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert self.process.stdout
@@ -98,7 +98,7 @@ def sync_times(folder: Path) -> str:
 
 def start_load(args: argparse.Namespace, service: Service, **flags: int) -> subprocess.Popen[bytes]:
     words = [f"--{name}={value}" for name, value in {"port": service.port, **flags}.items()]
-    return subprocess.Popen([args.load, *words], stdout=subprocess.PIPE)
+    return subprocess.Popen([args.load.resolve(), *words], stdout=subprocess.PIPE)
 
 
 def finish_load(load: subprocess.Popen[bytes], service: Service) -> None:

@@ -91,6 +91,8 @@ fn limits_are_kept_and_refusals_change_nothing() {
     let predict = "POST /v1/models/m/predict";
     service.send(predict, &[JSON], " ".repeat(8 << 20)).refused(413, "body");
     service.send(predict, &[JSON, ("Content-Length", "99999999999")], "").refused(413, "body");
+    let chunks = format!("c350\r\n{}\r\n", " ".repeat(50_000)).repeat(3) + "0\r\n\r\n";
+    service.send(predict, &[JSON, ("Transfer-Encoding", "chunked")], chunks).refused(413, "body");
     service.predict((0..6).map(row).collect::<Value>()).refused(413, "body");
     let deep = "[".repeat(20_000) + &"]".repeat(20_000);
     for (field, named) in [("features", "body"), ("baseline", "baseline")] {

@@ -15,7 +15,7 @@ use axum::http::{Method, request::Parts};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use subtle::ConstantTimeEq;
 use tokio::time::timeout;
 
@@ -89,15 +89,24 @@ async fn admit(config: &Config, route: &str, parts: &Parts, body: &mut Body) -> 
         let message = format!("the body is larger than the limit of {limit} bytes{flag}");
         Fault::new(Code::TooLarge, message).at("body")
     };
-    if body.size_hint().lower() > limit as u64 {
+    let announced = body.size_hint().lower();
+    if announced > limit as u64 {
         return Err(too_large());
     }
-    match timeout(patience, Limited::new(body, limit).collect()).await {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(error)) => Err(Fault::because("body", error)),
-        Err(_) => Err(Fault::new(Code::Timeout, format!("the body took over {patience:?}"))),
-    }
+    // Each piece is copied as it comes, so that the connection can use its buffer again.
+    let collect = async {
+        let mut whole = Vec::with_capacity((announced as usize).min(config.limits.body));
+        while let Some(frame) = body.frame().await {
+            let piece = frame.map_err(|error| Fault::because("body", error))?;
+            whole.extend_from_slice(&piece.into_data().unwrap_or_default());
+            if whole.len() > limit {
+                return Err(too_large());
+            }
+        }
+        Ok(whole.into())
+    };
+    let late = |_| Fault::new(Code::Timeout, format!("the body took over {patience:?}"));
+    timeout(patience, collect).await.map_err(late)?
 }
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {

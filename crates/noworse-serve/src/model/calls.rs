@@ -57,6 +57,7 @@ impl Hosted {
         let limits = &self.site.config.limits;
         let answers = self.change(questions.is_long(), |state, draft| {
             state.file.note_names(questions.names());
+            draft.reserve(questions.body_bytes);
             let mut is_full = false;
             questions.each(|question| {
                 let repeat = state.check_room(&question, limits, &mut is_full)?;

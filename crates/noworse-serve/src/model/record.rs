@@ -29,6 +29,10 @@ impl Draft {
         self.0.len() == HEADER
     }
 
+    pub fn reserve(&mut self, bytes: usize) {
+        self.0.reserve(bytes);
+    }
+
     pub fn prediction(&mut self, question: &Question<'_>, served: &[f64]) {
         let Question { id, key, segment, weight, baseline, challengers, row } = *question;
         self.one(PREDICTION).one(weight).one(u8::from(row.absent_is_zero));

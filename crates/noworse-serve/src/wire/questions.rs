@@ -50,6 +50,8 @@ struct Head<'a> {
 #[derive(Default)]
 pub struct Questions<'a> {
     pub echo: Echo<'a>,
+    /// The length of the JSON, which is most often more than that of its record.
+    pub body_bytes: usize,
     heads: Vec<Served<Head<'a>>>,
     features: Features,
     numbers: Vec<f64>,
@@ -59,7 +61,7 @@ pub struct Questions<'a> {
 impl<'a> Questions<'a> {
     pub fn read(reader: &Reader, body: &'a [u8], needs_ids: bool) -> Served<Self> {
         let encoder = reader.idle_encoders.lock().pop().unwrap_or_else(|| reader.encoder.clone());
-        let (read, path) = (Self::default(), String::new());
+        let (read, path) = (Self { body_bytes: body.len(), ..Self::default() }, String::new());
         let mut reading = Reading { reader, needs_ids, encoder, path, read };
         // After an error the encoder may be halfway through a row, so it is not used again.
         reading.read.echo.is_batch = rows::read(body, reader.batch_limit, &mut reading)?;
