@@ -1,7 +1,7 @@
 """The service's speed, memory and disk use, and a schema-driven test of its API. Linux only.
 
     cargo build --release --bin noworse --example load
-    python bench/service.py FOLDER [batches|singles|soak|schema ...]
+    python bench/service.py FOLDER [batches|singles|soak|waiting|schema ...]
 
 FOLDER is a scratch folder on the disk to be measured. `schema` needs `schemathesis`. The service
 and the load both stay on 127.0.0.1.
@@ -31,12 +31,12 @@ class Service:
     """A running `noworse serve`."""
 
     def __init__(self, binary: Path, folder: Path) -> None:
-        self.binary, self.folder = binary, folder
+        self.binary, self.folder = binary.resolve(), folder
         self.start()
 
     def start(self) -> float:
         """Starts it, and gives the seconds until it listens."""
-        command = [str(self.binary.resolve()), "serve", f"--dir={self.folder}", "--port=0", "--json"]
+        command = [str(self.binary), "serve", f"--dir={self.folder}", "--port=0", "--json"]
         begun = time.perf_counter()
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert self.process.stdout
@@ -112,8 +112,8 @@ def finish_load(load: subprocess.Popen[bytes], service: Service) -> None:
     print("  {rows_a_second:,.0f} rows and {calls_a_second:,.0f} calls a second".format(**figures))
     print(f"  service CPU: {1e6 * cpu / rows:.2f} µs a row, predicted and learned")
     for verb in ("predict", "learn"):
-        times = figures[f"{verb}_ms"].items()
-        print(f"  {verb}: " + ", ".join(f"{name} {ms:.1f} ms" for name, ms in times))
+        if (times := figures[f"{verb}_ms"])["max"]:
+            print(f"  {verb}: " + ", ".join(f"{name} {ms:.1f} ms" for name, ms in times.items()))
 
 
 def speed(args: argparse.Namespace, batch: int, connections: int, rows: int) -> None:
@@ -133,37 +133,42 @@ def singles(args: argparse.Namespace) -> None:
     speed(args, batch=1, connections=256, rows=200_000)
 
 
-def soak(args: argparse.Namespace) -> None:
-    rows = int(20_000_000 * args.scale)
-    print(f"{rows:,} rows, of which one in ten gets no label and expires by default")
+def waiting(args: argparse.Namespace) -> None:
+    """The largest model under default options: no label comes, so 1,000,000 stay pending."""
+    print("no labels, 1000 rows a call over 8 connections")
     with serving(args) as service:
-        load = start_load(args, service, rows=rows, seconds=1800, unlabelled=10)
-        peaks = [(0.0, 0.0)] * 10
-        while load.poll() is None:
-            tenth = min(9, 10 * service.call("GET", MODEL)["rows"] // rows)
-            memory, disk = peaks[tenth]
-            peaks[tenth] = max(memory, service.memory_mb()), max(disk, service.disk_mb())
-            time.sleep(0.2)
-        finish_load(load, service)
-        for tenth, (memory, disk) in enumerate(peaks, 1):
-            print(
-                f"  to row {tenth * rows // 10:>10,}: memory {memory:4.0f} MB, disk {disk:4.0f} MB"
-            )
-        before = service.call("GET", MODEL)
-        service.kill()
-        print(f"  restart after a kill: {service.start():.1f} s")
-        after = service.call("GET", MODEL)
-        assert all(after[name] == before[name] for name in ("rows", "loss", "budget", "expired"))
-        print(
-            f"  the same ledger, with {after['pending']:,} pending and {after['expired']:,} expired"
-        )
-        begun = time.perf_counter()
-        service.process.terminate()
-        assert service.process.wait() == 0
-        stop, disk = time.perf_counter() - begun, service.disk_mb()
-        print(
-            f"  clean stop: {stop:.1f} s, leaving {disk:.0f} MB; restart: {service.start():.1f} s"
-        )
+        run_long(args, service, int(2_000_000 * args.scale), unlabelled=1)
+
+
+def soak(args: argparse.Namespace) -> None:
+    print("one row in ten gets no label and expires by default; 1000 rows a call, 8 connections")
+    with serving(args) as service:
+        run_long(args, service, int(20_000_000 * args.scale), unlabelled=10)
+
+
+def run_long(args: argparse.Namespace, service: Service, rows: int, unlabelled: int) -> None:
+    """Prints the peak memory and disk use in each tenth of a run, and the times to restart."""
+    load = start_load(args, service, rows=rows, seconds=1800, unlabelled=unlabelled)
+    peaks = [(0.0, 0.0)] * 10
+    while load.poll() is None:
+        tenth = min(9, 10 * service.call("GET", MODEL)["rows"] // rows)
+        memory, disk = peaks[tenth]
+        peaks[tenth] = max(memory, service.memory_mb()), max(disk, service.disk_mb())
+        time.sleep(0.2)
+    finish_load(load, service)
+    for tenth, (memory, disk) in enumerate(peaks, 1):
+        print(f"  to row {tenth * rows // 10:>10,}: memory {memory:4.0f} MB, disk {disk:4.0f} MB")
+    before = service.call("GET", MODEL)
+    service.kill()
+    print(f"  restart after a kill: {service.start():.1f} s")
+    after = service.call("GET", MODEL)
+    assert all(after[name] == before[name] for name in ("rows", "loss", "budget", "expired"))
+    print(f"  the same ledger, with {after['pending']:,} pending and {after['expired']:,} expired")
+    begun = time.perf_counter()
+    service.process.terminate()
+    assert service.process.wait() == 0
+    stop, disk = time.perf_counter() - begun, service.disk_mb()
+    print(f"  clean stop: {stop:.1f} s, leaving {disk:.0f} MB; restart: {service.start():.1f} s")
 
 
 def schema(args: argparse.Namespace) -> None:
@@ -185,7 +190,7 @@ def schema(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (batches, singles, soak, schema)}
+    parts = {part.__name__: part for part in (batches, singles, soak, waiting, schema)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=["batches", "singles"], help=", ".join(parts))

@@ -6,7 +6,7 @@ use noworse::Label;
 use serde::de::MapAccess;
 
 use super::rows::{self, Echo, FieldName, Fields, Rows};
-use super::{Reader, values};
+use super::{MAX_TEXT, Reader, values};
 use crate::fault::{Fault, Served};
 
 struct Row<'a> {
@@ -48,6 +48,9 @@ impl<'a> Labels<'a> {
         fields.fault.map_or(Ok(()), Err)?;
         let (id, key) = (id?, values::name("key", key)?);
         reader.check_key(&key)?;
+        if y.is_some_and(|y| y.get().len() > MAX_TEXT) {
+            return Err(Fault::field("y", format_args!("at most {MAX_TEXT} bytes long")));
+        }
         let y = y.and_then(|y| values::with_cell(y, |cell| reader.labels.read(cell)));
         let y = y.transpose().map_err(|why| Fault::because("y", why))?.flatten();
         let y = y.ok_or_else(|| Fault::field("y", "given, as a number, a string or a boolean"))?;

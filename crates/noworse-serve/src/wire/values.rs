@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::Reader;
 use crate::fault::{Fault, Served};
 
-/// The most bytes in an id, a key or a segment.
+/// The most bytes in an id, a key, a segment or a label.
 pub const MAX_TEXT: usize = 1024;
 
 /// Whole numbers up to here are exact as floats.
