@@ -1,0 +1,87 @@
+//! Python's values as a table's cells, so that they are read as those of a file are.
+
+use noworse::Time;
+use noworse_io::sheet::Cell;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyString, PyTuple};
+
+use crate::error::{Error, Result};
+
+/// The cell of a value of one of Python's own types.
+#[inline(always)]
+pub fn builtin<'a>(value: &'a Bound<'_, PyAny>) -> Option<Cell<'a>> {
+    if let Ok(number) = value.cast_exact::<PyFloat>() {
+        Some(Cell::Number(number.value()))
+    } else if let Ok(text) = value.cast_exact::<PyString>() {
+        text.to_str().ok().map(Cell::from)
+    } else if value.is_exact_instance_of::<PyInt>() {
+        value.extract().ok().map(Cell::Integer)
+    } else if let Ok(flag) = value.cast_exact::<PyBool>() {
+        Some(Cell::Bool(flag.is_true()))
+    } else if let Ok(number) = value.cast::<PyFloat>() {
+        Some(Cell::Number(number.value()))
+    } else {
+        value.is_none().then_some(Cell::Missing)
+    }
+}
+
+/// Calls `then` with the cell of any single value. `name` says whose it is in an error.
+#[inline]
+pub fn with_cell<T>(
+    name: &str,
+    value: &Bound<'_, PyAny>,
+    then: impl FnOnce(Cell<'_>) -> std::result::Result<T, String>,
+) -> Result<T> {
+    static PLAIN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let plain;
+    let cell = match builtin(value) {
+        Some(cell) => cell,
+        None => {
+            plain = PLAIN.import(value.py(), "noworse._values", "plain")?.call1((name, value))?;
+            match (builtin(&plain), plain.cast::<PyBytes>()) {
+                (Some(cell), _) => cell,
+                (_, Ok(bytes)) => bytes.as_bytes().into(),
+                _ => match plain.extract::<(Time, bool)>()? {
+                    (time, true) => Cell::Date(time),
+                    (time, false) => Cell::Time(time),
+                },
+            }
+        }
+    };
+    then(cell).map_err(Error::field(name))
+}
+
+/// A number, or NaN if it is missing.
+#[inline]
+pub fn number(name: &str, value: &Bound<'_, PyAny>) -> Result<f64> {
+    with_cell(name, value, |cell| {
+        cell.number(Default::default()).ok_or_else(|| format!("{} is not a number", cell.shown()))
+    })
+}
+
+/// Replaces `text` with an id, key or segment. A tuple stands for several columns.
+#[inline]
+pub fn spell(name: &str, value: &Bound<'_, PyAny>, text: &mut String) -> Result<()> {
+    text.clear();
+    let Ok(parts) = value.cast_exact::<PyTuple>() else {
+        return with_cell(name, value, |cell| {
+            match cell {
+                Cell::Integer(number) => text.push_str(itoa::Buffer::new().format(number)),
+                _ => text.push_str(&cell.text().ok_or("this is not UTF-8")?),
+            }
+            Ok(())
+        });
+    };
+    if parts.len() == 1 {
+        return spell(name, &parts.get_item(0)?, text);
+    }
+    for part in parts {
+        with_cell(name, &part, |cell| {
+            noworse_io::push_part(text, &cell.text().ok_or("this is not UTF-8")?);
+            Ok(())
+        })?;
+    }
+    text.pop();
+    Ok(())
+}

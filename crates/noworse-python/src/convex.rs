@@ -1,0 +1,196 @@
+//! Gradient learners and their conservative wrappers, as players of rounds.
+
+use noworse::convex::{self, Bounds, Breach, Conservative, Crdg, Learner as _};
+use noworse::guard::{Budget, Promise};
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::batch::Numbers;
+use crate::domain::Domain;
+use crate::error::Result;
+use crate::foreign::{self, ForeignLearner, ForeignLoss, vector};
+use crate::learner::{AnyLearner, learner, starting_at};
+use crate::pickle;
+use crate::report::as_json;
+use crate::shared::Shared;
+
+#[derive(Serialize, Deserialize)]
+enum AnyPlayer {
+    Plain(AnyLearner),
+    Wrapped(Box<Conservative<AnyLearner>>),
+    Crdg(Box<Crdg>),
+}
+
+impl AnyPlayer {
+    fn get(&mut self) -> &mut dyn convex::Player {
+        match self {
+            Self::Plain(learner) => learner,
+            Self::Wrapped(wrapper) => &mut **wrapper,
+            Self::Crdg(crdg) => &mut **crdg,
+        }
+    }
+
+    fn account(&self) -> Result<(&Budget, &[Breach])> {
+        match self {
+            Self::Wrapped(wrapper) => Ok((wrapper.budget(), wrapper.breaches())),
+            Self::Crdg(crdg) => Ok((crdg.budget(), crdg.breaches())),
+            Self::Plain(_) => Err(wrong_kind()),
+        }
+    }
+
+    fn learner(&self) -> Result<&AnyLearner> {
+        match self {
+            Self::Plain(learner) => Ok(learner),
+            Self::Wrapped(wrapper) => Ok(wrapper.learner()),
+            Self::Crdg(_) => Err(wrong_kind()),
+        }
+    }
+}
+
+fn wrong_kind() -> crate::error::Error {
+    noworse::Error::State("this player does not take that call".to_owned()).into()
+}
+
+#[pyclass(frozen, module = "noworse._core")]
+pub struct Player(Shared<AnyPlayer>);
+
+type Terms = (f64, f64, Option<f64>);
+
+#[pymethods]
+impl Player {
+    #[new]
+    fn new(state: &[u8], foreign: Option<Py<PyAny>>) -> Result<Self> {
+        let player: AnyPlayer = pickle::decode(state)?;
+        if let (Ok(AnyLearner::ForeignLearner(learner)), Some(object)) = (player.learner(), foreign)
+        {
+            learner.restore(object);
+        }
+        Ok(Self(Shared::new(player)))
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> Result<(Vec<u8>, Option<Py<PyAny>>)> {
+        let player = self.0.turn(py)?;
+        let foreign = match player.learner() {
+            Ok(AnyLearner::ForeignLearner(learner)) => learner.object(py),
+            _ => None,
+        };
+        Ok((pickle::encode(&*player), foreign))
+    }
+
+    #[staticmethod]
+    fn builtin(
+        name: &str,
+        domain: &Domain,
+        numbers: Vec<f64>,
+        start: Option<Bound<'_, PyAny>>,
+    ) -> Result<Self> {
+        let start = start.map(|start| vector("start", &start)).transpose()?;
+        let learner = starting_at(learner(name, domain.0.clone(), &numbers)?, start)?;
+        Ok(Self(Shared::new(AnyPlayer::Plain(learner))))
+    }
+
+    #[staticmethod]
+    fn foreign(object: &Bound<'_, PyAny>, domain: &Domain) -> Result<Self> {
+        let learner = ForeignLearner::new(object, domain.0.clone())?;
+        Ok(Self(Shared::new(AnyPlayer::Plain(AnyLearner::ForeignLearner(learner)))))
+    }
+
+    #[staticmethod]
+    fn crdg(
+        domain: &Domain,
+        default: &Bound<'_, PyAny>,
+        terms: Terms,
+        gradient_bound: f64,
+        mu: f64,
+    ) -> Result<Self> {
+        let promise = Promise::new(terms.0, terms.1, terms.2)?;
+        let crdg =
+            Crdg::new(domain.0.clone(), vector("default", default)?, promise, gradient_bound, mu)?;
+        Ok(Self(Shared::new(AnyPlayer::Crdg(crdg.into()))))
+    }
+
+    /// A conservative wrapper around a copy of this learner.
+    fn wrapped(
+        &self,
+        switching: bool,
+        default: &Bound<'_, PyAny>,
+        terms: Terms,
+        bounds: &Bound<'_, PyAny>,
+    ) -> Result<Self> {
+        let learner = self.0.turn(default.py())?.learner()?.clone();
+        let (promise, bounds): (_, Bounds) =
+            (Promise::new(terms.0, terms.1, terms.2)?, pythonize::depythonize(bounds)?);
+        let wrap = if switching { Conservative::switching } else { Conservative::projection };
+        let wrapper = wrap(learner, vector("default", default)?, promise, bounds)?;
+        Ok(Self(Shared::new(AnyPlayer::Wrapped(wrapper.into()))))
+    }
+
+    /// A copy of the learner inside.
+    fn inner(&self, py: Python<'_>) -> Result<Self> {
+        Ok(Self(Shared::new(AnyPlayer::Plain(self.0.turn(py)?.learner()?.clone()))))
+    }
+
+    fn point<'py>(&self, py: Python<'py>) -> Result<Numbers<'py>> {
+        Ok(PyArray1::from_vec(py, self.0.turn(py)?.get().next_point()))
+    }
+
+    fn play(
+        &self,
+        value: Bound<'_, PyAny>,
+        gradient: Bound<'_, PyAny>,
+        support: Option<Vec<u32>>,
+    ) -> Result<f64> {
+        let mut player = self.0.turn(value.py())?;
+        let loss = ForeignLoss { value: &value, gradient: &gradient, support };
+        Ok(foreign::calling(|| player.get().play(&loss))?.loss)
+    }
+
+    fn update(&self, gradient: &Bound<'_, PyAny>) -> Result<()> {
+        let AnyPlayer::Plain(learner) = &mut *self.0.turn(gradient.py())? else {
+            return Err(wrong_kind());
+        };
+        Ok(learner.update(&vector("gradient", gradient)?)?)
+    }
+
+    fn regret(&self, py: Python<'_>, gradient_bound: f64, rounds: u64) -> Result<Option<f64>> {
+        let regret = self.0.turn(py)?.learner()?.get().regret(gradient_bound);
+        Ok(regret.map(|regret| regret.after(rounds)))
+    }
+
+    fn set_default(&self, default: &Bound<'_, PyAny>) -> Result<()> {
+        let point = vector("default", default)?;
+        match &mut *self.0.turn(default.py())? {
+            AnyPlayer::Wrapped(wrapper) => Ok(wrapper.set_default(&point)?),
+            AnyPlayer::Crdg(crdg) => Ok(crdg.set_default(&point)?),
+            AnyPlayer::Plain(_) => Err(wrong_kind()),
+        }
+    }
+
+    fn beta(&self, py: Python<'_>) -> Result<f64> {
+        let AnyPlayer::Wrapped(wrapper) = &*self.0.turn(py)? else { return Err(wrong_kind()) };
+        Ok(wrapper.beta())
+    }
+
+    fn is_breached(&self, py: Python<'_>) -> Result<bool> {
+        Ok(!self.0.turn(py)?.account()?.1.is_empty())
+    }
+
+    fn summary<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let player = self.0.turn(py)?;
+        let (budget, breaches) = player.account()?;
+        let summary = json!({
+            "rounds": budget.rounds(),
+            "alpha": budget.promise().alpha(),
+            "allowance": budget.promise().allowance(),
+            "loss": budget.loss(),
+            "baseline_loss": budget.baseline_loss(),
+            "budget": budget.balance(),
+            "min_budget": budget.min_balance(),
+            "violations": budget.violations(),
+            "breaches": breaches.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        });
+        as_json(py, &summary)
+    }
+}

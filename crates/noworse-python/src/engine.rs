@@ -1,0 +1,238 @@
+//! A model file in memory, and the calls on it that take one row or none.
+
+use std::path::PathBuf;
+
+use noworse::{Example, Guard, Label, Learned, Loss, Model, Options, Prediction, Replayed};
+use noworse_io::{ModelFile, Settings, store};
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat};
+use pythonize::{depythonize, pythonize};
+
+use crate::cells;
+use crate::error::Result;
+use crate::report::Report;
+use crate::row::{Given, RowReader, push_numbers};
+use crate::shared::Shared;
+
+pub fn settings(options: &Bound<'_, PyDict>) -> Result<Settings> {
+    Ok(Settings::new(depythonize(options)?)?)
+}
+
+pub struct State {
+    pub file: ModelFile,
+    pub rows: RowReader,
+}
+
+impl State {
+    pub fn new(file: ModelFile) -> Result<Self> {
+        Ok(Self { rows: RowReader::new(&file)?, file })
+    }
+
+    /// Call it after a table was read, which may have fixed the model's schema.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.rows = RowReader::new(&self.file)?;
+        Ok(())
+    }
+
+    fn note_names(&mut self, keep: bool) {
+        let names = self.rows.take_names();
+        if keep {
+            self.file.note_names(names);
+        }
+    }
+
+    fn numbers(&self, name: &str, given: Option<Bound<'_, PyAny>>) -> Result<Option<Vec<f64>>> {
+        let Some(given) = given else { return Ok(None) };
+        let mut numbers = Vec::new();
+        push_numbers(name, &given, &[&self.file.model.options().classes], &mut numbers)?;
+        Ok(Some(numbers))
+    }
+
+    fn shown<'py>(&self, py: Python<'py>, prediction: &Prediction) -> Bound<'py, PyAny> {
+        match self.file.model.terms().loss {
+            Loss::Softmax(_) => PyArray1::from_slice(py, prediction.values()).into_any(),
+            _ => PyFloat::new(py, prediction.value()).into_any(),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "noworse._core")]
+pub struct Engine(pub Shared<State>);
+
+impl Engine {
+    pub fn of(file: ModelFile) -> Result<Self> {
+        Ok(Self(Shared::new(State::new(file)?)))
+    }
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(options: &Bound<'_, PyDict>, guard: bool) -> Result<Self> {
+        let mut file = settings(options)?.new_model()?;
+        if guard {
+            file.model = Guard::new(file.model.options().clone())?.model().clone();
+        }
+        Self::of(file)
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        Self::of(py.detach(|| ModelFile::load(&path))?)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: &[u8]) -> Result<Self> {
+        Self::of(py.detach(|| store::from_bytes(data, "the bytes"))?)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        let file = &self.0.turn(py)?.file;
+        Ok(py.detach(|| file.save(&path))?)
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        let file = &self.0.turn(py)?.file;
+        Ok(py.detach(|| store::to_bytes(file)))
+    }
+
+    fn options<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        Ok(pythonize(py, self.0.turn(py)?.file.model.options())?)
+    }
+
+    fn schema<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.0.turn(py)?.file.schema)?)
+    }
+
+    fn summary<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        crate::report::as_json(py, &self.0.turn(py)?.file.review())
+    }
+
+    fn report(&self, py: Python<'_>, title: &str) -> Result<Report> {
+        Ok(Report::forecast(&self.0.turn(py)?.file.review(), title, true))
+    }
+
+    fn answer<'py>(
+        &self,
+        features: &Bound<'py, PyDict>,
+        given: Given<'py>,
+        proposal: Option<Bound<'py, PyAny>>,
+        preview: bool,
+    ) -> Result<Bound<'py, PyAny>> {
+        let state = &mut *self.0.turn(features.py())?;
+        let proposal = state.numbers("proposal", proposal)?;
+        let answer = state.rows.read(&state.file, features, given).and_then(|()| {
+            let (model, request) =
+                (&mut state.file.model, state.rows.request().proposal(proposal.as_deref()));
+            Ok(if preview {
+                model.preview(&request)
+            } else {
+                model.predict(&state.rows.id, &request)
+            }?)
+        });
+        state.note_names(!preview && answer.as_ref().is_ok_and(|answer| !answer.is_repeat()));
+        Ok(state.shown(features.py(), &answer?))
+    }
+
+    fn learn<'py>(
+        &self,
+        id: Option<Bound<'py, PyAny>>,
+        y: &Bound<'py, PyAny>,
+        key: Option<Bound<'py, PyAny>>,
+        served: Option<Bound<'py, PyAny>>,
+    ) -> Result<bool> {
+        let state = &mut *self.0.turn(y.py())?;
+        state.rows.address(&state.file, id, key)?;
+        let y =
+            state.rows.label(y)?.ok_or_else(|| noworse::Error::value("y", "a label", "missing"))?;
+        let served = state.numbers("served", served)?;
+        let label =
+            Label { key: &state.rows.key, id: &state.rows.id, y, served: served.as_deref() };
+        Ok(state.file.model.settle(&label)? == Learned::Settled)
+    }
+
+    /// Replays one labelled row.
+    fn teach<'py>(
+        &self,
+        features: &Bound<'py, PyDict>,
+        given: Given<'py>,
+        y: &Bound<'py, PyAny>,
+    ) -> Result<()> {
+        let state = &mut *self.0.turn(y.py())?;
+        let y =
+            state.rows.label(y)?.ok_or_else(|| noworse::Error::value("y", "a label", "missing"))?;
+        state.rows.read(&state.file, features, given)?;
+        let mut out = Replayed::default();
+        state.file.model.replay(
+            [Example::new(state.rows.request(), y)].as_slice(),
+            false,
+            &mut out,
+        );
+        state.note_names(out.errors.is_empty());
+        out.errors.pop().map_or(Ok(()), |(_, error)| Err(error.into()))
+    }
+
+    /// A hash of the features, whatever their order.
+    fn fingerprint(&self, features: &Bound<'_, PyDict>) -> Result<u64> {
+        let state = &mut *self.0.turn(features.py())?;
+        state.rows.read(&state.file, features, Given::default())?;
+        state.note_names(true);
+        Ok(state.rows.features.row().fingerprint())
+    }
+
+    /// A model that has seen no row takes these as its challengers.
+    fn name_challengers(&self, py: Python<'_>, challengers: Vec<String>) -> Result<()> {
+        let state = &mut *self.0.turn(py)?;
+        let old = &state.file.model;
+        if old.is_new() {
+            let mut model = Model::new(Options { challengers, ..old.options().clone() })?;
+            model.set_shadow(old.is_shadow());
+            state.file.model = model;
+        }
+        state.refresh()
+    }
+
+    fn advance(&self, now: &Bound<'_, PyAny>) -> Result<()> {
+        let state = &mut *self.0.turn(now.py())?;
+        let now = state.rows.moment(now)?;
+        state
+            .file
+            .model
+            .advance(now.ok_or_else(|| noworse::Error::value("now", "a time", "missing"))?);
+        Ok(())
+    }
+
+    fn is_shadow(&self, py: Python<'_>) -> Result<bool> {
+        Ok(self.0.turn(py)?.file.model.is_shadow())
+    }
+
+    fn set_shadow(&self, py: Python<'_>, shadow: bool) -> Result<()> {
+        self.0.turn(py)?.file.model.set_shadow(shadow);
+        Ok(())
+    }
+
+    fn keys(&self, py: Python<'_>) -> Result<Vec<String>> {
+        Ok(self.0.turn(py)?.file.model.key_names().map(str::to_owned).collect())
+    }
+
+    /// A model with one key of this one.
+    fn part(&self, key: &Bound<'_, PyAny>) -> Result<Self> {
+        let (file, mut text) = (&self.0.turn(key.py())?.file, String::new());
+        cells::spell("key", key, &mut text)?;
+        let mut part = ModelFile::from(file.model.part(&text)?);
+        part.schema = file.schema.clone();
+        Self::of(part)
+    }
+
+    /// Takes over the keys of a saved model.
+    fn absorb(&self, py: Python<'_>, data: &[u8]) -> Result<()> {
+        let other: ModelFile = py.detach(|| store::from_bytes(data, "the bytes"))?;
+        Ok(self.0.turn(py)?.file.model.absorb(other.model)?)
+    }
+
+    fn forget_ids(&self, py: Python<'_>, horizon: usize) -> Result<()> {
+        self.0.turn(py)?.file.model.forget_ids(horizon);
+        Ok(())
+    }
+}

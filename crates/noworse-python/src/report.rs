@@ -1,0 +1,40 @@
+//! A run's findings, in each form that Python shows them in.
+
+use std::path::PathBuf;
+
+use noworse::Review;
+use noworse_report::{Page, forecast};
+use pyo3::prelude::*;
+use serde::Serialize;
+
+use crate::error::{Result, with_keywords};
+
+/// The same dicts and lists that `json.loads` makes of the command's output.
+pub fn as_json<'py>(py: Python<'py>, value: &impl Serialize) -> Result<Bound<'py, PyAny>> {
+    let value = serde_json::to_value(value).map_err(|e| noworse::Error::State(e.to_string()))?;
+    Ok(pythonize::pythonize(py, &value)?)
+}
+
+/// Python gets it as a dict.
+#[derive(IntoPyObject)]
+pub struct Report {
+    text: String,
+    html: String,
+    embedded: String,
+}
+
+impl Report {
+    pub fn new(text: &str, page: &Page) -> Self {
+        Self { text: with_keywords(text), html: page.html(), embedded: page.embedded() }
+    }
+
+    pub fn forecast(review: &Review, title: &str, full: bool) -> Self {
+        Self::new(&forecast::text(review, full), &forecast::page(review, title))
+    }
+}
+
+/// Replaces a file atomically and durably.
+#[pyfunction]
+pub fn write(py: Python<'_>, path: PathBuf, text: &str) -> Result<()> {
+    Ok(py.detach(|| noworse_io::store::write(&path, text.as_bytes()))?)
+}

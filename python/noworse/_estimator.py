@@ -1,0 +1,166 @@
+"""What the scikit-learn regressor and classifier share."""
+
+import copy
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _core
+from ._columns import is_a
+from ._model import Model
+from ._pairing import Pairing
+from ._tables import is_sparse
+from ._values import Numbers
+from .errors import InputError, OptionError
+
+
+def _is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+class Guarded(BaseEstimator):  # type: ignore[misc]
+    baseline: Any
+    challenger: Any
+    alpha: float
+    learner: str
+    options: Mapping[str, Any] | None
+
+    def _opinion(self, estimator: Any, X: Any) -> Numbers:
+        """An estimator's predictions in the form that the model takes."""
+        raise NotImplementedError
+
+    def _train(self, challenger: Any, X: Any, y: Any) -> None:
+        challenger.partial_fit(X, y)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_clone__(self) -> Any:
+        """A fresh copy, in which the models that you fitted stay fitted."""
+        return type(self)(**copy.deepcopy(self.get_params(deep=False)))
+
+    @property
+    def summary_(self) -> dict[str, Any]:
+        """The promise's account, as `noworse.Model.summary`."""
+        check_is_fitted(self)
+        return self.model_.summary
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A frame stays as it is, since its strings are categories."""
+        if is_a(X, "pandas", "DataFrame") or is_a(X, "polars", "DataFrame"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        kinds = [np.float64, np.float32]
+        return validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=kinds, ensure_all_finite="allow-nan"
+        )
+
+    def _start(self, rows: int | None, **named: Any) -> None:
+        """Makes the model. With no baseline, it fits a linear one on the first `rows`, if given."""
+        fitted = {"baseline_rows": rows} if self.baseline is None else {}
+        options = {**fitted, **(self.options or {})}
+        model = Model(alpha=self.alpha, learner=self.learner, **named, **options)
+        if hasattr(self.baseline, "fit") and not _is_fitted(self.baseline):
+            raise OptionError("baseline must be a fitted model or a column, but is not fitted")
+        self.model_, self._pairing = model, Pairing()
+        self.challenger_ = self.challenger
+        if self.challenger is not None:
+            is_fitted = _is_fitted(self.challenger)
+            self.challenger_ = (copy.deepcopy if is_fitted else clone)(self.challenger)
+
+    def _split(self, X: Any) -> tuple[Any, Numbers | None]:
+        """The features, and the baseline if columns hold it."""
+        if not isinstance(self.baseline, str | int | list | tuple):
+            return X, None
+        wanted = self.baseline if isinstance(self.baseline, list | tuple) else [self.baseline]
+        names, width = list(getattr(X, "columns", ())), X.shape[1]
+        for each in wanted:
+            if not (each in names if isinstance(each, str) else -width <= each < width):
+                raise InputError(f"X has no baseline column {each!r}", "baseline")
+        taken = [names.index(each) if isinstance(each, str) else each % width for each in wanted]
+        values = _safe_indexing(X, taken, axis=1)
+        values = np.asarray(values.toarray() if is_sparse(values) else values, np.float64)
+        rest = [index for index in range(width) if index not in taken]
+        return _safe_indexing(X, rest, axis=1) if rest else np.empty((len(values), 0)), values
+
+    def _roles(self, X: Any, columns: Numbers | None) -> dict[str, Any]:
+        """The baseline and the challengers of some rows."""
+        roles: dict[str, Any] = {"baseline": columns}
+        if columns is None and self.baseline is not None:
+            roles["baseline"] = self._opinion(self.baseline, X)
+        if self.challenger_ is not None:
+            unknown = np.full((X.shape[0], len(self.model_.classes) or 1), np.nan)
+            is_fitted = _is_fitted(self.challenger_)
+            opinion = self._opinion(self.challenger_, X) if is_fitted else unknown
+            roles["challengers"] = {"challenger": opinion}
+        return roles
+
+    def _identities(self, features: Any, columns: Numbers | None) -> list[Hashable]:
+        # The roles must be there for the rows to be read, but do not count.
+        shape = (features.shape[0], len(self.model_.classes) or 1)
+        roles: dict[str, Any] = {} if self.baseline is None else {"baseline": np.zeros(shape)}
+        roles |= {} if self.challenger_ is None else {"challengers": [np.zeros(shape)]}
+        layout = self.model_._layout(features, {**roles, "id": range(shape[0])})
+        hashes = _core.fingerprints(self.model_._engine, layout.rows, layout.options).tolist()
+        return list(hashes if columns is None else zip(hashes, *columns.T.tolist(), strict=True))
+
+    def _predict(self, X: Any) -> Numbers:
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        features, columns = self._split(X)
+        rows = self._identities(features, columns)
+        answer = self._pairing.repeated(rows)
+        if answer is None:
+            ids = self._pairing.new_ids(len(rows))
+            answer = self.model_.predict_many(features, id=ids, **self._roles(X, columns))
+            self._pairing.served(rows, ids, answer)
+        return np.array(answer)
+
+    def _preview(self, X: Any) -> Numbers:
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        features, columns = self._split(X)
+        ids = range(X.shape[0])
+        return self.model_.preview_many(features, id=ids, **self._roles(X, columns))
+
+    def _learn(self, X: Any, y: Any, labels: Numbers) -> None:
+        """Settles the rows that were predicted, and learns from the others as history."""
+        features, columns = self._split(X)
+        history = np.ones(len(labels), bool)
+        if self._pairing.is_waiting():
+            rows = self._identities(features, columns)
+            ids = self._pairing.take(rows)
+            history[:] = [id is None for id in ids]
+            found = np.flatnonzero(~history).tolist()
+            served: list[Any] = [ids[row] for row in found]
+            refused = []
+            for at, error in self.model_.learn_many(served, labels[found]).errors.items():
+                if isinstance(error, InputError):
+                    self._pairing.give_back(rows[found[at]], served[at])
+                    refused.append(error)
+                history[found[at]] = True
+            if refused:
+                raise refused[0]
+        if history.any():
+            unserved = X if history.all() else _safe_indexing(X, history)
+            features, columns = self._split(unserved)
+            roles = {"target": labels[history], **self._roles(unserved, columns)}
+            layout = self.model_._layout(features, roles)
+            _core.teach_many(self.model_._engine, layout.rows, layout.options)
+        if hasattr(self.challenger_, "partial_fit"):
+            self._train(self.challenger_, X, y)
+        elif self.challenger_ is not None and not _is_fitted(self.challenger_):
+            self.challenger_.fit(X, y)

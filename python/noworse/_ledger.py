@@ -1,0 +1,158 @@
+"""What `Model` and `Guard` share: labels, the summary, and saving."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from . import _core, _values
+from ._report import Reported
+from ._tables import Layout
+from ._values import Id, Numbers, Path, Time
+from .errors import InputError, NoworseError
+
+if TYPE_CHECKING:
+    from ._core import _Report
+
+Self = TypeVar("Self", bound="Ledger")
+
+_log = logging.getLogger("noworse")
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What `learn_many` did with its rows."""
+
+    settled: int
+    """Labels that settled a prediction."""
+    repeated: int
+    """Labels that had come before, and changed nothing."""
+    unlabelled: int
+    """Rows with a missing label, whose predictions stay pending."""
+    errors: dict[int, NoworseError]
+    """Each refused row's position, with what `learn` would have raised."""
+
+
+class Ledger(Reported):
+    _engine: _core.Engine
+
+    def learn(self, id: Id, y: Any, *, key: Id | None = None, served: Any = None) -> bool:
+        """Settles the prediction `id` with its label, and says whether the label was new.
+
+        The same label again does nothing. If you served the baseline in place of the prediction,
+        pass it as `served`, and the ledger books that.
+
+        Raises `ChangedLabelError`, `UnknownIdError` or `ExpiredError`.
+        """
+        return self._engine.learn(id, y, key, served)
+
+    def learn_many(
+        self, ids: Iterable[Any], y: Iterable[Any], *, key: Iterable[Any] | None = None
+    ) -> Learned:
+        """Settles many predictions. A refused label is listed, and the others go through.
+
+        >>> import noworse
+        >>> model = noworse.Model("squared")
+        >>> _ = model.predict_many([[1.0], [2.0]], baseline=[5.0, 6.0], id=[1, 2])
+        >>> learned = model.learn_many([1, 2, 3], [5.5, None, 7.0])
+        >>> learned.settled, learned.unlabelled, learned.errors
+        (1, 1, {2: UnknownIdError('id "3" is unknown')})
+        """
+        ids, labels = _values.as_list(ids), _values.as_list(y)
+        keys = None if key is None else _values.as_list(key)
+        for name, values in (("y", labels), ("key", keys)):
+            if values is not None and len(values) != len(ids):
+                raise InputError(f"{name} has {len(values)} values for {len(ids)} ids", name)
+        fates, refused = _core.learn_many(self._engine, ids, labels, keys)
+        settled, repeated, unlabelled, _ = np.bincount(fates, minlength=4).tolist()
+        return Learned(settled, repeated, unlabelled, dict(refused))
+
+    def expire(self, now: Time) -> None:
+        """Moves the clock to `now`, which expires the predictions that are overdue by then."""
+        self._engine.advance(now)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The counts and sums so far, with the keys of `noworse inspect --json`.
+
+        They are of the live ledger from the first live prediction on, and of the replay's before.
+        """
+        return self._engine.summary()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option, with the defaults filled in."""
+        return self._engine.options()
+
+    @property
+    def classes(self) -> list[str]:
+        """Under softmax, the classes in the order of a prediction's entries."""
+        return list(self.options["classes"])
+
+    @property
+    def shadow(self) -> bool:
+        """Set it to serve the baseline while learning goes on."""
+        return self._engine.is_shadow()
+
+    @shadow.setter
+    def shadow(self, shadow: bool) -> None:
+        self._engine.set_shadow(shadow)
+
+    def save(self, path: Path) -> None:
+        """Replaces `path` atomically. The command and the service open the same file."""
+        self._engine.save(path)
+
+    @classmethod
+    def load(cls: type[Self], path: Path) -> Self:
+        """Opens a model file from any interface, with its pending predictions."""
+        return cls._of(_core.Engine.load(path))
+
+    def to_bytes(self) -> bytes:
+        """What `save` would write."""
+        return self._engine.to_bytes()
+
+    @classmethod
+    def from_bytes(cls: type[Self], data: bytes) -> Self:
+        """Opens what `to_bytes` gave."""
+        return cls._of(_core.Engine.from_bytes(bytes(data)))
+
+    @classmethod
+    def _of(cls: type[Self], engine: _core.Engine) -> Self:
+        ledger = cls.__new__(cls)
+        ledger._engine = engine
+        return ledger
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_engine": self.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _engine=_core.Engine.from_bytes(state["_engine"]))
+
+    def __repr__(self) -> str:
+        options = self.options
+        return f"{type(self).__name__}(loss={options['loss']!r}, alpha={options['alpha']!r})"
+
+    def _report(self) -> "_Report":
+        return self._engine.report(type(self).__name__)
+
+    def _layout(self, data: Any, given: Mapping[str, Any]) -> Layout:
+        saved = self._engine.options()
+        layout = Layout(data, given, self._engine.schema(), saved)
+        if "challengers" in layout.options and not saved["challengers"]:
+            self._engine.name_challengers(layout.options["challengers"])
+        return layout
+
+    def _answer_many(self, layout: Layout, proposals: Numbers | None, preview: bool) -> Numbers:
+        answers = _core.answer_many(self._engine, layout.rows, layout.options, proposals, preview)
+        for note in answers["notes"]:
+            _log.info(note)
+        if refused := answers["refused"]:
+            _log.warning("Skipped %d bad row(s). The first: %s", len(refused), refused[0][1])
+        return shaped(answers["predictions"], self.classes)
+
+
+def shaped(values: Numbers, classes: list[str]) -> Numbers:
+    """One value a row, or under softmax one column a class."""
+    return values.reshape(-1, len(classes)) if classes else values

@@ -1,0 +1,187 @@
+"""Gradient learners, and the one verb of all that sees a loss: play a round."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._domain import Domain
+from ._values import Numbers, as_list
+from .errors import OptionError
+
+
+class Loss(Protocol):
+    """One round's convex loss.
+
+    A sparse one may also have `support`, the rising list of the coordinates that it depends on.
+    Its points and gradients then hold just those.
+    """
+
+    def value(self, point: Numbers, /) -> float:
+        """The loss at `point`."""
+
+    def gradient(self, point: Numbers, /) -> ArrayLike:
+        """A subgradient at `point`."""
+
+
+class Learner(Protocol):
+    """What the conservative wrappers need of a learner."""
+
+    @property
+    def domain(self) -> Domain:
+        """The set that holds its points."""
+
+    @property
+    def point(self) -> ArrayLike:
+        """The point for the coming round. It may change only in `update`."""
+
+    def update(self, gradient: Numbers, /) -> None:
+        """Ends a round, given the loss's gradient at the point."""
+
+
+class Player:
+    """Anything that plays against losses."""
+
+    domain: Domain
+    _player: _core.Player
+
+    @property
+    def point(self) -> Numbers:
+        """The point that the coming round will play."""
+        return self._player.point()
+
+    def play(
+        self,
+        loss: Loss | Callable[[Numbers], float],
+        gradient: Callable[[Numbers], ArrayLike] | None = None,
+    ) -> float:
+        """Plays `point` against a `Loss`, or against two functions, and gives the loss there.
+
+        If one of them raises an exception, the player stays as it was.
+        """
+        if gradient is not None:
+            return self._player.play(loss, gradient, None)
+        given: Any = loss
+        if not hasattr(given, "gradient"):
+            raise TypeError("play takes two functions, or a loss with value and gradient")
+        support = getattr(given, "support", None)
+        listed = None if support is None else as_list(support)
+        return self._player.play(given.value, given.gradient, listed)
+
+
+class Builtin(Player):
+    def _start(self, name: str, domain: Domain, start: ArrayLike | None, *numbers: float) -> None:
+        self.domain = domain
+        self._player = _core.Player.builtin(name, domain._domain, list(numbers), start)
+
+    def update(self, gradient: ArrayLike) -> None:
+        """Ends a round, given the loss's gradient at `point`."""
+        self._player.update(gradient)
+
+    def regret_bound(self, gradient_bound: float, rounds: int) -> float | None:
+        """A bound on the regret against every point of the domain, if it has one."""
+        return self._player.regret(gradient_bound, rounds)
+
+
+def _one_of(**choices: float | None) -> tuple[str, float]:
+    given = [(name, value) for name, value in choices.items() if value is not None]
+    if len(given) != 1:
+        raise OptionError(f"give one of {', '.join(choices)}")
+    return given[0]
+
+
+def _rule(name: str, decay: bool) -> str:
+    rules = {"gradient_bound": "tuned", "curvature": "strong"}
+    return rules.get(name, "decaying" if decay else "constant")
+
+
+class OGD(Builtin):
+    """Online gradient descent.
+
+    The step in round t is `step`/√t, or `step` without `decay`. In its place, `gradient_bound`
+    chooses the step with the least regret bound, and `curvature` the one for strongly convex
+    losses.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        step: float | None = None,
+        *,
+        decay: bool = True,
+        gradient_bound: float | None = None,
+        curvature: float | None = None,
+        start: ArrayLike | None = None,
+    ) -> None:
+        name, size = _one_of(step=step, gradient_bound=gradient_bound, curvature=curvature)
+        self._start(f"ogd {_rule(name, decay)}", domain, start, size)
+
+
+class AdaGrad(Builtin):
+    """Gradient descent with a step for each coordinate, which shrinks as its gradients add up."""
+
+    def __init__(self, domain: Domain, step: float, *, start: ArrayLike | None = None) -> None:
+        self._start("adagrad", domain, start, step)
+
+
+class ExponentiatedGradient(Builtin):
+    """Multiplicative updates on the simplex. Its step is chosen as `OGD`'s is."""
+
+    def __init__(
+        self,
+        dimension: int,
+        step: float | None = None,
+        *,
+        decay: bool = True,
+        gradient_bound: float | None = None,
+        start: ArrayLike | None = None,
+    ) -> None:
+        name, size = _one_of(step=step, gradient_bound=gradient_bound)
+        self._start(f"eg {_rule(name, decay)}", Domain.simplex(dimension), start, size)
+
+
+class OnlineNewton(Builtin):
+    """The Online Newton Step, from `gamma` and `epsilon`, or tuned from the other two."""
+
+    def __init__(
+        self,
+        domain: Domain,
+        gamma: float | None = None,
+        epsilon: float | None = None,
+        *,
+        exp_concavity: float | None = None,
+        gradient_bound: float | None = None,
+        start: ArrayLike | None = None,
+    ) -> None:
+        match gamma, epsilon, exp_concavity, gradient_bound:
+            case None, None, _, _ if exp_concavity is not None and gradient_bound is not None:
+                self._start("newton tuned", domain, start, exp_concavity, gradient_bound)
+            case _, _, None, None if gamma is not None and epsilon is not None:
+                self._start("newton", domain, start, gamma, epsilon)
+            case _:
+                raise OptionError("give gamma and epsilon, or exp_concavity and gradient_bound")
+
+
+class ScaleDirection(Builtin):
+    """Bets on a scale and learns a direction, in all of space or a ball, with no step to tune.
+
+    It loses at most `risk` against its starting point.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        gradient_bound: float,
+        risk: float = 1.0,
+        *,
+        start: ArrayLike | None = None,
+    ) -> None:
+        self._start("scale", domain, start, gradient_bound, risk)
+
+
+class RewardDoubling(Builtin):
+    """Reward doubling in all of space. It loses at most `risk` against the origin."""
+
+    def __init__(self, dimension: int, gradient_bound: float, risk: float = 1.0) -> None:
+        self._start("doubling", Domain.space(dimension), None, gradient_bound, risk)

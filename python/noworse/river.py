@@ -1,0 +1,236 @@
+"""River estimators that are never more than α worse than your model.
+
+The promise covers what `predict_one` returned, once `learn_one` gets the same features with their
+label, however much later. A row that was not predicted teaches the model, but earns no budget.
+
+>>> from river import linear_model, preprocessing
+>>> import noworse.river
+>>> challenger = preprocessing.StandardScaler() | linear_model.LinearRegression()
+>>> model = noworse.river.Regressor(baseline="forecast", challenger=challenger)
+>>> for hour in range(2000):
+...     x = {"forecast": 10.0, "wind": hour % 7}
+...     prediction = model.predict_one(x)
+...     model.learn_one(x, 10.0 + x["wind"])
+>>> model.summary["ratio"] < 0.5, model.summary["violations"]
+(True, 0)
+"""
+
+import copy
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from river import base
+
+from ._model import Model
+from ._pairing import Pairing, UnmatchedLabelsWarning
+from .errors import ExpiredError, InputError, UnknownIdError
+
+__all__ = ["Classifier", "Regressor", "UnmatchedLabelsWarning"]
+
+Self = TypeVar("Self", bound="_Guarded")
+
+
+class _Guarded(base.Estimator):
+    baseline: Any
+    challenger: Any
+    model: Model
+
+    def _start(self, loss: str, options: Mapping[str, Any] | None, **named: Any) -> None:
+        self.model = Model(loss, **named, **(options or {}))
+        self._pairing = Pairing()
+
+    def _opinion(self, estimator: Any, x: dict[Any, Any]) -> Any:
+        """An estimator's prediction in the form that the model takes."""
+        raise NotImplementedError
+
+    def _columns(self) -> list[Any]:
+        """The features that hold the baseline."""
+        if isinstance(self.baseline, Mapping):
+            return list(self.baseline.values())
+        return [self.baseline] if isinstance(self.baseline, str | int) else []
+
+    def _split(self, x: dict[Any, Any]) -> tuple[dict[Any, Any], Hashable]:
+        """A row's features, in an order that does not depend on the dict's, and its identity."""
+        columns = self._columns()
+        for name in columns:
+            if name not in x:
+                raise InputError(f"the row has no baseline {name!r}", str(name))
+        features = {name: x[name] for name in sorted(x, key=str) if name not in columns}
+        return features, (self.model._engine.fingerprint(features), *(x[name] for name in columns))
+
+    def _others(self, x: dict[Any, Any]) -> tuple[Any, Any]:
+        """The baseline and the challengers of a row."""
+        baseline = self.baseline
+        if isinstance(baseline, Mapping):
+            baseline = [x[name] for name in self._by_class(baseline)]
+        elif baseline is not None:
+            is_column = isinstance(baseline, str | int)
+            baseline = x[baseline] if is_column else self._opinion(baseline, x)
+        return baseline, None if self.challenger is None else [self._opinion(self.challenger, x)]
+
+    def _by_class(self, values: Mapping[Any, Any]) -> list[Any]:
+        raise InputError("the baseline must be one feature or a model", "baseline")
+
+    def _predict(self, x: dict[Any, Any]) -> Any:
+        features, row = self._split(x)
+        answer = self._pairing.repeated([row])
+        if answer is None:
+            (baseline, challengers), ids = self._others(x), self._pairing.new_ids(1)
+            answer = self.model.predict(features, baseline, ids[0], challengers=challengers)
+            self._pairing.served([row], ids, answer)
+        return answer
+
+    def _learn(self, x: dict[Any, Any], y: Any, label: Any) -> None:
+        features, row = self._split(x)
+        (id,) = self._pairing.take([row])
+        if id is None:
+            baseline, challengers = self._others(x)
+            given = (baseline, None, None, None, None, None, challengers)
+            self.model._engine.teach(features, given, label)
+        else:
+            try:
+                self.model.learn(id, label)
+            except (ExpiredError, UnknownIdError):
+                return self._learn(x, y, label)
+            except InputError:
+                self._pairing.give_back(row, id)
+                raise
+        if self.challenger is not None:
+            self.challenger.learn_one(x, y)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The promise's account, as `noworse.Model.summary`."""
+        return self.model.summary
+
+    def clone(
+        self: Self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """A fresh copy, whose baseline stays fitted."""
+        clone = super().clone(new_params, include_attributes)
+        if "baseline" not in (new_params or {}):
+            clone.baseline = copy.deepcopy(self.baseline)
+        return clone
+
+    def _unit_test_skips(self) -> set[str]:
+        # A model remembers its latest million ids, which is more than the check's stream has.
+        return {"check_bounded_memory_growth"}
+
+
+class Regressor(_Guarded, base.Regressor):
+    """Corrects a baseline's values, and keeps the promise against it.
+
+    Parameters
+    ----------
+    baseline
+        Your fitted model, which is not trained further, or the name of the feature that holds its
+        prediction. Without one, it is the running mean of the labels.
+    challenger
+        Any River regressor. It is trained on every label, mixed in and guarded.
+    loss
+        The loss that the promise is about.
+    alpha
+        The share by which the total loss may exceed the baseline's.
+    learner
+        `"auto"`, `"adagrad"`, or `"none"` to use the challenger alone.
+    options
+        Any other options of `noworse.Model`, such as `{"label_range": (0, None)}`.
+
+    """
+
+    def __init__(
+        self,
+        baseline: base.Regressor | str | int | None = None,
+        challenger: base.Regressor | None = None,
+        loss: str = "squared",
+        alpha: float = 0.01,
+        learner: str = "auto",
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.baseline, self.challenger, self.loss = baseline, challenger, loss
+        self.alpha, self.learner, self.options = alpha, learner, options
+        self._start(loss, options, alpha=alpha, learner=learner)
+
+    def _opinion(self, estimator: Any, x: dict[Any, Any]) -> Any:
+        return estimator.predict_one(x)
+
+    def predict_one(self, x: dict[Any, Any]) -> float:
+        """Predicts, and reserves what that may cost until the row's label comes."""
+        return float(self._predict(x))
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Settles the row's oldest pending prediction, or else learns from the row as history."""
+        self._learn(x, y, y)
+
+
+class Classifier(_Guarded, base.Classifier):
+    """Corrects a baseline's probabilities, and keeps the promise against its log loss.
+
+    Parameters
+    ----------
+    baseline
+        Your fitted model, which is not trained further, or the name of the feature that holds its
+        probability of the second class, or a dict of such names by class. Without one, it is the
+        running share of each class.
+    challenger
+        Any River classifier. It is trained on every label, mixed in and guarded.
+    classes
+        All the labels, if they are not `False` and `True`.
+    alpha
+        The share by which the total loss may exceed the baseline's.
+    learner
+        `"auto"`, `"adagrad"`, or `"none"` to use the challenger alone.
+    options
+        Any other options of `noworse.Model`, such as `{"allowance": 5}`.
+
+    """
+
+    def __init__(
+        self,
+        baseline: base.Classifier | str | int | Mapping[Any, str] | None = None,
+        challenger: base.Classifier | None = None,
+        classes: Sequence[Any] | None = None,
+        alpha: float = 0.01,
+        learner: str = "auto",
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.baseline, self.challenger, self.classes = baseline, challenger, classes
+        self.alpha, self.learner, self.options = alpha, learner, options
+        named = list(baseline) if isinstance(baseline, Mapping) else [False, True]
+        self._labels: list[Any] = named if classes is None else list(classes)
+        indices = range(len(self._labels)) if self._multiclass else None
+        loss = "softmax" if self._multiclass else "logistic"
+        self._start(loss, options, alpha=alpha, learner=learner, classes=indices)
+
+    @property
+    def _multiclass(self) -> bool:
+        return len(self._labels) != 2
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {}
+
+    def _by_class(self, values: Mapping[Any, Any]) -> list[Any]:
+        return [values[label] for label in self._labels[0 if self._multiclass else 1 :]]
+
+    def _opinion(self, estimator: Any, x: dict[Any, Any]) -> Any:
+        try:
+            shares = estimator.predict_proba_one(x)
+        except NotImplementedError:
+            shares = {estimator.predict_one(x): 1.0}
+        # One that has learned nothing yet gives no shares.
+        missing = 0.0 if any(shares.get(label) for label in self._labels) else math.nan
+        return self._by_class({label: shares.get(label) or missing for label in self._labels})
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """Predicts, and reserves what that may cost until the row's label comes."""
+        answer = self._predict(x)
+        shares = answer.tolist() if self._multiclass else [1 - answer, answer]
+        return dict(zip(self._labels, shares, strict=True))
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Settles the row's oldest pending prediction, or else learns from the row as history."""
+        if y not in self._labels:
+            raise InputError(f"y must be in {self._labels}, but is {y!r}; list all in classes", "y")
+        self._learn(x, y, self._labels.index(y))
