@@ -116,7 +116,8 @@ def portfolio(
     given = _values.options(options)
     reading = {name: given.pop(name) for name in _READING if name in given}
     targets = None if weights is None else _table(weights)
-    backtest = _core.Backtest(_table(prices), targets, reading, given, model and model._state)
+    saved = model._state if model else None
+    backtest = _core.Backtest(_table(prices), targets, reading, given, saved)
     outcome = backtest.run(False)
     names, days = outcome["columns"], outcome["days"]
     if not (len(outcome["ledger"]) or model):
