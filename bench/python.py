@@ -44,12 +44,9 @@ def race(title: str, runs: dict[str, Run], repeats: int) -> None:
     print(f"\n{title}: thousand rows a second by wall time (by CPU time)")
     peers = [name for name in runs if not name.startswith("noworse")]
     for name, rate in rates.items():
-        ratios = [
-            "{:.1f} ({:.1f}) × {}".format(*(rate / rates[peer]), peer)
-            for peer in peers
-            if name not in peers
-        ]
-        print(f"  {name:24} {rate[0]:7.0f} ({rate[1]:6.0f})  {', '.join(ratios)}", flush=True)
+        times = {peer: rate / rates[peer] for peer in peers if name not in peers}
+        ratios = [f"{wall:.1f} ({cpu:.1f}) × {peer}" for peer, (wall, cpu) in times.items()]
+        print(f"  {name:26} {rate[0]:7.0f} ({rate[1]:6.0f})  {', '.join(ratios)}", flush=True)
 
 
 def as_dicts(block: Block, one_hot: bool) -> list[dict[str, Any]]:
@@ -125,7 +122,7 @@ def as_matrix(table: pa.Table) -> Any:
         indices.append(places[codes.indices.to_numpy()])
     own = [np.full(len(table), index, np.int32) for index in range(len(numbers))]
     values = np.column_stack([*numbers, np.ones((len(table), len(indices)))])
-    starts = np.arange(0, values.size + 1, values.shape[1], np.int32)
+    starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
     parts = (values.ravel(), np.column_stack([*own, *indices]).ravel(), starts)
     return scipy.sparse.csr_array(parts, (len(table), HASHED_COLUMNS))
 

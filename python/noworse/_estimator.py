@@ -113,7 +113,7 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
         shape = (features.shape[0], len(self.model_.classes) or 1)
         roles: dict[str, Any] = {} if self.baseline is None else {"baseline": np.zeros(shape)}
         roles |= {} if self.challenger_ is None else {"challengers": [np.zeros(shape)]}
-        layout = self.model_._layout(features, {**roles, "id": range(shape[0])})
+        layout = self.model_._layout(features, roles)
         hashes = _core.fingerprints(self.model_._engine, layout.rows, layout.options).tolist()
         return list(hashes if columns is None else zip(hashes, *columns.T.tolist(), strict=True))
 
@@ -133,8 +133,7 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         X = self._checked(X, reset=False)
         features, columns = self._split(X)
-        ids = range(X.shape[0])
-        return self.model_.preview_many(features, id=ids, **self._roles(X, columns))
+        return self.model_.preview_many(features, **self._roles(X, columns))
 
     def _learn(self, X: Any, y: Any, labels: Numbers) -> None:
         """Settles the rows that were predicted, and learns from the others as history."""

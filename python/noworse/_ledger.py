@@ -11,7 +11,7 @@ from . import _core, _values
 from ._report import Reported
 from ._tables import Layout
 from ._values import Id, Numbers, Path, Time
-from .errors import InputError, NoworseError
+from .errors import InputError, NoworseError, OptionError
 
 if TYPE_CHECKING:
     from ._core import _Report
@@ -145,6 +145,8 @@ class Ledger(Reported):
         return layout
 
     def _answer_many(self, layout: Layout, proposals: Numbers | None, preview: bool) -> Numbers:
+        if not (preview or "id" in layout.options or self._engine.schema()["roles"]["id"]):
+            raise OptionError("id must be given, so that labels can find their predictions")
         answers = _core.answer_many(self._engine, layout.rows, layout.options, proposals, preview)
         for note in answers["notes"]:
             _log.info(note)

@@ -91,6 +91,7 @@ def test_a_bad_row_of_a_batch_is_named_or_skipped():
     with pytest.raises(noworse.InputError, match="row 1, column b") as caught:
         model.predict_many(rows, "b", "id")
     assert (caught.value.row, caught.value.column) == (1, "b")
+    assert model.preview_many({"b": [4.0]}).tolist() == [4.0]
     skipped = model.predict_many(rows, "b", "id", skip_bad_rows=True)
     np.testing.assert_array_equal(skipped, [1, np.nan, 3])
 

@@ -83,6 +83,7 @@ impl Source<'_> {
 fn reader_for(file: &ModelFile) -> Result<ModelFile> {
     let mut reader = ModelFile::from(Model::new(file.model.options().clone())?);
     reader.schema = file.schema.clone();
+    reader.schema.roles.id.clear();
     Ok(reader)
 }
 

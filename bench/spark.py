@@ -1,0 +1,109 @@
+"""Rows a second for each core on a local Spark cluster with two executors of one core each.
+
+    python bench/spark.py [--rows 1000000] [--keys 100] [--batches 4]
+
+The rows are the clicks workload. Each label comes one micro-batch after its request.
+"""
+
+import argparse
+import math
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import noworse.spark
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+import workloads
+from pyspark.sql import SparkSession
+
+CORES = 2
+BILLION_A_DAY = 1e9 / 86_400
+ROLES: dict[str, Any] = {"key": "site", "id": "id", "target": "y", "baseline": "p"}
+
+
+def clicks(rows: int, keys: int) -> pa.Table:
+    blocks = workloads.blocks("clicks", rows, 1)
+    table = pa.concat_tables(pa.table({"y": b.y, **b.numbers, **b.strings}) for b in blocks)
+    ids = np.arange(rows)
+    for name, values in {"id": ids, "site": ids % keys, "p": np.full(rows, 0.25)}.items():
+        table = table.append_column(name, pa.array(values))
+    return table
+
+
+def show(job: str, rows: int, seconds: float) -> None:
+    rate = rows / seconds / CORES
+    cores = math.ceil(BILLION_A_DAY / rate)
+    print(f"{job}: {rate:,.0f} rows a second for each core; a billion a day needs {cores} core(s)")
+
+
+def time_replay(spark: SparkSession, table: pa.Table, folder: Path) -> None:
+    pyarrow.parquet.write_table(table, folder / "all.parquet", row_group_size=100_000)
+    frame = spark.read.parquet(str(folder / "all.parquet"))
+    # The first run, on a few rows, starts the workers.
+    for rows in (frame.limit(1000), frame):
+        start = time.perf_counter()
+        result = noworse.spark.replay(rows, order_by="id", loss="logistic", **ROLES)
+        result.predictions.write.format("noop").mode("overwrite").save()
+    show("Replay", len(table), time.perf_counter() - start)
+
+
+def time_stream(spark: SparkSession, table: pa.Table, folder: Path, batches: int) -> None:
+    size, sources = len(table) // batches, []
+    for name, rows in (
+        ("requests", table.drop_columns("y")),
+        ("labels", table.select(["site", "id", "y"])),
+    ):
+        (folder / name).mkdir()
+        for batch in range(batches):
+            start = (batch - (name == "labels")) * size
+            path = folder / name / f"{batch}.parquet"
+            part = rows.slice(max(start, 0), size if start >= 0 else 0)
+            pyarrow.parquet.write_table(part, path, row_group_size=size // CORES)
+            # Spark takes files in the order of their times.
+            os.utime(path, (0, time.time() - batches + batch))
+        reader = spark.readStream.schema(spark.read.parquet(str(folder / name)).schema)
+        sources.append(reader.option("maxFilesPerTrigger", 1).parquet(str(folder / name)))
+    events = noworse.spark.stream(sources[0], sources[1], loss="logistic", **ROLES).writeStream
+    events = events.option("checkpointLocation", str(folder / "state")).trigger(availableNow=True)
+    query = events.start(format="noop")
+    query.awaitTermination()
+    # The first micro-batch has no labels, and starts the workers.
+    steady = query.recentProgress[1:batches]
+    seconds = sum(progress["durationMs"]["triggerExecution"] for progress in steady) / 1000
+    show(f"Stream, {size:,} requests and labels a micro-batch", size * len(steady), seconds)
+    model = noworse.spark.load_model(spark, folder / "state")
+    summary, state = model.summary, len(model.to_bytes()) / model.summary["keys"]
+    print(f"{summary['labelled']:,} labels, {summary['violations']} violations")
+    print(f"State: {state / 1000:,.0f} kB a key")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--keys", type=int, default=100)
+    parser.add_argument("--batches", type=int, default=4)
+    arguments = parser.parse_args()
+    table = clicks(arguments.rows, arguments.keys)
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    settings: dict[str, Any] = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "2g",
+        "spark.executor.memory": "3g",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": str(CORES),
+    }
+    builder = SparkSession.builder.master(f"local-cluster[{CORES},1,3072]").config(map=settings)
+    with builder.getOrCreate() as spark, tempfile.TemporaryDirectory() as folder:
+        time_replay(spark, table, Path(folder))
+        time_stream(spark, table, Path(folder), arguments.batches)
+
+
+if __name__ == "__main__":
+    main()

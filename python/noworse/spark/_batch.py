@@ -1,0 +1,132 @@
+"""What an executor does with one key's share of a micro-batch."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pyspark.sql.streaming.state import GroupState
+
+from .. import _core
+from .._ledger import shaped
+from .._model import Model
+from ..errors import UnknownIdError
+from ._keys import Start
+
+IS_LABEL, LABEL = "_noworse_is_label", "_noworse_label"
+STATE = "model binary, waiting string, arrivals long"
+# The columns of an event, after its key and id.
+EVENT = ("event", "status", "baseline", "prediction", "weight", "y", "arrival", "error")
+# By the fates of `_core.learn_many`.
+_STATUSES = np.array(["new", "repeat", "empty", "refused"], object)
+
+
+@dataclass
+class Task:
+    start: Start
+    key: list[str]
+    id: list[str]
+    columns: list[str]
+    """The requests' own columns."""
+    times: list[str]
+    """Those that travel as the text of their microseconds since 1970."""
+    order: list[str]
+    options: dict[str, Any]
+    remember: int
+
+    def run(self, frames: Iterable[pd.DataFrame], state: GroupState) -> Iterator[pd.DataFrame]:
+        """Settles what it can, predicts, and then settles the labels that came with or before
+        their requests."""
+        rows = pd.concat(frames, ignore_index=True).sort_values([*self.order, LABEL])
+        key = _tuples(self._decoded(rows[self.key][:1]))[0]
+        saved, waiting, arrivals = state.get if state.exists else (None, "[]", 0)
+        model = Model.from_bytes(saved) if saved else self.start.part(key)
+        requests, labels = rows[~rows[IS_LABEL]], rows.loc[rows[IS_LABEL], [*self.id, LABEL]]
+
+        settled, unknown = self._learn(model, key, labels)
+        events = [settled, self._predict(model, requests)]
+        early = [*json.loads(waiting), *unknown.to_numpy(object).tolist()]
+        had_waited = len(early) - len(unknown)
+        if len(requests) and early:
+            settled, unknown = self._learn(model, key, pd.DataFrame(early, columns=labels.columns))
+            events.append(settled)
+        else:
+            unknown = pd.DataFrame(early, columns=labels.columns)
+        dropped, unknown = unknown[: -self.remember], unknown[-self.remember :]
+        events.append(_labels(unknown[unknown.index >= had_waited], "waiting"))
+        events.append(_labels(dropped, "refused").assign(error="no request came for this id"))
+
+        out = pd.concat([each for each in events if len(each)] or events[:1], ignore_index=True)
+        out = out.assign(**{name: rows[name].iloc[0] for name in self.key})
+        out = out.reindex(columns=[*dict.fromkeys([*self.key, *self.id]), *EVENT])
+        is_new = ((out["event"] == "label") & (out["status"] == "new")).to_numpy()
+        out["arrival"] = pd.arrays.IntegerArray(arrivals + is_new.cumsum(dtype=np.int64), ~is_new)
+        for name in ("y", "error", *(EVENT[2:4] if model.classes else ())):
+            out[name] = out[name].astype(object).where(out[name].notna(), None)
+        model._engine.forget_ids(self.remember)
+        waiting = json.dumps(unknown.to_numpy(object).tolist())
+        state.update((model.to_bytes(), waiting, arrivals + int(is_new.sum())))
+        yield out
+
+    def _decoded(self, rows: pd.DataFrame) -> pd.DataFrame:
+        def times(texts: Iterable[Any]) -> Any:
+            micros = [int(text) if isinstance(text, str) else "NaT" for text in texts]
+            return np.array(micros, "datetime64[us]")
+
+        return rows.assign(**{name: times(rows[name]) for name in self.times if name in rows})
+
+    def _predict(self, model: Model, requests: pd.DataFrame) -> pd.DataFrame:
+        if not len(requests):
+            return pd.DataFrame()
+        layout = model._layout(self._decoded(requests[self.columns]), self.options)
+        answers = _core.answer_many(model._engine, layout.rows, layout.options, None, False)
+        status = _STATUSES[answers["repeated"].astype(int)]
+        return requests[self.id].assign(
+            event="prediction",
+            **_outcomes(status, answers["refused"]),
+            baseline=_column(model, answers["baselines"]),
+            prediction=_column(model, answers["predictions"]),
+        )
+
+    def _learn(
+        self, model: Model, key: tuple[Any, ...], labels: pd.DataFrame
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The events of the labels whose ids are known, and the other labels."""
+        ids, engine = _tuples(self._decoded(labels[self.id])), model._engine
+        fates, refused = _core.learn_many(engine, ids, labels[LABEL].tolist(), [key] * len(ids))
+        is_unknown = np.zeros(len(ids), bool)
+        is_unknown[[row for row, error in refused if isinstance(error, UnknownIdError)]] = True
+        baselines, predictions, weights = _core.settled(engine, ids, key)
+        events = _labels(labels, "").assign(
+            **_outcomes(_STATUSES[fates], refused),
+            baseline=_column(model, baselines),
+            prediction=_column(model, predictions),
+            weight=weights,
+        )
+        return events[~is_unknown], labels[is_unknown]
+
+
+def _tuples(rows: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return list(zip(*(values.tolist() for _, values in rows.items()), strict=True))
+
+
+def _labels(labels: pd.DataFrame, status: str) -> pd.DataFrame:
+    return labels.rename(columns={LABEL: "y"}).assign(event="label", status=status)
+
+
+def _outcomes(status: Any, refused: list[tuple[int, Any]]) -> dict[str, Any]:
+    errors = np.full(len(status), None)
+    for row, error in refused:
+        # A row's number within its micro-batch would mean nothing to the reader.
+        status[row], errors[row] = "refused", str(error).removeprefix(f"the table, row {row}, ")
+    return {"status": status, "error": errors}
+
+
+def _column(model: Model, values: Any) -> Any:
+    classes = model.classes
+    if not classes:
+        return values
+    rows = shaped(values, classes)
+    return [None if np.isnan(row[0]) else row for row in rows]

@@ -1,0 +1,152 @@
+"""Keyed replay of a DataFrame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from .. import _core, _replay
+from .._model import Model
+from .._values import Path
+from ..errors import InputError, OptionError
+from . import _keys
+from ._keys import Start, column, names
+
+# As many first rows as the command guesses the loss and the columns' kinds from.
+_SAMPLE_ROWS = 2000
+# Breaks ties in the order by the frame's own.
+_POSITION = "_noworse_position"
+_ADDED = ("baseline", "prediction")
+_COUNTS = ("rows", "labelled", "pending", "violations", "guarded_rounds", "expired", "skipped_rows")
+_SUMS = ("loss", "baseline_loss", "unguarded_loss", "allowance", "budget")
+_INPUTS = ("key", "id", "time", "issue_time", "label_time", "segment", "weight")
+_KINDS = ("numeric", "categorical", "text")
+
+
+def _in_utc(field: pa.Field) -> pa.Field:
+    """Spark gives times in the session's zone, but takes them back in UTC alone."""
+    has_zone = pa.types.is_timestamp(field.type) and field.type.tz
+    return field.with_type(pa.timestamp(field.type.unit, "UTC")) if has_zone else field
+
+
+@dataclass
+class _Task:
+    """What an executor does with the rows of one key."""
+
+    start: Start
+    key: list[str]
+    order: list[str]
+    options: dict[str, Any]
+
+    def _run(self, table: pa.Table) -> tuple[pa.Table, Model, Any]:
+        table = table.sort_by([(name, "ascending") for name in self.order]).drop_columns(_POSITION)
+        table = table.cast(pa.schema(map(_in_utc, table.schema)))
+        key = tuple(table[name][0].as_py() for name in self.key)
+        model = self.start.part(key)
+        layout = model._layout(table, self.options)
+        try:
+            job = _replay.Job(threads=1)
+            return table, model, _core.replay(model._engine, layout.rows, layout.options, job)
+        except InputError as error:
+            raise InputError(f"in key {key!r}: {error}", error.column, error.row) from None
+
+    def predictions(self, table: pa.Table) -> pa.Table:
+        table, model, outcome = self._run(table)
+        for name in _ADDED:
+            values, width = outcome[f"{name}s"], len(model.classes)
+            if width:
+                starts = np.arange(0, len(values) + 1, width, dtype=np.int32)
+                missing = pa.array(np.isnan(values[::width]))
+                array = pa.ListArray.from_arrays(starts, values, mask=missing)
+            else:
+                array = pa.array(values, from_pandas=True)
+            table = table.select([each for each in table.column_names if each != name])
+            table = table.append_column(name, array)
+        return table
+
+    def summary(self, table: pa.Table) -> pa.Table:
+        table, model, outcome = self._run(table)
+        figures = {name: [outcome["summary"][name]] for name in (*_COUNTS, *_SUMS, "min_budget")}
+        keys = {name: table[name][:1] for name in self.key}
+        return pa.table({**keys, **figures, "model": [model.to_bytes()]})
+
+
+class Result:
+    """A keyed replay. Like any DataFrame, each part is worked out when it is used."""
+
+    predictions: DataFrame
+    """The rows with `baseline` and `prediction`, which replace any columns of those names."""
+    keys: DataFrame
+    """A row a key: its counts and sums, and as `model` the bytes of its model file."""
+
+    def __init__(self, frame: DataFrame, task: _Task, start: Model) -> None:
+        self._start = start
+        added = [T.StructField(name, _keys.prediction_type(start)) for name in _ADDED]
+        own = [field for field in frame.schema if field.name not in (*_ADDED, _POSITION)]
+        figures = [
+            *(frame.schema[name] for name in task.key),
+            *(T.StructField(name, T.LongType()) for name in _COUNTS),
+            *(T.StructField(name, T.DoubleType()) for name in (*_SUMS, "min_budget")),
+            T.StructField("model", T.BinaryType()),
+        ]
+        groups = frame.groupBy(*map(column, task.key))
+        self.predictions = groups.applyInArrow(
+            lambda table: task.predictions(table), T.StructType([*own, *added])
+        )
+        self.keys = groups.applyInArrow(lambda table: task.summary(table), T.StructType(figures))
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The totals over all keys, under the names of the command's summary."""
+        sums = [F.sum(name).alias(name) for name in (*_COUNTS, *_SUMS)]
+        lowest, count = F.min("min_budget").alias("min_budget"), F.count("*").alias("keys")
+        totals = self.keys.agg(*sums, lowest, count).collect()[0].asDict()
+        loss, baseline, options = totals["loss"], totals["baseline_loss"], self._start.options
+        ratio = 1.0 if loss == baseline else loss / baseline if baseline else None
+        return {**totals, "ratio": ratio, "loss_name": options["loss"], "alpha": options["alpha"]}
+
+    def model(self) -> Model:
+        """All keys as one `Model` on the driver, to save or to serve."""
+        parts = self.keys.select("model").toLocalIterator()
+        return _keys.joined((row.model for row in parts), self._start)
+
+
+def replay(
+    frame: DataFrame,
+    *,
+    order_by: str | Sequence[str] | None = None,
+    model: Model | Path | None = None,
+    **options: Any,
+) -> Result:
+    """Replays each key's rows in order, with the same bits as `noworse replay --key`.
+
+    `key` is required, and one key's rows must fit in an executor's memory. `order_by` is by
+    default `issue_time` and `time`; a column that is there for the order alone is no feature.
+    `model` is a keyed model to start from, and stays as it is. The other options are those of
+    `noworse.replay`.
+    """
+    start = _keys.opened(model)
+    roles = _keys.roles(options, start)
+    key = _keys.needed(frame, "key", roles.get("key"))
+    times = [*names(roles.get("issue_time")), *names(roles.get("time"))]
+    order = [*_keys.needed(frame, "order_by", order_by or times), _POSITION]
+    for name in ("labels", "predictions", "threads"):
+        if name in options:
+            raise OptionError(f"{name} is not an option on Spark")
+    frame = frame.withColumn(_POSITION, F.monotonically_increasing_id())
+    if start is None:
+        used = [name for role in (*_INPUTS, *_KINDS) for name in names(roles.get(role))]
+        unused = [name for name in order[:-1] if name not in used]
+        options["ignore"] = [*names(options.get("ignore")), *unused]
+        # All keys read their rows alike, as the first rows of the whole stream decide.
+        first = frame.orderBy(*map(column, order)).limit(_SAMPLE_ROWS).drop(_POSITION).toArrow()
+        start = Model._of(_replay.replay(first, **options).model._engine.part(""))
+    elif not start._engine.schema()["roles"]["key"]:
+        raise OptionError("model must have keys, but has none")
+    return Result(frame, _Task(Start(start), key, order, options), start)

@@ -1,0 +1,149 @@
+"""Structured Streaming, with each key's model in Spark's state store."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from .._model import Model
+from .._values import Path
+from ..errors import InputError, OptionError
+from . import _keys
+from ._batch import EVENT, IS_LABEL, LABEL, STATE, Task
+from ._keys import Start, column, names
+
+_OTHER_ROLES = ("target", "baseline", "challengers", "weight", "segment", "time", "issue_time")
+_KINDS = ("numeric", "categorical", "text")
+
+
+def stream(
+    requests: DataFrame,
+    labels: DataFrame,
+    *,
+    order_by: str | Sequence[str] | None = None,
+    model: Model | Path | None = None,
+    remember: int = 10_000,
+    **options: Any,
+) -> DataFrame:
+    """Predicts a stream of requests, and settles them with a stream of late labels.
+
+    `requests` has the columns `key`, `id`, `baseline` and the features. `labels` has `key`, `id`
+    and `target`. `model` is a keyed model that each key starts from; without one, state the
+    `loss`. The other options are those of `noworse.Model`. Within a micro-batch, rows are taken
+    in the order of `order_by`, or else of their times and ids.
+
+    Each key remembers its latest `remember` ids beside the pending ones, and as many labels that
+    came before their requests.
+
+    It gives a stream, for the append mode, with a row for each request and label: its key and id;
+    `event`, which is `prediction` or `label`; `status`, which is `new`, `repeat`, `waiting`,
+    `empty` or `refused`; `baseline`, `prediction`, `weight` and `y`; `arrival`, which numbers a
+    key's new labels; and `error`.
+    """
+    if remember < 1:
+        raise OptionError(f"remember must be at least 1, but is {remember}")
+    start = _keys.opened(model)
+    roles = _keys.roles(options, start)
+    key, id = (_keys.needed(requests, role, roles.get(role)) for role in ("key", "id"))
+    address = list(dict.fromkeys([*key, *id]))
+    _keys.needed(labels, "the labels' key and id", address)
+    (target,) = _keys.needed(labels, "target", roles.get("target"))
+    if clashes := [name for name in address if name in EVENT]:
+        raise InputError(f"rename the column {clashes[0]!r}: the output has one of that name")
+    requests = requests.drop(target)
+    times = [*names(roles.get("issue_time")), *names(roles.get("time"))]
+    order = list(dict.fromkeys([*(names(order_by) or times), *id]))
+    if start is None:
+        options |= _kinds(requests, roles, unused=order)
+        start = Model(**options)
+    options |= {"skip_bad_rows": True}
+    # A column that is missing or of the wrong kind is an error now, and not in the first batch.
+    empty = requests.sparkSession.createDataFrame([], requests.schema).toArrow()
+    start.preview_many(empty, **options)
+
+    known = start._engine.schema()["columns"] or ()
+    words = [each["name"] for each in known if each["kind"] == "categorical"]
+    exact = {*address, *words, *names(roles.get("segment")), *names(roles.get("categorical"))}
+    types = {field.name: field.dataType for field in requests.schema}
+    places = {name: f"_noworse_order_{index}" for index, name in enumerate(order)}
+
+    def side(frame: DataFrame, own: Iterable[str], is_label: bool, *more: Column) -> DataFrame:
+        values = {name: column(name).cast(types[name]) for name in own}
+        packed = [
+            _packed(value, types[name], name in exact, name in address).alias(name)
+            for name, value in values.items()
+        ]
+        ordered = [_place(values[n], types[n]).alias(places[n]) for n in order if n in values]
+        return frame.select(*packed, *ordered, F.lit(is_label).alias(IS_LABEL), *more)
+
+    y_type = labels.schema[target].dataType
+    y = column(target).cast("double") if isinstance(y_type, T.FloatType) else column(target)
+    rows = side(requests, requests.columns, False).unionByName(
+        side(labels, address, True, y.cast("string").alias(LABEL)), allowMissingColumns=True
+    )
+    stamps = [name for name, kind in types.items() if isinstance(kind, T.TimestampType)]
+    task = Task(
+        Start(start), key, id, requests.columns, stamps, [*places.values()], options, remember
+    )
+
+    def run(_key: Any, frames: Iterable[Any], state: Any) -> Iterator[Any]:
+        return task.run(frames, state)
+
+    events = rows.groupBy(*map(column, key)).applyInPandasWithState(
+        run, _event_type(address, start), STATE, "append", "NoTimeout"
+    )
+    restored = {name: _unpacked(column(name), types[name]) for name in address}
+    return events.withColumns({**restored, "y": _unpacked(F.col("y"), y_type)})
+
+
+def load_model(
+    spark: SparkSession, checkpoint: Path, *, model: Model | Path | None = None
+) -> Model:
+    """All keys of a streaming query's checkpoint as one `Model`, to inspect, save or serve.
+
+    Keys that have had no row are not in the checkpoint. They come from `model`, if it is given.
+    """
+    states = spark.read.format("statestore").load(str(checkpoint))
+    parts = states.select("value.groupState.model").toLocalIterator()
+    return _keys.joined((row.model for row in parts), _keys.opened(model))
+
+
+def _kinds(requests: DataFrame, roles: dict[str, Any], unused: list[str]) -> dict[str, list[str]]:
+    """Each feature's kind from its type, so that every key reads it alike from its first row."""
+    kinds = {kind: names(roles.get(kind)) for kind in (*_KINDS, "ignore")}
+    taken = {
+        name for role in (*_OTHER_ROLES, *kinds, "key", "id") for name in names(roles.get(role))
+    }
+    for field in requests.schema:
+        if field.name not in taken:
+            kind = "numeric" if isinstance(field.dataType, T.NumericType) else "categorical"
+            kinds["ignore" if field.name in unused else kind].append(field.name)
+    return kinds
+
+
+def _packed(value: Column, kind: T.DataType, is_exact: bool, is_address: bool) -> Column:
+    """pandas would round long integers beside nulls, and move times to the session's zone."""
+    if isinstance(kind, T.TimestampType):
+        return F.unix_micros(value).cast("string")
+    is_text = is_address or (is_exact and isinstance(kind, T.IntegralType))
+    return value.cast("string") if is_text else value
+
+
+def _unpacked(text: Column, kind: T.DataType) -> Column:
+    if isinstance(kind, T.TimestampType):
+        return F.timestamp_micros(text.cast("long"))
+    return text.cast(kind)
+
+
+def _place(value: Column, kind: T.DataType) -> Column:
+    return F.unix_micros(value) if isinstance(kind, T.TimestampType) else value
+
+
+def _event_type(address: list[str], model: Model) -> T.StructType:
+    numbers = _keys.prediction_type(model)
+    kinds = {"baseline": numbers, "prediction": numbers, "weight": T.DoubleType()}
+    kinds["arrival"] = T.LongType()
+    fields = [T.StructField(name, kinds.get(name, T.StringType())) for name in (*address, *EVENT)]
+    return T.StructType(fields)
