@@ -2,6 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use crate::learn::prefetch;
+
 /// Masks that keep the low 0 to 16 bytes.
 static LOW_BYTES: [u128; 17] = {
     let mut masks = [0; 17];
@@ -91,10 +93,10 @@ pub(crate) fn scramble(mut x: u64) -> u64 {
     x ^ (x >> 31)
 }
 
-/// The id of the coarse range that `value` lies in: its sign, exponent and three leading bits.
+/// The id of the range that `value` lies in: its sign, its exponent and `bits` leading bits.
 #[inline(always)]
-pub(crate) fn bin_id(column: u32, value: f64) -> u32 {
-    let bin = ((value + 0.0).to_bits() >> 49) as u32;
+pub(crate) fn bin_id(column: u32, value: f64, bits: u32) -> u32 {
+    let bin = ((value + 0.0).to_bits() >> (52 - bits)) as u32;
     let mixed = (column ^ bin).wrapping_mul(0x9e37_79b1);
     mixed ^ (mixed >> 15)
 }
@@ -115,6 +117,13 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
+    /// Starts to fetch the row into the cache.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.numbers.iter().step_by(8).take(4).for_each(prefetch);
+        self.names.iter().chain(self.tokens).step_by(16).take(4).for_each(prefetch);
+    }
+
     /// A hash of the features that ignores their order and missing values.
     pub fn fingerprint(&self) -> u64 {
         let numbers = self.names.iter().zip(self.numbers).filter(|(_, x)| x.is_finite());

@@ -31,7 +31,7 @@ impl<'a> Request<'a> {
     /// A request with these features, a weight of 1 and no baseline.
     #[inline]
     pub fn new(features: impl Into<Row<'a>>) -> Self {
-        let (row, baseline) = (features.into(), Point::new());
+        let (row, baseline) = (features.into(), Point::default());
         Self {
             row,
             baseline,
@@ -49,17 +49,13 @@ impl<'a> Request<'a> {
     /// case its baseline is the running mean, or the class shares, of past labels.
     #[inline]
     pub fn baseline(self, baseline: f64) -> Self {
-        Self { baseline: Point::from_buf([baseline]), ..self }
+        Self { baseline: Point::One(baseline), ..self }
     }
 
     /// The baseline as a slice: under softmax, one probability a class. Empty means none.
     #[inline]
     pub fn baselines(self, baseline: &[f64]) -> Self {
-        if let [one] = baseline {
-            self.baseline(*one)
-        } else {
-            Self { baseline: Point::from_slice(baseline), ..self }
-        }
+        Self { baseline: Point::from_slice(baseline), ..self }
     }
 
     /// Other models' predictions, one after the other. A faulty one counts as the baseline.

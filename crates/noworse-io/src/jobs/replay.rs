@@ -284,7 +284,7 @@ impl Run {
     fn write(&mut self, batch: &Batch, outputs: usize, closed: Vec<Closed>) -> Result<()> {
         let Some(writer) = &mut self.writer else { return Ok(()) };
         for (row, &fate) in self.out.fates.iter().enumerate() {
-            let line = (!matches!(fate, Fate::Fitted | Fate::Refused)).then(|| Line {
+            let line = fate.is_answered().then(|| Line {
                 baseline: &self.out.baselines[row * outputs..][..outputs],
                 prediction: &self.out.predictions[row * outputs..][..outputs],
                 y: batch.labels.get(row).copied().filter(|y| !y.is_nan() && fate != Fate::Repeat),

@@ -270,7 +270,7 @@ impl TableEncoder {
         } else if page.fields(0).is_some() {
             self.encode_fields(page, naming, &mut batch, faults);
         } else {
-            self.encode_columns(page, &mut batch, faults);
+            noworse::vectorised!(fearless_simd::Level::new(), _simd => self.encode_columns(page, &mut batch, faults));
             batch.names = if naming { self.names(page) } else { Vec::new() };
         }
         batch.faults = std::mem::take(faults);
@@ -293,12 +293,12 @@ impl TableEncoder {
         batch.names = encoder.take_names();
     }
 
+    #[inline(always)]
     fn encode_columns(&self, page: &Page, batch: &mut Batch, faults: &mut Vec<Fault>) {
         let (rows, width, count) = (page.rows(), self.number_ids.len(), self.category_count);
         let (mut numbers, mut categories) = (vec![f64::NAN; rows * width], vec![0; rows * count]);
         for &Feature { column, name, kind, number, category } in &self.features {
             let decimal = page.heading.decimals[column];
-            let id = |cell: Cell<'_>| cell.category(name).map_or(0, Name::id);
             match kind {
                 Kind::Numeric => page.each(
                     column,
@@ -311,14 +311,19 @@ impl TableEncoder {
                 Kind::Categorical => page.each(
                     column,
                     #[inline(always)]
-                    |row, cell| categories[row * count + category] = id(cell),
+                    |row, cell| {
+                        categories[row * count + category] = cell.category(name).map_or(0, Name::id)
+                    },
                 ),
                 Kind::Either => page.each(column, |row, cell| {
                     let is_word = matches!(cell, Cell::Bool(_))
                         || self.typed && matches!(cell, Cell::Text(_));
                     match cell.number(decimal).filter(|_| !is_word) {
                         Some(value) => numbers[row * width + number] = value,
-                        None => categories[row * count + category] = id(cell),
+                        None => {
+                            categories[row * count + category] =
+                                cell.category(name).map_or(0, Name::id)
+                        }
                     }
                 }),
                 Kind::Text => {}
@@ -332,7 +337,7 @@ impl TableEncoder {
             let (numbers, categories) =
                 (&numbers[row * width..][..width], &categories[row * count..][..count]);
             features.push_numbers(&self.number_ids, numbers);
-            if categories.contains(&0) {
+            if categories.iter().fold(false, |gap, &id| gap | (id == 0)) {
                 categories.iter().filter(|&&id| id != 0).for_each(|&id| features.push_token(id));
             } else {
                 features.push_tokens(categories);

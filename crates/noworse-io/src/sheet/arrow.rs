@@ -103,15 +103,10 @@ impl Column {
         macro_rules! run {
             ($array:expr, |$values:ident, $row:ident| $cell:expr) => {{
                 let $values = $array;
-                match array.nulls() {
-                    None => rows.for_each(
-                        #[inline(always)]
-                        |$row| each($row, $cell),
-                    ),
-                    Some(nulls) => rows.for_each(
-                        #[inline(always)]
-                        |$row| each($row, if nulls.is_valid($row) { $cell } else { Cell::Missing }),
-                    ),
+                let nulls = array.nulls();
+                for $row in rows {
+                    let is_null = nulls.is_some_and(|nulls| nulls.is_null($row));
+                    each($row, if is_null { Cell::Missing } else { $cell });
                 }
             }};
         }

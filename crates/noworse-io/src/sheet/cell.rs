@@ -85,6 +85,15 @@ fn is_missing_word(text: &[u8]) -> bool {
     text.len() <= 4 && WORDS.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// It takes the bytes, not the cell, so that a caller's cell can stay in registers.
+#[inline(never)]
+fn unusual_text(text: &[u8], column: Name) -> Option<Name> {
+    let text = Some(text.trim_ascii()).filter(|text| !is_missing_word(text))?;
+    let flag =
+        [b"true".as_slice(), b"false"].into_iter().find(|flag| text.eq_ignore_ascii_case(flag));
+    Some(column.child(flag.unwrap_or(text)))
+}
+
 impl<'a> Cell<'a> {
     /// Whether it is null, NaN, blank, or a word such as `NA`.
     #[inline]
@@ -131,24 +140,13 @@ impl<'a> Cell<'a> {
                 Some(column.child_prefix(text.onward, text.length))
             }
             Self::Missing => None,
-            _ => self.unusual_category(column),
-        }
-    }
-
-    #[inline(never)]
-    fn unusual_category(self, column: Name) -> Option<Name> {
-        let bytes = match self {
-            _ if self.is_missing() => return None,
-            Self::Text(text) => text.bytes(),
+            Self::Text(Text { onward, length }) => unusual_text(&onward[..length], column),
             Self::Integer(number) => {
-                return Some(column.child(itoa::Buffer::new().format(number).as_bytes()));
+                Some(column.child(itoa::Buffer::new().format(number).as_bytes()))
             }
-            _ => return Some(column.child(self.lossy().as_bytes())),
-        };
-        let flag = [b"true".as_slice(), b"false"]
-            .into_iter()
-            .find(|flag| bytes.eq_ignore_ascii_case(flag));
-        Some(column.child(flag.unwrap_or(bytes)))
+            Self::Number(number) if number.is_nan() => None,
+            _ => Some(column.child(self.lossy().as_bytes())),
+        }
     }
 
     /// It as text, spelled as a CSV file would have it; `None` if it is not UTF-8.

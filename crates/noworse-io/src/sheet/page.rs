@@ -186,7 +186,11 @@ impl Page {
                     cells.each(0..*rows, each);
                 }
             }
-            _ => (0..self.rows()).for_each(|row| each(row, self.cell(row, column))),
+            _ => {
+                for row in 0..self.rows() {
+                    each(row, self.cell(row, column));
+                }
+            }
         }
     }
 

@@ -5,7 +5,21 @@ use std::fmt::Display;
 use noworse::Name;
 
 use crate::sheet::{Cell, Text};
-use crate::text::leading_number;
+use crate::text::{leading_digits, leading_number, short_number};
+
+/// The most features that one run takes.
+const RUN: usize = 128;
+
+/// The features of a run.
+#[derive(Debug, Clone)]
+pub(super) struct Run {
+    pub ids: [u32; RUN],
+    pub values: [f64; RUN],
+}
+
+impl Run {
+    pub const EMPTY: Self = Self { ids: [0; RUN], values: [0.0; RUN] };
+}
 
 /// What is wrong with a line, and the position in the chunk to blame.
 #[derive(Debug, Clone)]
@@ -50,10 +64,6 @@ impl<'a> Word<'a> {
     /// Its value, if it is a finite number.
     #[inline(always)]
     pub fn number(self) -> Option<f64> {
-        // Text features are nearly all `:1`.
-        if self.onward.starts_with(b"1 ") {
-            return Some(1.0);
-        }
         leading_number(self.onward, self.length).filter(|number| number.is_finite())
     }
 
@@ -97,10 +107,71 @@ impl<'a> Cursor<'a> {
         Word { onward, at, length, mark: onward[length] }
     }
 
+    /// Takes a run of short names that are each followed by one space, and gives their number.
+    /// Runs are the usual case in a tight loop; [`word`](Self::word) takes all else.
+    #[inline(always)]
+    pub fn names(&mut self, space: Name, run: &mut Run) -> usize {
+        let (marks, mut start, mut count) = (self.marks.as_slice(), self.start, 0);
+        for (&end, id) in marks.iter().zip(&mut run.ids) {
+            let Some(text) = self.bytes.get(start..start + 17) else { break };
+            let length @ 1..=16 = end as usize - start else { break };
+            if text[length] != b' ' {
+                break;
+            }
+            *id = space.child_prefix(text, length).id();
+            (start, count) = (start + length + 1, count + 1);
+        }
+        (self.marks, self.start) = (marks[count..].iter(), start);
+        count
+    }
+
+    /// As [`names`](Self::names), for `name:number`. With `DIGITS`, the names are whole numbers.
+    #[inline(always)]
+    pub fn pairs<const DIGITS: bool>(&mut self, space: Name, run: &mut Run) -> usize {
+        let (marks, mut start, mut count) = (self.marks.as_slice(), self.start, 0);
+        for (&[colon, end], (id, value)) in
+            marks.as_chunks().0.iter().zip(run.ids.iter_mut().zip(&mut run.values))
+        {
+            let Some(text) = self.bytes.get(start..start + 41) else { break };
+            let (length @ 1..=16, digits @ 1..=17) =
+                (colon as usize - start, (end - colon - 1) as usize)
+            else {
+                break;
+            };
+            if (text[length] != b':') | (text[length + 1 + digits] != b' ')
+                || DIGITS && !is_index(text, length)
+            {
+                break;
+            }
+            let Some(window) = text[length + 1..].first_chunk::<24>() else { break };
+            let Some(number) =
+                (if digits == 1 { single_digit(window[0]) } else { short_number(window, digits) })
+            else {
+                break;
+            };
+            *value = number;
+            *id = space.child_prefix(text, length).id();
+            (start, count) = (end as usize + 1, count + 1);
+        }
+        (self.marks, self.start) = (marks[2 * count..].iter(), start);
+        count
+    }
+
     /// Goes past the end of the line that began at `start`, unless it is there already.
     pub fn skip_line(&mut self, start: usize) {
         if self.start == start || self.bytes[self.start - 1] != b'\n' {
             while self.word().mark != b'\n' {}
         }
     }
+}
+
+#[inline(always)]
+fn single_digit(byte: u8) -> Option<f64> {
+    byte.is_ascii_digit().then(|| f64::from(byte - b'0'))
+}
+
+/// Whether `text` starts with `length` digits, at most eight.
+#[inline(always)]
+fn is_index(text: &[u8], length: usize) -> bool {
+    text.first_chunk().is_some_and(|bytes| leading_digits(bytes) >= length)
 }

@@ -55,6 +55,9 @@ pub(super) fn line<'a, const NAMING: bool>(
             *outer = cursor;
             return Ok(header);
         }
+        if header.is_some() {
+            sink.runs::<true>(&mut cursor, space);
+        }
         word = cursor.word();
     }
 }

@@ -15,7 +15,7 @@ use crate::rows::{Batch, LabelReader};
 use crate::sheet::{Cell, Decimal, Fault, Heading};
 use crate::text::{Chunks, TextChunk};
 use crate::{ModelFile, Place, Result};
-use cursor::{Cursor, Refusal};
+use cursor::{Cursor, Refusal, Run};
 pub use plain::read_libsvm;
 
 /// Up to this many valued features in the first rows are numeric columns; more are sparse.
@@ -168,6 +168,7 @@ pub(crate) struct LineParser {
 struct Sink<'a, const NAMING: bool> {
     features: &'a mut Features,
     names: &'a mut Vec<(u32, String)>,
+    run: &'a mut Run,
     dense: bool,
 }
 
@@ -178,6 +179,29 @@ impl<const NAMING: bool> Sink<'_, NAMING> {
             self.features.push_number(name.id(), value)
         } else {
             self.features.push_valued(name.id(), value as f32)
+        }
+    }
+
+    /// Takes the runs of plain features that come next. `DIGITS` is for LIBSVM's.
+    #[inline(always)]
+    fn runs<const DIGITS: bool>(&mut self, cursor: &mut Cursor<'_>, space: Name) {
+        if NAMING {
+            return;
+        }
+        let count = if DIGITS { 0 } else { cursor.names(space, self.run) };
+        if count > 0 {
+            self.features.push_tokens(&self.run.ids[..count]);
+        }
+        let count = cursor.pairs::<DIGITS>(space, self.run);
+        let (ids, values) = (&self.run.ids[..count], &self.run.values[..count]);
+        match self.dense {
+            _ if count == 0 => {}
+            true => self.features.push_numbers(ids, values),
+            false if values.iter().all(|&value| value == 1.0) => self.features.push_tokens(ids),
+            false => ids
+                .iter()
+                .zip(values)
+                .for_each(|(&id, &value)| self.features.push_valued(id, value as f32)),
         }
     }
 
@@ -214,9 +238,14 @@ impl LineParser {
     }
 
     pub fn parse(&self, chunk: &TextChunk, naming: bool) -> Batch {
-        if naming { self.parse_all::<true>(chunk).0 } else { self.parse_all::<false>(chunk).0 }
+        if naming {
+            return self.parse_all::<true>(chunk).0;
+        }
+        // With AVX2 come the shifts and bit counts that reading numbers leans on.
+        noworse::vectorised!(fearless_simd::Level::new(), _simd => self.parse_all::<false>(chunk).0)
     }
 
+    #[inline(always)]
     fn parse_all<const NAMING: bool>(&self, chunk: &TextChunk) -> (Batch, Vec<String>) {
         let marks = crate::text::positions(
             chunk,
@@ -226,6 +255,7 @@ impl LineParser {
         batch.features = Features::with_zeros();
         batch.features.reserve(if self.dense { marks.len() / 2 } else { 0 }, marks.len());
         batch.widths.0 = usize::from(self.has_baseline);
+        let mut run = Run::EMPTY;
         let mut cursor = Cursor::new(&chunk.bytes, &marks);
         for line in chunk.first_line.. {
             if cursor.is_done() {
@@ -235,6 +265,7 @@ impl LineParser {
             let mut sink = Sink::<NAMING> {
                 features: &mut batch.features,
                 names: &mut batch.names,
+                run: &mut run,
                 dense: self.dense,
             };
             let parsed = if self.format == Format::Vw {

@@ -35,26 +35,31 @@ pub(super) fn line<'a, const NAMING: bool>(
                 .ok_or_else(|| space.refuse("is not a namespace's scale"))?;
         }
         mark = space.mark;
-        if parser.ignored.is_empty() && parser.crosses.is_empty() {
-            group(
-                &mut cursor,
-                &mut mark,
-                (name, scale),
-                #[inline(always)]
-                |feature, value, word| add(sink, feature, value, text, word),
-            )?;
-            continue;
-        }
         let (ignored, is_side) = (
             parser.ignored.contains(&name),
             parser.crosses.iter().any(|(_, sides)| sides.contains(&name)),
         );
-        group(&mut cursor, &mut mark, (name, scale), |feature, value, word| {
-            if !ignored {
-                add(sink, feature, value, text, word);
+        let mut anonymous = 0;
+        while mark != b'|' && mark != b'\n' {
+            if !ignored && !is_side && scale == 1.0 {
+                sink.runs::<false>(&mut cursor, name);
             }
-            crossed.extend(is_side.then(|| (name, feature.id(), value.unwrap_or(1.0))));
-        })?;
+            let Some((feature, value, word)) =
+                feature(&mut cursor, &mut mark, (name, scale), &mut anonymous)?
+            else {
+                continue;
+            };
+            if !ignored {
+                match value {
+                    Some(value) => sink.valued(feature, value),
+                    None => sink.features.push_token(feature.id()),
+                }
+                sink.name(feature, text, word.bytes());
+            }
+            if is_side {
+                crossed.push((name, feature.id(), value.unwrap_or(1.0)));
+            }
+        }
     }
     for &(name, sides) in &parser.crosses {
         let [left, right] = sides
@@ -74,21 +79,6 @@ pub(super) fn line<'a, const NAMING: bool>(
     }
     *outer = cursor;
     Ok(header)
-}
-
-#[inline(always)]
-fn add<const NAMING: bool>(
-    sink: &mut Sink<'_, NAMING>,
-    feature: Name,
-    value: Option<f64>,
-    space: &[u8],
-    word: Word<'_>,
-) {
-    match value {
-        Some(value) => sink.valued(feature, value),
-        None => sink.features.push_token(feature.id()),
-    }
-    sink.name(feature, space, word.bytes());
 }
 
 /// Reads up to the first bar or the end of the line, and gives that mark too.
@@ -149,52 +139,41 @@ fn header<'a>(cursor: &mut Cursor<'a>) -> Result<(Option<Header<'a>>, u8), Refus
     Ok((Some(header), last.mark))
 }
 
-/// Reads features up to the next bar or the end of the line. One without a value is an indicator.
+/// A feature's name, its value unless it is an indicator, and its text.
+type Feature<'a> = (Name, Option<f64>, Word<'a>);
+
+/// Reads one feature, or a blank. `anonymous` counts those that have a value and no name.
 #[inline(always)]
-fn group<'a>(
+fn feature<'a>(
     cursor: &mut Cursor<'a>,
     mark: &mut u8,
     (space, scale): (Name, f64),
-    mut each: impl FnMut(Name, Option<f64>, Word<'a>),
-) -> Result<(), Refusal> {
-    let bare = Some(scale).filter(|&scale| scale != 1.0);
-    let mut anonymous = 0;
-    while *mark != b'|' && *mark != b'\n' {
-        let word = cursor.word();
-        *mark = word.mark;
-        if word.mark != b':' {
-            if word.length > 0 {
-                each(word.name_in(space), bare, word);
-            }
-            continue;
-        }
-        let mut value = cursor.word();
-        let name = if word.length > 0 {
-            word.name_in(space)
-        } else {
-            anonymous += 1;
-            space.indexed(anonymous)
-        };
-        let mut number = value.number().filter(|_| value.mark != b':');
-        if number.is_none() {
-            (value, number) = unusual_value(cursor, word, value)?;
-        }
-        match number {
-            Some(number) => each(name, Some(number * scale), word),
-            None => each(value.name_in(name), None, word.through(value)),
-        }
-        *mark = value.mark;
+    anonymous: &mut u64,
+) -> Result<Option<Feature<'a>>, Refusal> {
+    let word = cursor.word();
+    *mark = word.mark;
+    if word.mark != b':' {
+        return Ok((word.length > 0)
+            .then(|| (word.name_in(space), Some(scale).filter(|&scale| scale != 1.0), word)));
     }
-    Ok(())
+    let name = if word.length > 0 {
+        word.name_in(space)
+    } else {
+        *anonymous += 1;
+        space.indexed(*anonymous)
+    };
+    let (value, number) = value(cursor, word)?;
+    *mark = value.mark;
+    Ok(Some(match number {
+        Some(number) => (name, Some(number * scale), word),
+        None => (value.name_in(name), None, word.through(value)),
+    }))
 }
 
-/// A value after blanks, or one of text, which runs to the next blank.
+/// Reads what follows a colon and any blanks: a number, or text up to the next blank.
 #[inline(always)]
-fn unusual_value<'a>(
-    cursor: &mut Cursor<'a>,
-    name: Word<'a>,
-    mut value: Word<'a>,
-) -> Result<(Word<'a>, Option<f64>), Refusal> {
+fn value<'a>(cursor: &mut Cursor<'a>, name: Word<'a>) -> Result<(Word<'a>, Option<f64>), Refusal> {
+    let mut value = cursor.word();
     while value.length == 0 && matches!(value.mark, b' ' | b'\t') {
         value = cursor.word();
     }

@@ -9,7 +9,18 @@ static POWERS: [f64; 16] =
 /// The number in the first `length` bytes of `text`, which may go on after them.
 #[inline(always)]
 pub(crate) fn leading_number(text: &[u8], length: usize) -> Option<f64> {
-    text.first_chunk().and_then(|window| short(window, length)).or_else(|| general(&text[..length]))
+    if let Some(window) = text.first_chunk()
+        && let Some(number) = short(window, length)
+    {
+        return Some(number);
+    }
+    general(&text[..length])
+}
+
+/// How many of the bytes, from the first on, are digits.
+#[inline(always)]
+pub(crate) fn leading_digits(bytes: &[u8; 8]) -> usize {
+    non_digits(u64::from_le_bytes(*bytes) ^ (ONES * 0x30)).trailing_zeros() as usize / 8
 }
 
 #[inline(never)]
@@ -19,13 +30,18 @@ fn general(text: &[u8]) -> Option<f64> {
 
 /// An optional minus, up to 8 digits, and an optional point with up to 8 more; 15 in all.
 #[inline(always)]
-fn short(text: &[u8; 24], length: usize) -> Option<f64> {
+pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     let negative = usize::from(text[0] == b'-');
     let length = length.wrapping_sub(negative);
     let word = |at: usize| {
         text[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes) ^ (ONES * 0x30))
     };
     let head = word(negative);
+    if length.wrapping_sub(1) < 8 {
+        return one_word(head << (64 - 8 * length))
+            .filter(|_| text[negative] != b'.')
+            .map(|number| signed(number, negative));
+    }
     let whole = (non_digits(head).trailing_zeros() as usize / 8).min(length);
     let fraction = length.saturating_sub(whole + 1);
     let tail = word(negative + whole + 1);
@@ -37,7 +53,24 @@ fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     let scale = POWERS[fraction];
     let digits = value(head << (64 - 8 * whole)) * scale
         + value(tail << (32 - 4 * fraction) << (32 - 4 * fraction));
-    Some(f64::from_bits((digits / scale).to_bits() | (negative as u64) << 63))
+    Some(signed(digits / scale, negative))
+}
+
+/// Digits and at most one point, which end in the highest byte.
+#[inline(always)]
+fn one_word(word: u64) -> Option<f64> {
+    let marks = non_digits(word);
+    let point = (marks & marks.wrapping_neg()) >> 7;
+    let before = point.saturating_sub(1);
+    let digits = (word & before) << 8 | word & !(before | point * 0xff);
+    let is_valid =
+        (word & (point * 0xff) == point * u64::from(b'.' ^ 0x30)) & (non_digits(digits) == 0);
+    is_valid.then(|| value(digits) / POWERS[(point.leading_zeros() as usize / 8) & 7])
+}
+
+#[inline(always)]
+fn signed(number: f64, negative: usize) -> f64 {
+    f64::from_bits(number.to_bits() | (negative as u64) << 63)
 }
 
 /// Sets the high bit of the first byte that is above 9, and maybe of later ones.

@@ -1,7 +1,6 @@
 //! One promise over predictions: a budget, and the rule by which pending rounds share it.
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use super::sharing::Sharing;
 use super::{Budget, Point, Promise, Terms};
@@ -13,8 +12,8 @@ pub(crate) struct Stake {
     pub proposal: Point,
     pub prediction: Point,
     /// Each challenger's prediction in turn, NaN where it was faulty.
-    #[serde(default, skip_serializing_if = "SmallVec::is_empty")]
-    pub challengers: SmallVec<[f64; 2]>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub challengers: Vec<f64>,
     pub weight: f64,
     /// The share of the way from the baseline to the proposal that was played.
     pub share: f64,
@@ -54,11 +53,7 @@ impl Account {
     #[inline]
     pub fn quote(&self, terms: &Terms, stake: &mut Stake) -> f64 {
         let (free, pending) = (self.budget.free(), self.budget.reservations());
-        let play = terms.play(&stake.baseline, &stake.proposal, stake.weight, |ask| {
-            self.sharing.part(free, pending, ask)
-        });
-        (stake.prediction, stake.share, stake.risk) = (play.prediction, play.share, play.risk);
-        play.ask
+        terms.play(stake, |ask| self.sharing.part(free, pending, ask))
     }
 
     #[inline]
@@ -70,7 +65,7 @@ impl Account {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, terms: &Terms, stake: &Stake, y: f64) -> Losses {
         let Stake { baseline, proposal, prediction, weight, .. } = stake;
         let of_baseline = terms.loss.value(baseline, y);

@@ -3,11 +3,12 @@
 mod account;
 mod audit;
 mod budget;
+mod point;
 mod sharing;
 mod terms;
 
 pub(crate) use account::{Account, Losses, Stake};
 pub use audit::{Audit, Findings};
 pub use budget::{Budget, Promise};
-pub(crate) use terms::Point;
+pub(crate) use point::Point;
 pub use terms::{MAX_WEIGHT, Terms};

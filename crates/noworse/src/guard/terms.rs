@@ -1,13 +1,8 @@
 //! The exact guard: how far a prediction may move from its baseline, and what a round costs.
 
-use smallvec::SmallVec;
-
-use super::Promise;
+use super::{Point, Promise, Stake};
 use crate::loss::{Scalar, Shown, Step, softmax, with_scalar};
 use crate::{Error, LabelRange, Loss, Result};
-
-/// A prediction: one number, or one probability a class.
-pub(crate) type Point = SmallVec<[f64; 1]>;
 
 /// The largest weight, so that no weighted sum of losses overflows.
 pub const MAX_WEIGHT: f64 = 1e40;
@@ -27,18 +22,6 @@ pub struct Terms {
     pub promise: Promise,
     /// Where labels lie: the user's range within the loss's own.
     pub range: LabelRange,
-}
-
-/// What the guard lets through.
-#[derive(Debug, Clone)]
-pub(crate) struct Play {
-    pub prediction: Point,
-    /// The share of the way from the baseline to the proposal, 1 − β.
-    pub share: f64,
-    /// The most that any label can make it cost.
-    pub risk: f64,
-    /// The same for the whole proposal.
-    pub ask: f64,
 }
 
 impl Terms {
@@ -76,71 +59,60 @@ impl Terms {
     pub(crate) fn repair(&self, proposal: &mut Point, baseline: &Point) -> bool {
         let faulty = self.loss.admit("proposal", proposal).is_err();
         if faulty {
-            proposal.clone_from(baseline);
-        } else if let [z] = proposal.as_mut_slice() {
+            proposal.set(baseline);
+        } else if let Point::One(z) = proposal {
             *z = z.clamp(self.range.low, self.range.high);
         }
         faulty
     }
 
-    /// Goes as far from the baseline towards the proposal as the budget allows. `budget_for` is
-    /// given the whole proposal's risk, and answers with what this round may put at risk.
-    #[inline]
-    pub(crate) fn play(
-        &self,
-        baseline: &Point,
-        proposal: &Point,
-        weight: f64,
-        budget_for: impl Fn(f64) -> f64,
-    ) -> Play {
-        let whole =
-            |risk| Play { prediction: Point::from_slice(proposal), share: 1.0, risk, ask: risk };
-        if proposal == baseline {
-            return Play { prediction: baseline.clone(), ..whole(0.0) };
-        }
-        if let Some(bound) = self.quick_bound(proposal, baseline) {
-            let bound = weigh(bound, weight);
-            if bound <= AMPLE * budget_for(bound) {
-                return whole(bound);
-            }
-        }
-        let ask = self.risk(proposal, baseline, weight);
-        let budget = budget_for(ask);
-        if ask <= budget {
-            whole(ask)
+    /// Sets the stake's prediction as far from its baseline towards its proposal as the budget
+    /// allows, and gives the whole proposal's risk. `budget_for` is given that risk, and answers
+    /// with what this round may put at risk.
+    #[inline(always)]
+    pub(crate) fn play(&self, stake: &mut Stake, budget_for: impl Fn(f64) -> f64) -> f64 {
+        let (baseline, proposal) = (&*stake.baseline, &*stake.proposal);
+        let bound = self.quick_bound(proposal, baseline).map(|bound| weigh(bound, stake.weight));
+        let ample =
+            bound.filter(|&bound| bound <= AMPLE * budget_for(bound) && proposal != baseline);
+        let ask = ample.unwrap_or_else(|| self.risk(proposal, baseline, stake.weight));
+        if ample.is_some() || ask <= budget_for(ask) {
+            stake.prediction.set(if proposal == baseline { baseline } else { proposal });
+            (stake.share, stake.risk) = (1.0, ask);
         } else {
-            Play { ask, ..self.hold_back(baseline, proposal, weight, budget) }
+            self.hold_back(stake, budget_for(ask));
         }
+        ask
     }
 
-    /// The furthest safe point short of the proposal. Safety rests on `risk` alone: a closed form
-    /// only suggests a point, and bisection takes over where there is none or it is off.
-    fn hold_back(&self, baseline: &Point, proposal: &Point, weight: f64, budget: f64) -> Play {
-        let attempt = |share: f64| {
-            let prediction: Point =
-                baseline.iter().zip(proposal).map(|(b, z)| b + share * (z - b)).collect();
-            let risk = self.risk(&prediction, baseline, weight);
-            (risk <= budget).then_some(Play { prediction, share, risk, ask: 0.0 })
+    /// Finds the furthest safe point short of the proposal. Safety rests on `risk` alone: a closed
+    /// form only suggests a point, and bisection takes over where there is none or it is off.
+    fn hold_back(&self, stake: &mut Stake, budget: f64) {
+        let reach = self.reach(&stake.baseline, &stake.proposal, budget / stake.weight);
+        let mut is_safe = |share: f64| {
+            stake.prediction.set(&stake.baseline);
+            stake
+                .prediction
+                .iter_mut()
+                .zip(stake.proposal.iter())
+                .for_each(|(p, z)| *p += share * (z - *p));
+            (stake.share, stake.risk) =
+                (share, self.risk(&stake.prediction, &stake.baseline, stake.weight));
+            stake.risk <= budget
         };
-        let reach = self.reach(baseline, proposal, budget / weight).filter(|share| *share >= 0.0);
-        let mut play = reach.and_then(|share| attempt(share.min(1.0) * (1.0 - 1e-7)));
-        if play.is_none() {
+        if !reach.is_some_and(|share| share >= 0.0 && is_safe(share.min(1.0) * (1.0 - 1e-7))) {
             // Bisecting the bits finds a tiny share to the same relative precision as a large one.
-            let (mut safe, mut unsafe_) = (0, 1f64.to_bits());
-            while unsafe_ - safe > 1 << 36 {
-                let middle = safe + (unsafe_ - safe) / 2;
-                match attempt(f64::from_bits(middle)) {
-                    Some(found) => (safe, play) = (middle, Some(found)),
-                    None => unsafe_ = middle,
-                }
+            let (mut low, mut high) = (0, 1f64.to_bits());
+            while high - low > 1 << 36 {
+                let middle = low + (high - low) / 2;
+                *if is_safe(f64::from_bits(middle)) { &mut low } else { &mut high } = middle;
             }
+            is_safe(f64::from_bits(low));
         }
-        play.filter(|play| play.prediction != *baseline).unwrap_or_else(|| Play {
-            prediction: baseline.clone(),
-            share: 0.0,
-            risk: 0.0,
-            ask: 0.0,
-        })
+        if stake.prediction == stake.baseline {
+            stake.prediction.set(&stake.baseline);
+            stake.share = 0.0;
+        }
     }
 
     /// The weighted cost of `p` under the worst label, or 0 if even that is a gain.

@@ -7,6 +7,7 @@ use super::head::{Head, MARGIN, SEASON};
 use super::kalman::Filter;
 use super::lanes::{self, Entry, Inputs};
 use super::mixer::Mixer;
+use super::rest::{REVIEW, Rest};
 use super::scaler::Change;
 use super::seasons::Seasons;
 use super::simd::*;
@@ -24,10 +25,10 @@ pub(super) const CANDIDATES: usize = 15;
 /// and a model with many short keys is several times smaller without them.
 const WARM_UP: u64 = 128;
 
-/// The drifting filters are reviewed after each stretch of this many labels.
-const REVIEW: u64 = 1024;
+/// No part rests in this many first labels.
+const TRIAL: u64 = 8 * REVIEW;
 
-/// A drifting filter with less weight than this in a stretch rests.
+/// A filter earns its keep with this weight in the mix.
 const LEAST_WEIGHT: f32 = 0.04;
 
 /// Filters are left out where the outputs times the squared inputs exceed this.
@@ -46,31 +47,8 @@ pub(super) struct Auto {
     energy: f64,
     /// The round after the latest one with a label.
     known: u64,
-    rests: [Rest; 2],
-}
-
-/// A drifting filter that earns no weight rests, for twice as many reviews each time.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Rest {
-    earned: f32,
-    length: u32,
-    left: u32,
-}
-
-impl Rest {
-    /// Says whether the filter should work in the next stretch.
-    fn review(&mut self) -> bool {
-        let share = std::mem::take(&mut self.earned) / REVIEW as f32;
-        if self.left > 0 {
-            self.left -= 1;
-        } else if share < LEAST_WEIGHT {
-            self.length = self.length.saturating_mul(2).clamp(1, 32);
-            self.left = self.length;
-        } else {
-            self.length = 0;
-        }
-        self.left == 0
-    }
+    /// One for each filter, then one for the seasons.
+    rests: [Rest; 4],
 }
 
 impl Auto {
@@ -127,7 +105,7 @@ impl Auto {
         {
             head.recall(setup.loss, margin, own);
         }
-        if let Some(seasons) = &self.seasons {
+        if let Some(seasons) = self.seasons.as_ref().filter(|_| self.rests[3].is_working()) {
             issued.own[SEASON] = seasons.predict(simd, issued.round).into();
         }
     }
@@ -164,6 +142,8 @@ impl Auto {
             if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
         self.energy += f64::from(dot(simd, &work.x, &work.x) + sparse);
         let step = ((self.labels as f64 / self.energy) as f32).sqrt();
+        // The static filter works for the others too, since they start as its copies.
+        let filtering = self.rests[..3].iter().any(Rest::is_working);
         let (width, several) = (setup.own_inputs(), self.heads.len() > 1);
         for (k, head) in self.heads.iter_mut().enumerate() {
             let [gradients, curvatures] = &work.slopes[2 * k];
@@ -185,7 +165,13 @@ impl Auto {
                 slopes,
                 (step, unit),
             );
-            head.learn(simd, &work.x, &work.slopes[2 * k + 1], (unit, precision), self.labels);
+            head.learn(
+                simd,
+                &work.x,
+                &work.slopes[2 * k + 1],
+                (unit, precision),
+                (self.labels, filtering),
+            );
         }
         if !setup.linear {
             self.remember(simd, setup, feedback, unit, &work.issued);
@@ -223,28 +209,37 @@ impl Auto {
                 head.remember(margin, y, error);
             }
         }
-        if let Some(seasons) = self.seasons.as_mut().filter(|_| issued.unit > 0.0) {
+        if let Some(seasons) =
+            self.seasons.as_mut().filter(|_| issued.unit > 0.0 && self.rests[3].is_working())
+        {
             let limit = CLIP * unit;
             let error = ((error / issued.unit) as f32).max(-limit).min(limit);
             let expected = Some(issued.own[SEASON] as f32).filter(|expected| expected.is_finite());
-            seasons.learn(simd, (issued.round, issued.unknown), expected.unwrap_or(0.0), error);
+            self.rests[3].profit +=
+                seasons.learn(simd, (issued.round, issued.unknown), expected.unwrap_or(0.0), error);
         }
     }
 
     #[inline(always)]
     fn schedule(&mut self, mixer: &Mixer) {
-        for (rest, weight) in self.rests.iter_mut().zip(&mixer.weights[1].0[1..]) {
-            rest.earned += weight;
+        for (rest, weight) in self.rests[..3].iter_mut().zip(mixer.weights[1].0) {
+            rest.profit += weight - LEAST_WEIGHT;
         }
         if self.labels == WARM_UP {
             self.seasons = (self.heads.len() == 1).then(|| Seasons::new(self.known));
-            (1..3).for_each(|filter| self.set_working(filter, true));
         } else if self.labels.is_multiple_of(REVIEW) {
-            for filter in 1..3 {
-                let working = self.rests[filter - 1].review();
-                self.set_working(filter, working);
-            }
+            // The static filter stands in for those that rest, and so has earned their weight.
+            self.rests[0].profit += (1..3)
+                .filter(|&i| !self.rests[i].is_working())
+                .map(|i| self.rests[i].profit + LEAST_WEIGHT * REVIEW as f32)
+                .sum::<f32>();
+            self.rests.iter_mut().for_each(|rest| {
+                if self.labels > TRIAL { rest.review() } else { rest.profit = 0.0 }
+            });
+        } else {
+            return;
         }
+        (1..3).for_each(|filter| self.set_working(filter, self.rests[filter].is_working()));
     }
 
     /// A filter that starts work begins as a copy of the static one.
@@ -274,7 +269,13 @@ impl Auto {
 fn add_bins(columns: &Columns, work: &mut Work) {
     let start = work.ids.len();
     let raw = &work.gathered.raw;
-    work.ids.extend(columns.names.iter().zip(raw).map(|(&name, &x)| bin_id(name, x)));
+    // A wide row gets coarser bins, so that they fill as fast and stay in the cache.
+    let bits = match raw.len() {
+        ..=16 => 3,
+        17..=32 => 2,
+        _ => 1,
+    };
+    work.ids.extend(columns.names.iter().zip(raw).map(|(&name, &x)| bin_id(name, x, bits)));
     if raw.iter().fold(false, |missing, x| missing | !x.is_finite()) {
         let mut kept = start;
         for (i, x) in raw.iter().enumerate() {
@@ -284,7 +285,7 @@ fn add_bins(columns: &Columns, work: &mut Work) {
         work.ids.truncate(kept);
     }
     if work.issued.margins.len() == 1 {
-        work.ids.push(bin_id(MARGIN_COLUMN, work.issued.own[MARGIN]));
+        work.ids.push(bin_id(MARGIN_COLUMN, work.issued.own[MARGIN], 3));
     }
 }
 

@@ -138,10 +138,10 @@ impl Head {
         x: &[Block],
         [gradients, curvatures]: &[Block; 2],
         (unit, precision): (f32, f32),
-        round: u64,
+        (round, filtering): (u64, bool),
     ) {
         for (i, filter) in self.filters.iter_mut().enumerate() {
-            if let Some(filter) = filter {
+            if let Some(filter) = filter.as_mut().filter(|_| filtering) {
                 let (gradient, curvature) =
                     (gradients.0[i] * unit * precision, curvatures.0[i] * precision);
                 filter.learn(

@@ -14,6 +14,7 @@ mod lesson;
 mod mixer;
 mod moves;
 mod outage;
+mod rest;
 mod scaler;
 mod seasons;
 mod simd;
@@ -31,6 +32,7 @@ pub use explain::Effect;
 pub(crate) use lesson::Lesson;
 use mixer::Mixer;
 use outage::Outages;
+pub(crate) use simd::prefetch;
 use simd::*;
 use slopes::{ErrorScale, Outcome};
 pub(crate) use work::Work;
@@ -38,6 +40,11 @@ pub(crate) use work::Work;
 /// The columns' statistics see every row for this long after a new column, then one in `STRIDE`.
 const EAGER_ROWS: u64 = 128;
 const STRIDE: u64 = 17;
+
+/// Beside `adagrad` the mixer would take a fifth of the time, so after this many labels it judges
+/// one round in `JUDGING_STRIDE`.
+const EAGER_JUDGING: u64 = 4096;
+const JUDGING_STRIDE: u64 = 5;
 
 /// The mixer weighs a round by the share of its proposal that was played, as the pseudo-loss of
 /// conservative projection does, but by at least this, so that it learns in shadow mode too.
@@ -357,7 +364,10 @@ impl Learner {
                 .for_each(|block| block.set(block.get(simd) * weight));
         }
         let step = self.scale.step(setup.loss);
-        if work.issued.unit == self.scale.unit {
+        let is_judged = setup.kind != LearnerKind::Adagrad
+            || self.labels < EAGER_JUDGING
+            || self.labels.is_multiple_of(JUDGING_STRIDE);
+        if is_judged && work.issued.unit == self.scale.unit {
             let share = (feedback.share as f32).max(LEAST_SHARE) * self.scale.precision();
             work.judge(
                 simd,

@@ -10,6 +10,17 @@ use crate::Loss;
 /// the baseline.
 const LEAST_SHARE: f64 = 1e-5;
 
+/// The scale on which candidates learn their corrections: the value, log-odds or logarithm.
+#[inline(always)]
+pub(super) fn margin(loss: Loss, p: f64) -> f64 {
+    match loss {
+        Loss::Logistic => libm::logf(floored(p) / floored(1.0 - p)).into(),
+        Loss::Softmax(_) => libm::logf(floored(p)).into(),
+        Loss::Poisson => libm::log(p.max(crate::EDGE)),
+        _ => p,
+    }
+}
+
 /// A challenger's move.
 #[inline(always)]
 pub(super) fn of_challenger(

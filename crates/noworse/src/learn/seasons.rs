@@ -12,6 +12,9 @@ const LAGS: usize = 192;
 
 const STEP: f32 = 0.05;
 
+/// On errors with no cycle, the steps themselves add a share of about `STEP / 2`.
+const NOISE: f32 = STEP / 5.0;
+
 /// Errors are centred on a running mean with this rate, since the level is learned elsewhere.
 const MEAN_RATE: f32 = 0.002;
 
@@ -65,6 +68,7 @@ impl Seasons {
     }
 
     /// Learns the `error` of `round`, for which it `expected` one while the last `unknown` were out.
+    /// Gives the share of the usual squared error that this saved, beyond what noise would.
     #[inline(always)]
     pub fn learn<S: Simd>(
         &mut self,
@@ -72,7 +76,7 @@ impl Seasons {
         (round, unknown): (u64, u64),
         expected: f32,
         error: f32,
-    ) {
+    ) -> f32 {
         self.mean += (error - self.mean) * MEAN_RATE;
         let error = error - self.mean;
         self.power += (error * error + 1e-9 - self.power) * 0.01;
@@ -89,6 +93,7 @@ impl Seasons {
             }
         }
         self.record(round, error);
+        expected * (2.0 * error - expected) / self.power + NOISE
     }
 
     #[inline(always)]

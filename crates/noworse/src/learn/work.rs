@@ -30,6 +30,8 @@ pub(super) struct Issued {
 #[derive(Debug, Clone)]
 pub(crate) struct Work {
     pub(crate) level: Level,
+    /// What the buffers are sized for.
+    shape: [usize; 3],
     pub(super) issued: Issued,
     pub(super) gathered: Gathered,
     /// The standardised dense inputs: an output's own, then the columns.
@@ -52,6 +54,7 @@ impl Default for Work {
     fn default() -> Self {
         Self {
             level: Level::new(),
+            shape: [0; 3],
             issued: Issued::default(),
             gathered: Gathered::default(),
             x: Vec::new(),
@@ -79,6 +82,10 @@ impl Work {
     #[inline(always)]
     pub(super) fn fit(&mut self, setup: &Setup) {
         let outputs = setup.loss.outputs();
+        let shape = [outputs, setup.candidates(), setup.baseline_lane()];
+        if std::mem::replace(&mut self.shape, shape) == shape {
+            return;
+        }
         self.issued.margins.resize(outputs, 0.0);
         self.issued.own.resize(outputs * setup.own_inputs(), f64::NAN);
         self.issued.candidates.resize(outputs * setup.blocks(), Block::default());
@@ -101,17 +108,13 @@ impl Work {
         let issued = &mut self.issued;
         (issued.round, issued.unit) = (round, unit);
         for (margin, &b) in issued.margins.iter_mut().zip(baseline) {
-            *margin = setup.loss.margin(if setup.loss.is_classification() {
-                b.clamp(1e-6, 1.0 - 1e-6)
-            } else {
-                b
-            });
+            *margin = moves::margin(setup.loss, b);
         }
         issued.candidates.iter_mut().for_each(|block| *block = Block::default());
         for (c, challenger) in challengers.chunks_exact(baseline.len()).enumerate() {
             for (k, (&p, margin)) in challenger.iter().zip(&issued.margins).enumerate() {
                 let p = if p.is_nan() { baseline[k] } else { p };
-                let gap = setup.loss.margin(p) - margin;
+                let gap = moves::margin(setup.loss, p) - margin;
                 if setup.own_inputs() > 0 {
                     issued.own[k * setup.own_inputs() + OWN + c] = gap;
                 }

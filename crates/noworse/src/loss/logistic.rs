@@ -9,12 +9,6 @@ fn inside(p: f64) -> f64 {
     p.clamp(EDGE, 1.0 - EDGE)
 }
 
-#[inline]
-pub(super) fn log_odds(p: f64) -> f64 {
-    let p = inside(p);
-    libm::log(p / (1.0 - p))
-}
-
 impl Scalar for Logistic {
     #[inline]
     fn value(&self, p: f64, y: f64) -> f64 {

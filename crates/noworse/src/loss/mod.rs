@@ -156,16 +156,6 @@ impl Loss {
         if let Self::Softmax(_) = self { softmax::rescale(field, prediction) } else { Ok(()) }
     }
 
-    /// The scale on which the learner adds its corrections: the value, log-odds or logarithm.
-    #[inline]
-    pub(crate) fn margin(self, p: f64) -> f64 {
-        match self {
-            Self::Logistic => logistic::log_odds(p),
-            Self::Poisson | Self::Softmax(_) => libm::log(p.max(EDGE)),
-            _ => p,
-        }
-    }
-
     /// Turns margins into a prediction, in place: log-odds into a probability, and so on.
     #[inline]
     pub fn from_margins(self, margins: &mut [f64]) {

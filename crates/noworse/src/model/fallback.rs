@@ -27,7 +27,7 @@ impl Fallback {
             _ => (0.0, 0.0),
         };
         let fit = (rules.baseline_rows > 0).then(|| Box::new(Learner::new(&rules.linear_setup())));
-        Self { mean: Point::from_elem(start, loss.outputs()), weight, fit, fitted_rows: 0 }
+        Self { mean: Point::from_slice(&vec![start; loss.outputs()]), weight, fit, fitted_rows: 0 }
     }
 
     pub fn is_sound(&self, rules: &Rules) -> bool {
@@ -36,13 +36,12 @@ impl Fallback {
     }
 
     #[inline]
-    pub fn baseline(&self, rules: &Rules, row: &Row<'_>, work: &mut Work) -> Point {
-        let mut baseline = self.mean.clone();
+    pub fn baseline(&self, rules: &Rules, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
+        baseline.set(&self.mean);
         if let Some(fit) = &self.fit {
-            fit.propose(&rules.linear_setup(), row, (&self.mean, &[]), &mut baseline, work);
-            rules.terms.repair(&mut baseline, &self.mean);
+            fit.propose(&rules.linear_setup(), row, (&self.mean, &[]), baseline, work);
+            rules.terms.repair(baseline, &self.mean);
         }
-        baseline
     }
 
     /// Takes a label of an ordinary round.
@@ -64,7 +63,7 @@ impl Fallback {
     ) {
         self.fitted_rows += 1;
         let Some(y) = label.filter(|_| weight > 0.0) else { return };
-        self.baseline(rules, row, work);
+        self.baseline(rules, row, &mut Point::default(), work);
         // Before the first label the mean says nothing about the labels' scale.
         if let Some(fit) = self.fit.as_mut().filter(|_| self.weight > 0.0) {
             fit.issue();

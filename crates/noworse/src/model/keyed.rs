@@ -5,10 +5,10 @@
 use rayon::prelude::*;
 
 use super::Model;
-use super::replay::{Answer, Examples, Replayed};
+use super::replay::{Examples, Fate, Replayed};
 use super::rules::Rules;
 use super::series::{Scratch, Series};
-use crate::Result;
+use crate::Error;
 
 /// About how many rows one parallel task gets.
 const TASK_ROWS: usize = 4096;
@@ -16,9 +16,14 @@ const TASK_ROWS: usize = 4096;
 /// Some keys, each with the indices of its rows.
 type Task<'a> = Vec<(&'a mut Series, &'a [u32])>;
 
-/// A task's answers in the order of its rows, each with the length of the scores and journal so far.
+/// What a task made, in the order of its rows.
+#[derive(Default)]
 struct Done {
-    answers: Vec<(Result<Answer>, u32, u32)>,
+    /// Each row's fate, with the lengths of the scores and the journal after it.
+    fates: Vec<(Fate, u32, u32)>,
+    /// Each row's baseline, then its prediction.
+    values: Vec<f64>,
+    errors: Vec<(usize, Error)>,
     scratch: Scratch,
 }
 
@@ -49,7 +54,8 @@ pub(super) fn replay<E: Examples + ?Sized>(
             places[index as usize] = Some((task as u32, position as u32));
         }
     }
-    let (rules, first_row) = (&model.rules, out.first_row);
+    let (rules, first_row, outputs) =
+        (&model.rules, out.first_row, model.rules.terms.loss.outputs());
     let done: Vec<Done> = tasks
         .into_par_iter()
         .map(|task| run(task, rules, rows, first_row, skip_bad_rows))
@@ -59,10 +65,10 @@ pub(super) fn replay<E: Examples + ?Sized>(
     for (index, (task, position)) in
         places.into_iter().enumerate().filter_map(|(i, place)| Some((i, place?)))
     {
-        let (Done { answers, scratch }, position) = (&done[task as usize], position as usize);
-        let (answer, scores, journal) = &answers[position];
-        let before =
-            position.checked_sub(1).map_or((0, 0), |last| (answers[last].1, answers[last].2));
+        let (Done { fates, values, scratch, .. }, position) =
+            (&done[task as usize], position as usize);
+        let (fate, scores, journal) = &fates[position];
+        let before = position.checked_sub(1).map_or((0, 0), |last| (fates[last].1, fates[last].2));
         for score in &scratch.scores[before.0 as usize..*scores as usize] {
             model.state.replay_history.record(score);
         }
@@ -70,11 +76,11 @@ pub(super) fn replay<E: Examples + ?Sized>(
             .scratch
             .journal
             .extend_from_slice(&scratch.journal[before.1 as usize..*journal as usize]);
-        match answer {
-            Ok(answer) => out.record(index, answer),
-            Err(error) => out.errors.push((index, error.clone())),
-        }
+        let (baseline, prediction) =
+            values[2 * outputs * position..][..2 * outputs].split_at(outputs);
+        out.record(index, *fate, baseline, prediction);
     }
+    out.errors.extend(done.into_iter().flat_map(|done| done.errors));
     out.errors.sort_by_key(|(index, _)| *index);
 }
 
@@ -136,28 +142,45 @@ fn run<E: Examples + ?Sized>(
     first_row: u64,
     skip_bad_rows: bool,
 ) -> Done {
-    let count = task.iter().map(|(_, indices)| indices.len()).sum();
-    let mut done = Done { answers: Vec::with_capacity(count), scratch: Scratch::default() };
-    done.scratch.scores.reserve(count);
+    let (count, outputs): (usize, _) =
+        (task.iter().map(|(_, indices)| indices.len()).sum(), rules.terms.loss.outputs());
+    let mut done = Done {
+        fates: Vec::with_capacity(count),
+        values: Vec::with_capacity(2 * outputs * count),
+        ..Done::default()
+    };
+    let Done { fates, values, errors, scratch } = &mut done;
+    scratch.scores.reserve(count);
     for (series, indices) in task {
-        let mut stopped = false;
-        for &index in indices {
-            let answer = if stopped {
-                Ok((super::Fate::Refused, Default::default(), Default::default()))
-            } else {
-                series.replay(
+        let refused = errors.len();
+        for (position, &index) in indices.iter().enumerate() {
+            // A key's rows lie far apart, so the next is fetched while this one is learned.
+            indices
+                .get(position + 1)
+                .into_iter()
+                .for_each(|&next| rows.row(next as usize).prefetch());
+            let mut fate = Fate::Refused;
+            if skip_bad_rows || errors.len() == refused {
+                match series.replay(
                     rules,
                     &rows.get(index as usize),
                     first_row + u64::from(index),
-                    &mut done.scratch,
-                )
-            };
-            stopped |= answer.is_err() && !skip_bad_rows;
-            done.answers.push((
-                answer,
-                done.scratch.scores.len() as u32,
-                done.scratch.journal.len() as u32,
-            ));
+                    scratch,
+                ) {
+                    Ok(met) => fate = met,
+                    Err(error) => errors.push((index as usize, error)),
+                }
+            }
+            fates.push((fate, scratch.scores.len() as u32, scratch.journal.len() as u32));
+            values.extend(
+                scratch
+                    .stake
+                    .baseline
+                    .iter()
+                    .chain(scratch.stake.prediction.iter())
+                    .filter(|_| fate.is_answered()),
+            );
+            values.resize(2 * outputs * fates.len(), f64::NAN);
         }
     }
     done

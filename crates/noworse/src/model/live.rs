@@ -17,7 +17,7 @@ impl Model {
             return Err(Error::value("id", "a string or a whole number", "missing"));
         }
         self.check_fitted(request)?;
-        let (at, baseline) = self.series_for(request)?;
+        let at = self.series_for(request)?;
         if let Some(desk) = &self.state.series[at].live {
             if let Some(first) = desk.first_answer(id, request)? {
                 return Ok(first);
@@ -34,19 +34,13 @@ impl Model {
             self.state.series[at].counter(&self.rules, request.key, true, &mut self.scratch);
         counter.tick(request.time);
         counter.expire();
-        let prediction = with_segment(request, |row| {
-            let (stake, account) = counter.open(request, row, baseline);
-            let prediction = Prediction {
-                values: stake.prediction.clone(),
-                baseline: stake.baseline.clone(),
-                repeated: false,
-            };
-            counter.keep((request, row), (stake, account), Some(id), number, true);
-            prediction
+        with_segment(request, |row| {
+            let account = counter.open(request, row);
+            counter.keep((request, row), account, Some(id), number, true);
         });
         counter.expire();
         self.record_scores(true);
-        Ok(prediction)
+        Ok(self.scratch.prediction())
     }
 
     /// As [`predict`](Self::predict), but books `served`, the answer that this request got before
@@ -79,8 +73,8 @@ impl Model {
         let shaped =
             self.rules.shape.is_none().then(|| self.rules.shaped_by(request)).transpose()?;
         let rules = shaped.as_ref().unwrap_or(&self.rules);
-        let baseline = rules.admit(request)?;
         let (mut scratch, mut copy) = (Scratch::default(), None);
+        rules.admit(request, &mut scratch.stake.baseline)?;
         let series = match self.state.series.get(request.key) {
             Some(series) if !series.holds_labels() => series,
             Some(series) => {
@@ -95,14 +89,10 @@ impl Model {
             .desk(true)
             .and_then(|desk| desk.find_account(request.segment))
             .unwrap_or(&unopened);
-        let quote = with_segment(request, |row| {
-            series.mind.quote(rules, account, (request, row), baseline, &mut scratch)
+        with_segment(request, |row| {
+            series.mind.quote(rules, account, (request, row), &mut scratch)
         });
-        Ok(Prediction {
-            values: quote.stake.prediction,
-            baseline: quote.stake.baseline,
-            repeated: false,
-        })
+        Ok(scratch.prediction())
     }
 
     /// Settles the prediction `id` with its label; under softmax, the index of its class.
@@ -119,7 +109,7 @@ impl Model {
         self.rules.terms.check_label(y)?;
         let (live, desk, number, known) =
             self.find(key, id).ok_or_else(|| Error::UnknownId(id.to_owned()))?;
-        let fell_back = served.is_some_and(|served| served != known.prediction.as_slice());
+        let fell_back = served.is_some_and(|served| served != &*known.prediction);
         // A client that got no answer knows the baseline only as it gave it, perhaps as log-odds.
         let is_baseline = |served: &[f64]| {
             let mut given = Point::from_slice(served);

@@ -14,7 +14,7 @@ mod series;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{Point, Terms};
+use crate::guard::Terms;
 use crate::{Closed, Error, History, Options, Request, Result, Span};
 pub use replay::{Example, Examples, Fate, Replayed};
 use rules::{Rules, Shape};
@@ -150,11 +150,11 @@ impl Model {
         std::mem::take(&mut self.scratch.journal)
     }
 
-    /// Checks a request, and gives its series, which is made if need be, and its baseline.
-    fn series_for(&mut self, request: &Request<'_>) -> Result<(usize, Point)> {
+    /// Checks a request, puts its baseline in the scratch, and gives its series, which is made if need be.
+    fn series_for(&mut self, request: &Request<'_>) -> Result<usize> {
         let shaped =
             self.rules.shape.is_none().then(|| self.rules.shaped_by(request)).transpose()?;
-        let baseline = shaped.as_ref().unwrap_or(&self.rules).admit(request)?;
+        shaped.as_ref().unwrap_or(&self.rules).admit(request, &mut self.scratch.stake.baseline)?;
         if let Some(rules) = shaped {
             (self.state.shape, self.rules) = (rules.shape, rules);
         }
@@ -164,7 +164,7 @@ impl Model {
             None => series.insert_full(request.key.to_owned(), Series::new(&self.rules)).0,
         };
         self.rules.keys = series.len();
-        Ok((at, baseline))
+        Ok(at)
     }
 
     #[inline]

@@ -8,7 +8,6 @@ use super::ids::{IdHash, State};
 use super::rules::Rules;
 use super::series::{Counter, Scratch, Series, with_segment};
 use super::{Model, keyed};
-use crate::guard::Point;
 use crate::{Error, Request, Result, Row, Span, Time};
 
 /// One row of history.
@@ -99,15 +98,28 @@ pub struct Replayed {
     pub errors: Vec<(usize, Error)>,
 }
 
-/// A replayed row's fate, baseline and prediction.
-pub(super) type Answer = (Fate, Point, Point);
+impl Fate {
+    /// Whether the row has a prediction.
+    #[inline]
+    pub fn is_answered(self) -> bool {
+        !matches!(self, Self::Fitted | Self::Refused)
+    }
+}
 
 impl Replayed {
-    #[inline]
-    pub(super) fn record(&mut self, index: usize, (fate, baseline, prediction): &Answer) {
-        self.fates[index] = *fate;
+    #[inline(always)]
+    pub(super) fn record(
+        &mut self,
+        index: usize,
+        fate: Fate,
+        baseline: &[f64],
+        prediction: &[f64],
+    ) {
+        self.fates[index] = fate;
         let start = index * baseline.len();
-        for (i, (b, p)) in baseline.iter().zip(prediction).enumerate() {
+        for (i, (b, p)) in
+            baseline.iter().zip(prediction).enumerate().filter(|_| fate.is_answered())
+        {
             (self.baselines[start + i], self.predictions[start + i]) = (*b, *p);
         }
     }
@@ -178,7 +190,12 @@ impl Model {
             });
             self.record_scores(false);
             match result {
-                Ok(answer) => out.record(index, &answer),
+                Ok(fate) => out.record(
+                    index,
+                    fate,
+                    &self.scratch.stake.baseline,
+                    &self.scratch.stake.prediction,
+                ),
                 Err(error) => {
                     out.errors.push((index, error));
                     if !skip_bad_rows {
@@ -192,7 +209,7 @@ impl Model {
     /// Makes the series for an example's new key, unless the example will be refused.
     pub(super) fn admit_key(&mut self, example: &Example<'_>) -> Result<usize> {
         self.rules.check_example(example)?;
-        Ok(self.series_for(&example.request)?.0)
+        self.series_for(&example.request)
     }
 }
 
@@ -225,6 +242,7 @@ impl Rules {
 }
 
 impl Series {
+    /// Replays one row, and leaves its baseline and prediction in `scratch.stake`.
     #[inline]
     pub(super) fn replay(
         &mut self,
@@ -232,9 +250,9 @@ impl Series {
         example: &Example<'_>,
         number: u64,
         scratch: &mut Scratch,
-    ) -> Result<Answer> {
+    ) -> Result<Fate> {
         let request = &example.request;
-        let baseline = rules.admit(request)?;
+        rules.admit(request, &mut scratch.stake.baseline)?;
         let due = rules.check_example(example)?;
         with_segment(request, |row| {
             if self.mind.fallback.fitted_rows < rules.baseline_rows {
@@ -245,29 +263,28 @@ impl Series {
                     request.weight,
                     &mut scratch.fit_work,
                 );
-                return Ok((Fate::Fitted, Point::new(), Point::new()));
+                return Ok(Fate::Fitted);
             }
-            self.counter(rules, request.key, false, scratch)
-                .replay(example, row, baseline, due, number)
+            self.counter(rules, request.key, false, scratch).replay(example, row, due, number)
         })
     }
 }
 
 impl Counter<'_> {
-    #[inline]
+    #[inline(always)]
     fn replay(
         &mut self,
         example: &Example<'_>,
         row: &Row<'_>,
-        baseline: Point,
         due: Option<Time>,
         number: u64,
-    ) -> Result<Answer> {
+    ) -> Result<Fate> {
         let &Example { ref request, id, y, grouped, .. } = example;
         if let Some(first) = id.map(|id| self.desk.first_answer(id, request)).transpose()?.flatten()
         {
-            let fate = self.label_again(id.unwrap_or_default(), y, due)?;
-            return Ok((fate, first.baseline, first.values));
+            (self.scratch.stake.baseline, self.scratch.stake.prediction) =
+                (first.baseline, first.values);
+            return self.label_again(id.unwrap_or_default(), y, due);
         }
         self.check_schedule(example, due.is_some())?;
         let joins_group = grouped && request.time == self.desk.clock;
@@ -276,20 +293,19 @@ impl Counter<'_> {
             self.release_due();
             self.expire();
         }
-        let (stake, account) = self.open(request, row, baseline);
+        let account = self.open(request, row);
         if let Some(y) = y.filter(|_| {
             due.is_none() && self.rules.delay.is_zero() && !grouped && !self.rules.journal
         }) {
             if let Some(id) = id {
-                self.remember(id, request, &stake, account, State::Settled(y));
+                self.remember(id, request, account, State::Settled(y));
             }
-            self.settle_at_once(row, &stake, account, y);
+            self.settle_at_once(row, account, y);
             self.expire();
-            return Ok((Fate::Settled, stake.baseline, stake.prediction));
+            return Ok(Fate::Settled);
         }
-        let answer = (Fate::Waiting, stake.baseline.clone(), stake.prediction.clone());
         let expires = y.is_none() || example.label_time.is_some() || self.rules.expiry_is_stated;
-        let slot = self.keep((request, row), (stake, account), id, number, expires);
+        let slot = self.keep((request, row), account, id, number, expires);
         if let Some(y) = y {
             self.hold(slot, y, due);
         }
@@ -297,7 +313,7 @@ impl Counter<'_> {
             self.release_due();
         }
         self.expire();
-        Ok(answer)
+        Ok(Fate::Waiting)
     }
 
     #[inline]
@@ -366,6 +382,9 @@ impl Counter<'_> {
 
     #[inline]
     fn release_due(&mut self) {
+        if self.desk.held.is_empty() {
+            return;
+        }
         self.release(if self.desk.by_clock {
             self.desk.clock.unwrap_or(i64::MIN)
         } else {

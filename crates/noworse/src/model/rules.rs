@@ -101,9 +101,9 @@ impl Rules {
         Ok(rules)
     }
 
-    /// Checks a request, and gives its baseline on the scale of a prediction, or nothing.
-    #[inline]
-    pub fn admit(&self, request: &Request<'_>) -> Result<Point> {
+    /// Checks a request, and puts any baseline of its own in `baseline`, on the scale of a prediction.
+    #[inline(always)]
+    pub fn admit(&self, request: &Request<'_>, baseline: &mut Point) -> Result<()> {
         let loss = self.terms.loss;
         Terms::check_weight(request.weight)?;
         let row = &request.row;
@@ -115,12 +115,11 @@ impl Rules {
                 format_args!("{} number(s) in this model", self.setup.challengers * loss.outputs());
             return Err(Error::value("challengers", allowed, request.challengers.len()));
         }
-        let mut baseline = match request.baseline.as_slice() {
-            &[one] => Point::from_buf([one]),
-            several => Point::from_slice(several),
-        };
-        match (self.shape.is_some_and(|shape| shape.has_baseline), baseline.is_empty()) {
-            (true, false) => self.admit_prediction("baseline", &mut baseline)?,
+        if !request.baseline.is_empty() {
+            baseline.set(&request.baseline);
+        }
+        match (self.shape.is_some_and(|shape| shape.has_baseline), request.baseline.is_empty()) {
+            (true, false) => self.admit_prediction("baseline", baseline)?,
             (true, true) => {
                 return Err(Error::value(
                     "baseline",
@@ -137,7 +136,7 @@ impl Rules {
             }
             (false, true) => {}
         }
-        Ok(baseline)
+        Ok(())
     }
 
     #[inline]

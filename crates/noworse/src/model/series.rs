@@ -6,7 +6,7 @@ use super::desk::{Desk, Ticket};
 use super::fallback::Fallback;
 use super::ids::{IdHash, Known, State};
 use super::rules::Rules;
-use crate::guard::{Account, Point, Stake};
+use crate::guard::{Account, Stake};
 use crate::history::Score;
 use crate::learn::{Feedback, Learner, Work};
 use crate::options::MAX_PENDING;
@@ -15,6 +15,8 @@ use crate::{Closed, Error, Name, Prediction, Request, Result, Row, Time};
 /// What rounds leave behind for the model as a whole, and the space they work in.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Scratch {
+    /// The round that is being predicted.
+    pub stake: Stake,
     pub work: Work,
     pub fit_work: Work,
     pub scores: Vec<Score>,
@@ -35,13 +37,6 @@ pub(super) struct Series {
     pub live: Option<Box<Desk>>,
 }
 
-/// A priced round that is not yet booked.
-pub(super) struct Quote {
-    pub stake: Stake,
-    ask: f64,
-    faulty: bool,
-}
-
 /// One ledger of one key, with all that a round touches.
 pub(super) struct Counter<'a> {
     pub rules: &'a Rules,
@@ -50,6 +45,17 @@ pub(super) struct Counter<'a> {
     pub desk: &'a mut Desk,
     pub scratch: &'a mut Scratch,
     pub live: bool,
+}
+
+impl Scratch {
+    #[inline]
+    pub fn prediction(&self) -> Prediction {
+        Prediction {
+            values: self.stake.prediction.clone(),
+            baseline: self.stake.baseline.clone(),
+            repeated: false,
+        }
+    }
 }
 
 impl Series {
@@ -84,11 +90,12 @@ impl Series {
 }
 
 /// Calls `then` with the request's row, in which the segment is one more category.
-#[inline]
+#[inline(always)]
 pub(super) fn with_segment<T>(request: &Request<'_>, then: impl FnOnce(&Row<'_>) -> T) -> T {
-    let mut tokens = smallvec::SmallVec::<[u32; 64]>::new();
+    let mut tokens = Vec::new();
     let mut row = request.row;
     if !request.segment.is_empty() {
+        tokens.reserve_exact(row.tokens.len() + 1);
         tokens.extend_from_slice(row.tokens);
         tokens.push(Name::new("(segment)").child(request.segment.as_bytes()).id());
         row.tokens = &tokens;
@@ -97,27 +104,24 @@ pub(super) fn with_segment<T>(request: &Request<'_>, then: impl FnOnce(&Row<'_>)
 }
 
 impl Mind {
-    /// Proposes and guards a prediction, and changes nothing.
-    #[inline]
+    /// Proposes and guards the prediction of `scratch.stake`, which has the request's baseline, and
+    /// changes nothing else. Gives the whole proposal's risk, and whether any proposal was faulty.
+    #[inline(always)]
     pub fn quote(
         &self,
         rules: &Rules,
         account: &Account,
         (request, row): (&Request<'_>, &Row<'_>),
-        baseline: Point,
         scratch: &mut Scratch,
-    ) -> Quote {
-        let baseline = if baseline.is_empty() {
-            self.fallback.baseline(rules, row, &mut scratch.fit_work)
-        } else {
-            baseline
-        };
-        let proposal =
-            if let [one] = *baseline { Point::from_buf([one]) } else { baseline.clone() };
-        let mut stake = Stake { proposal, baseline, weight: request.weight, ..Stake::default() };
+    ) -> (f64, bool) {
+        let Scratch { stake, work, fit_work, .. } = scratch;
+        if request.baseline.is_empty() {
+            self.fallback.baseline(rules, row, &mut stake.baseline, fit_work);
+        }
+        stake.weight = request.weight;
         let mut faulty = false;
         if !request.challengers.is_empty() {
-            stake.challengers.extend_from_slice(request.challengers);
+            request.challengers.clone_into(&mut stake.challengers);
             for challenger in stake.challengers.chunks_exact_mut(stake.baseline.len()) {
                 if rules.admit_prediction("challenger", challenger).is_err() {
                     challenger.fill(f64::NAN);
@@ -125,33 +129,28 @@ impl Mind {
                 }
             }
         }
-        match request.proposal {
-            Some(proposal) => stake.proposal = Point::from_slice(proposal),
-            None => self.learner.propose(
+        stake.proposal.set(request.proposal.unwrap_or(&stake.baseline));
+        if request.proposal.is_none() {
+            self.learner.propose(
                 &rules.setup,
                 row,
                 (&stake.baseline, &stake.challengers),
                 &mut stake.proposal,
-                &mut scratch.work,
-            ),
+                work,
+            );
         }
         faulty |= rules.terms.repair(&mut stake.proposal, &stake.baseline);
-        let mut ask = 0.0;
-        if rules.shadow {
-            stake.prediction = stake.baseline.clone();
-        } else {
-            ask = account.quote(&rules.terms, &mut stake);
-        }
-        if let Some(served) = request.served.filter(|served| *served != stake.prediction.as_slice())
-        {
-            stake.prediction = Point::from_slice(served);
+        let ask = account.quote(&rules.terms, stake);
+        let served = request.served.or(rules.shadow.then_some(&*stake.baseline));
+        if let Some(served) = served.filter(|served| **served != *stake.prediction) {
             stake.risk = rules.terms.risk(served, &stake.baseline, stake.weight);
+            stake.prediction.set(served);
         }
-        Quote { stake, ask, faulty }
+        (ask, faulty)
     }
 
     /// Learns from a settled round whose proposal `work` holds.
-    #[inline]
+    #[inline(always)]
     fn learn(
         &mut self,
         rules: &Rules,
@@ -164,6 +163,24 @@ impl Mind {
         let feedback =
             Feedback { y, weight: stake.weight, baseline: &stake.baseline, share: stake.share };
         self.learner.learn(&rules.setup, row, feedback, fresh, work);
+    }
+
+    /// Books a label on a desk, and gives the round's score.
+    #[inline(always)]
+    fn book(
+        &mut self,
+        rules: &Rules,
+        desk: &mut Desk,
+        (stake, account): (&Stake, u32),
+        y: f64,
+    ) -> Score {
+        let loss = rules.terms.loss;
+        let losses = desk.account(account).settle(&rules.terms, stake, y);
+        crate::contest::score(&mut desk.tallies, loss, stake, y, losses.baseline);
+        if stake.weight > 0.0 && rules.shape.is_some_and(|shape| !shape.has_baseline) {
+            self.fallback.observe(loss, y, stake.weight);
+        }
+        Score::new(loss, stake, y, losses, desk.clock)
     }
 }
 
@@ -209,14 +226,14 @@ impl Desk {
 }
 
 impl Counter<'_> {
-    /// Predicts, and reserves what the prediction may cost. Gives its account too.
-    #[inline]
-    pub fn open(&mut self, request: &Request<'_>, row: &Row<'_>, baseline: Point) -> (Stake, u32) {
+    /// Predicts `scratch.stake`, reserves what that may cost, and gives its account.
+    #[inline(always)]
+    pub fn open(&mut self, request: &Request<'_>, row: &Row<'_>) -> u32 {
         let number = self.desk.open_account(request.segment, self.rules.terms.promise);
         let account = self.desk.account(number);
-        let Quote { stake, ask, faulty } =
-            self.mind.quote(self.rules, account, (request, row), baseline, self.scratch);
-        account.open(&stake, ask);
+        let (ask, faulty) = self.mind.quote(self.rules, account, (request, row), self.scratch);
+        let stake = &self.scratch.stake;
+        account.open(stake, ask);
         let counts = &mut self.desk.counts;
         counts.rows += 1;
         counts.guarded += u64::from(stake.share < 1.0 && !self.rules.shadow);
@@ -224,15 +241,16 @@ impl Counter<'_> {
         if stake.weight > 0.0 {
             self.mind.learner.issue();
         }
-        (stake, number)
+        number
     }
 
     /// Settles the round that was just opened, without making it wait.
-    #[inline]
-    pub fn settle_at_once(&mut self, row: &Row<'_>, stake: &Stake, account: u32, y: f64) {
-        self.book(stake, account, y);
+    #[inline(always)]
+    pub fn settle_at_once(&mut self, row: &Row<'_>, account: u32, y: f64) {
+        let Scratch { stake, work, scores, .. } = self.scratch;
+        scores.push(self.mind.book(self.rules, self.desk, (stake, account), y));
         if stake.weight > 0.0 {
-            self.mind.learn(self.rules, row, stake, y, true, &mut self.scratch.work);
+            self.mind.learn(self.rules, row, stake, y, true, work);
         }
     }
 
@@ -241,14 +259,14 @@ impl Counter<'_> {
     pub fn keep(
         &mut self,
         (request, row): (&Request<'_>, &Row<'_>),
-        (stake, account): (Stake, u32),
+        account: u32,
         id: Option<&str>,
         number: u64,
         expires: bool,
     ) -> u32 {
         let slot = self.desk.take_slot();
-        let id = id
-            .map(|id| (id.into(), self.remember(id, request, &stake, account, State::Open(slot))));
+        let id = id.map(|id| (id.into(), self.remember(id, request, account, State::Open(slot))));
+        let stake = self.scratch.stake.clone();
         let ticket = &mut self.desk.tickets[slot as usize];
         if stake.weight > 0.0 && request.proposal.is_none() {
             ticket.lesson.keep(row, &self.scratch.work);
@@ -266,20 +284,14 @@ impl Counter<'_> {
         slot
     }
 
-    pub fn remember(
-        &mut self,
-        id: &str,
-        request: &Request<'_>,
-        stake: &Stake,
-        account: u32,
-        state: State,
-    ) -> u64 {
+    pub fn remember(&mut self, id: &str, request: &Request<'_>, account: u32, state: State) -> u64 {
         // A job forgets only before its first new id, so that all of it is known if it runs again.
         if self.rules.job == 0
             || std::mem::replace(&mut self.desk.job, self.rules.job) != self.rules.job
         {
             self.desk.ids.forget(self.rules.id_horizon(self.live));
         }
+        let stake = &self.scratch.stake;
         let (baseline, prediction) = (stake.baseline.clone(), stake.prediction.clone());
         let (hash, fingerprint) = (IdHash::new(id), request.fingerprint());
         self.desk.ids.add(Known {
@@ -308,7 +320,12 @@ impl Counter<'_> {
             (std::mem::take(&mut ticket.stake), ticket.account, ticket.round);
         match y {
             Some(y) => {
-                self.book(&stake, account, y);
+                self.scratch.scores.push(self.mind.book(
+                    self.rules,
+                    self.desk,
+                    (&stake, account),
+                    y,
+                ));
                 let work = &mut self.scratch.work;
                 if let Some(row) =
                     self.desk.tickets[slot as usize].lesson.recall(&self.rules.setup, work)
@@ -337,17 +354,6 @@ impl Counter<'_> {
     pub fn expire(&mut self) {
         while let Some(slot) = self.desk.next_expired(self.rules.expire_rows) {
             self.close(slot, self.rules.expire_label, State::Expired);
-        }
-    }
-
-    #[inline]
-    fn book(&mut self, stake: &Stake, account: u32, y: f64) {
-        let terms = &self.rules.terms;
-        let losses = self.desk.account(account).settle(terms, stake, y);
-        crate::contest::score(&mut self.desk.tallies, terms.loss, stake, y, losses.baseline);
-        self.scratch.scores.push(Score::new(terms.loss, stake, y, losses, self.desk.clock));
-        if stake.weight > 0.0 && self.rules.shape.is_some_and(|shape| !shape.has_baseline) {
-            self.mind.fallback.observe(terms.loss, y, stake.weight);
         }
     }
 }
