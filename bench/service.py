@@ -126,7 +126,8 @@ def speed(args: argparse.Namespace, batch: int, connections: int, rows: int) -> 
 
 
 def batches(args: argparse.Namespace) -> None:
-    speed(args, batch=1000, connections=8, rows=4_000_000)
+    for connections in (8, 32):
+        speed(args, batch=1000, connections=connections, rows=3_000_000)
 
 
 def singles(args: argparse.Namespace) -> None:
