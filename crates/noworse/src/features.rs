@@ -35,9 +35,17 @@ impl Name {
         if value.len() > 16 {
             return Self(xxh3_64_with_seed(value, self.0));
         }
-        let mut word = [0; 16];
-        word[..value.len()].copy_from_slice(value);
-        self.short_child(u128::from_le_bytes(word))
+        // Two loads that overlap. A copy into a zeroed word would stall the load that follows it.
+        let join = |low: u64, high: u64, width: usize| {
+            u128::from(low) | u128::from(high) << (8 * (value.len() - width))
+        };
+        self.short_child(if let Some((low, high)) = value.first_chunk().zip(value.last_chunk()) {
+            join(u64::from_le_bytes(*low), u64::from_le_bytes(*high), 8)
+        } else if let Some((low, high)) = value.first_chunk().zip(value.last_chunk()) {
+            join(u32::from_le_bytes(*low).into(), u32::from_le_bytes(*high).into(), 4)
+        } else {
+            value.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte))
+        })
     }
 
     /// [`child`](Self::child) of the first `length` bytes of `text`. It is faster if 16 bytes are
