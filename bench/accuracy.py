@@ -63,7 +63,9 @@ def vw_lines(frame: pd.DataFrame) -> list[str]:
         return f"{name}={value.replace(' ', '_')}" if isinstance(value, str) else f"{name}:{value}"
 
     records = frame.to_dict("records")
-    return ["| " + " ".join(feature(str(k), v) for k, v in r.items() if pd.notna(v)) for r in records]
+    return [
+        "| " + " ".join(feature(str(k), v) for k, v in r.items() if pd.notna(v)) for r in records
+    ]
 
 
 def classes_and_text(noworse: str, raw: Path) -> None:

@@ -1,6 +1,6 @@
 """Runs daily `predict` and `learn` jobs on a real stream, repeating some and killing others.
 
-    python bench/daily.py DATA_FOLDER [--noworse PATH] [--days 200]
+python bench/daily.py DATA_FOLDER [--noworse PATH] [--days 200]
 """
 
 import argparse

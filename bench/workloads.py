@@ -39,8 +39,8 @@ def zipf(random: np.random.Generator, size: int, count: int) -> NDArray[np.int64
     return ((size + 1.0) ** random.random(count)).astype(np.int64) - 1
 
 
-def coin(random: np.random.Generator, margin: NDArray[np.float64]) -> NDArray[np.int64]:
-    return (random.random(len(margin)) < 1 / (1 + np.exp(-margin))).astype(np.int64)
+def coin(random: np.random.Generator, margin: NDArray[Any]) -> NDArray[np.int64]:
+    return np.asarray(random.random(len(margin)) < 1 / (1 + np.exp(-margin)), dtype=np.int64)
 
 
 def dense(random: np.random.Generator, sizes: list[int], columns: int = 40) -> Iterator[Block]:

@@ -120,7 +120,7 @@ impl Layout {
 
 enum Encoder {
     Csv(Box<csv::Writer<Packed>>, csv::ByteRecord),
-    JsonLines(Packed, Vec<String>),
+    JsonLines(Box<Packed>, Vec<String>),
     Parquet(Box<Columnar>),
 }
 
@@ -158,7 +158,7 @@ impl Writer {
             "parquet" | "pq" => Encoder::Parquet(Box::new(
                 Columnar::new(packed, &layout).map_err(Error::io(&name))?,
             )),
-            "jsonl" | "ndjson" => Encoder::JsonLines(packed, names),
+            "jsonl" | "ndjson" => Encoder::JsonLines(Box::new(packed), names),
             _ => {
                 let separator = if format == "tsv" { b'\t' } else { b',' };
                 let mut writer = csv::WriterBuilder::new()
@@ -210,7 +210,7 @@ impl Writer {
     pub fn finish(self) -> Result<Finished> {
         let packed = match self.encoder {
             Encoder::Csv(writer, _) => writer.into_inner().map_err(|error| error.into_error()),
-            Encoder::JsonLines(packed, _) => Ok(packed),
+            Encoder::JsonLines(packed, _) => Ok(*packed),
             Encoder::Parquet(columnar) => columnar.finish(),
         };
         Ok(Finished(packed.and_then(Packed::finish).map_err(Error::io(&self.name))?, self.name))

@@ -139,7 +139,8 @@ fn guess_kind(sheet: &Sheet, column: usize) -> Kind {
     }
     // A stray word among numbers is a mistake to report, not a reason to treat them as categories.
     let others = count - numbers;
-    let mostly_numbers = others == 0 || numbers >= 2 && others == 1 || 20 * others <= count;
+    let mostly_numbers =
+        others == 0 || numbers >= 2 && others == 1 || 20 * others <= count || 2 * fractions > count;
     // In a format with types, whole numbers in quotes are codes.
     let is_code = typed_text == count && fractions == 0;
     match count {

@@ -92,6 +92,9 @@ struct Feature {
     category: usize,
 }
 
+/// One side of a cross: its column and name, and its feature if it is one.
+type Side = (usize, Name, Option<Feature>);
+
 #[derive(Debug, Clone)]
 pub(crate) struct TableEncoder {
     labels: LabelReader,
@@ -107,8 +110,7 @@ pub(crate) struct TableEncoder {
     features: Vec<Feature>,
     number_ids: Vec<u32>,
     category_count: usize,
-    /// Each cross's name and columns, with the feature of each that is one.
-    crosses: Vec<(Name, [(usize, Name, Option<Feature>); 2])>,
+    crosses: Vec<(Name, [Side; 2])>,
     fields: FieldEncoder,
     /// The schema's name for each column that the field encoder takes.
     field_names: Vec<(usize, String)>,

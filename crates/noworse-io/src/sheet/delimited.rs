@@ -119,7 +119,7 @@ impl Records {
             let faulted = self.faults.last().is_some_and(|fault| fault.row == row);
             if !faulted && cells.get(width..).is_none_or(|extra| !extra.iter().all(is_blank)) {
                 let message =
-                    format!("this row has {} fields, but the header has {width}", cells.len());
+                    format!("this row has {} field(s), but the header has {width}", cells.len());
                 self.faults.push(Fault::at(row, cells.len().min(width), message));
             }
             self.spans.resize(start + width, [0, 0]);

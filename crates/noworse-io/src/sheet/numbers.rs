@@ -27,7 +27,7 @@ pub(super) fn spelled(text: &[u8], decimal: Decimal) -> Option<f64> {
     }
     let is_decoration = |c: char| c.is_whitespace() || "$€£¥".contains(c);
     text = text.trim_matches(is_decoration);
-    if let Some(rest) = text.strip_prefix(['-', '−']) {
+    if let Some(rest) = text.strip_prefix(['-', '−']).or_else(|| text.strip_suffix('-')) {
         text = rest.trim_start_matches(is_decoration);
         plain.push('-');
     }
@@ -106,6 +106,7 @@ mod tests {
             ("12,5 %", Comma, Some(0.125)),
             ("1,5E-03", Comma, Some(0.0015)),
             ("−2", Point, Some(-2.0)),
+            ("2.5-", Point, Some(-2.5)),
             ("1,5", Point, None),
             ("0.125", Comma, None),
             ("12kg", Point, None),

@@ -53,8 +53,8 @@ fn tiles(review: &Review) -> Vec<Tile> {
     let summary = &review.summary;
     let gained = summary.ratio.is_some_and(|ratio| ratio < 1.0);
     vec![
-        Tile::new("Error against the current model", change(summary.ratio))
-            .detail(format_args!("total {} loss; lower is better", summary.loss_name))
+        Tile::new("Change in error", change(summary.ratio))
+            .detail(format_args!("total {} loss, against the baseline", summary.loss_name))
             .tone(if gained { Tone::Good } else { Tone::Neutral }),
         Tile::new("Worst case allowed", signed_percent(summary.alpha))
             .detail("at any moment, on any data"),
@@ -178,7 +178,7 @@ fn learned(review: &Review) -> Section {
     }
     section
         .bars(Bars::new("Weight of each candidate now", weights.map(|weight| (&weight.candidate, weight.weight))).format(percent))
-        .note("A number's correction is for one standard deviation above its mean. Names in brackets are inputs that noworse makes itself. Features that move together share their effect, so these are no causes.")
+        .note("A number's correction is for one standard deviation above its mean. Names in brackets are inputs that noworse makes itself. Features that move together share their effect, so do not read these as causes.")
 }
 
 fn details(review: &Review) -> Section {

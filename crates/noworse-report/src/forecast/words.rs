@@ -96,8 +96,8 @@ pub(super) fn promise(review: &Review) -> String {
         percent(summary.alpha)
     );
     let each = match (summary.keys, summary.segments) {
-        (0, 0) => String::new(),
-        (keys, 0) => format!(", in each of {}", plural(keys, "key")),
+        (0 | 1, 0 | 1) => String::new(),
+        (keys, 0 | 1) => format!(", in each of {}", plural(keys, "key")),
         (_, segments) => format!(", in each of {}", plural(segments, "segment")),
     };
     match (summary.labelled, summary.violations) {
@@ -178,9 +178,18 @@ pub(super) fn remedy(review: &Review) -> Option<String> {
                 compared(run.ratio)
             ))
         }
-        None if review.what_ifs.is_empty() => Some(format!(
-            "{lead} A --label-range, an --allowance or a larger --alpha lets it move sooner; a new replay with --report measures them."
-        )),
+        None if review.what_ifs.is_empty() => {
+            let range = if review.options.label_range.is_none()
+                && matches!(review.options.loss, LossKind::Squared | LossKind::Poisson)
+            {
+                "a --label-range, "
+            } else {
+                ""
+            };
+            Some(format!(
+                "{lead} It moves sooner with {range}an --allowance or a larger --alpha; a new replay with --report measures the gain."
+            ))
+        }
         None => Some(format!("{lead} An --allowance would let it move from the start.")),
     }
 }

@@ -165,7 +165,7 @@ impl Terms {
     ) -> f64 {
         let noise =
             with_scalar!(self.loss, loss => loss.noise(p[0], b[0], y), softmax => softmax::NOISE);
-        if p == b {
+        if p == b || weight == 0.0 {
             -self.promise.spendable_alpha() * (losses.1 - noise).max(0.0) * weight
         } else {
             weigh(self.promise.cost(losses.0, losses.1) + noise, weight)

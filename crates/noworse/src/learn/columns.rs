@@ -8,6 +8,9 @@ use crate::Row;
 /// The most slots. Numbers beyond them are learned as sparse features.
 const MAX_SLOTS: usize = 1 << 15;
 
+/// So many slots are cheap enough to give to any short row.
+const FEW: usize = 64;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Columns {
     /// Each slot's column.
@@ -24,11 +27,15 @@ pub(super) struct Columns {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Gathered {
     pub raw: Vec<f64>,
-    /// The positions in the row of the values whose column has no slot.
+    /// The positions in the row of the values whose column has no slot: those that will get one,
+    /// and those that are learned as sparse features.
+    pub newcomers: Vec<usize>,
     pub strays: Vec<usize>,
     row_names: Vec<u32>,
     slot_names: Vec<u32>,
     slots: Vec<u32>,
+    /// Whether such a row may open slots.
+    opens: bool,
 }
 
 impl Columns {
@@ -51,6 +58,7 @@ impl Columns {
     #[inline(always)]
     pub fn gather(&self, row: &Row<'_>, out: &mut Gathered) {
         out.raw.clear();
+        out.newcomers.clear();
         out.strays.clear();
         if row.names == self.names {
             return out.raw.extend_from_slice(row.numbers);
@@ -64,8 +72,12 @@ impl Columns {
                 // Sparse formats may repeat a feature, and mean the sum.
                 Some(raw) if row.absent_is_zero => *raw += value,
                 Some(raw) => *raw = value,
-                None if value.is_finite() => out.strays.push(i),
-                None => {}
+                None if !value.is_finite() => {}
+                // In a long row, a 1 is most likely a word.
+                None if out.opens && (value != 1.0 || row.names.len() <= FEW) => {
+                    out.newcomers.push(i)
+                }
+                None => out.strays.push(i),
             }
         }
     }
@@ -84,19 +96,16 @@ impl Columns {
             next = slot.wrapping_add(1);
             slot
         }));
+        // Every slot costs time on every row, so a row that names few of them opens no more.
+        let (named, all) =
+            (out.slots.iter().filter(|&&slot| slot != u32::MAX).count(), self.names.len());
+        out.opens = all < MAX_SLOTS && (2 * named >= all || all < FEW && names.len() <= FEW);
     }
 
-    /// How many more slots a row may open. Every slot costs time on every row, so rows that fill
-    /// few of the slots open no more.
-    #[inline(always)]
-    pub fn room(&self, row: &Row<'_>) -> usize {
-        (4 * row.names.len()).clamp(64, MAX_SLOTS).saturating_sub(self.names.len())
-    }
-
-    /// Opens slots for a row's strays.
+    /// Opens slots for a row's newcomers.
     #[inline(never)]
-    pub fn admit(&mut self, row: &Row<'_>, strays: &[usize]) {
-        for &i in strays.iter().take(self.room(row)) {
+    pub fn admit(&mut self, row: &Row<'_>, newcomers: &[usize]) {
+        for &i in newcomers.iter().take(MAX_SLOTS.saturating_sub(self.names.len())) {
             if let Err(at) = self.search(row.names[i]) {
                 self.sorted.insert(at, [row.names[i], self.names.len() as u32]);
                 self.names.push(row.names[i]);

@@ -19,7 +19,7 @@ pub(super) const OWN_NAMES: [&str; OWN] = [
     "(latest error)",
     "(error before the latest)",
     "(change of the baseline since the latest label)",
-    "(latest label)",
+    "(earlier labels)",
     "(seasonal error)",
     "(mean of recent errors)",
 ];

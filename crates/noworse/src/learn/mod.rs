@@ -393,8 +393,8 @@ impl Learner {
     /// Opens slots for new columns and updates the statistics that standardise the inputs.
     #[inline(always)]
     fn observe(&mut self, setup: &Setup, row: &Row<'_>, work: &mut Work) {
-        if !work.gathered.strays.is_empty() && self.columns.room(row) > 0 {
-            self.columns.admit(row, &work.gathered.strays);
+        if !work.gathered.newcomers.is_empty() {
+            self.columns.admit(row, &work.gathered.newcomers);
             self.columns.gather(row, &mut work.gathered);
             self.eager_until = self.labels.saturating_add(EAGER_ROWS);
             match &mut self.body {

@@ -42,7 +42,9 @@ pub(crate) struct Work {
     /// For each output in turn, those inputs' places in the table and their scaled values.
     pub(super) places: Vec<u32>,
     pub(super) scaled: Vec<f32>,
-    pub(super) all_known: bool,
+    /// How many of those each output has.
+    width: usize,
+    all_known: bool,
     /// The candidates' present corrections, and the gradient and curvature at each.
     pub(super) corrections: Vec<Block>,
     pub(super) slopes: Vec<[Block; 2]>,
@@ -62,6 +64,7 @@ impl Default for Work {
             values: Vec::new(),
             places: Vec::new(),
             scaled: Vec::new(),
+            width: 0,
             all_known: false,
             corrections: Vec::new(),
             slopes: Vec::new(),
@@ -139,10 +142,12 @@ impl Work {
         self.ids.extend_from_slice(row.tokens);
         self.values.clear();
         self.values.extend_from_slice(row.values);
-        if !self.gathered.strays.is_empty() && columns.room(row) == 0 {
-            self.values.resize(self.ids.len(), 1.0);
-            self.ids.extend(self.gathered.strays.iter().map(|&i| row.names[i]));
-            self.values.extend(self.gathered.strays.iter().map(|&i| row.numbers[i] as f32));
+        for &i in &self.gathered.strays {
+            self.ids.push(row.names[i]);
+            if row.numbers[i] != 1.0 {
+                self.values.resize(self.ids.len() - 1, 1.0);
+                self.values.push(row.numbers[i] as f32);
+            }
         }
     }
 
@@ -166,6 +171,21 @@ impl Work {
                 );
             }
         }
+        self.width = self.ids.len();
+        if !self.all_known {
+            self.drop_unknown();
+        }
+    }
+
+    /// Leaves out the inputs that have no entry yet, so that they change not even the order of sums.
+    #[inline(never)]
+    fn drop_unknown(&mut self) {
+        let known: Vec<bool> =
+            self.places[..self.ids.len()].iter().map(|&place| place != 0).collect();
+        let mut is_known = known.iter().copied().cycle();
+        self.places.retain(|_| is_known.next() == Some(true));
+        self.scaled.retain(|_| is_known.next() == Some(true));
+        self.width = known.iter().filter(|&&known| known).count();
     }
 
     /// Gives every sparse input an entry, and notes the values' sizes.
@@ -191,7 +211,7 @@ impl Work {
     /// One output's share of `places` and of `scaled`.
     #[inline(always)]
     pub(super) fn sparse(&self, output: usize) -> (&[u32], &[f32]) {
-        let part = output * self.ids.len()..(output + 1) * self.ids.len();
+        let part = output * self.width..(output + 1) * self.width;
         (&self.places[part.clone()], self.scaled.get(part).unwrap_or_default())
     }
 

@@ -113,9 +113,8 @@ impl Model {
         // A client that got no answer knows the baseline only as it gave it, perhaps as log-odds.
         let is_baseline = |served: &[f64]| {
             let mut given = Point::from_slice(served);
-            given == known.baseline
-                || self.rules.admit_prediction("served", &mut given).is_ok()
-                    && given == known.baseline
+            let is_readable = self.rules.admit_prediction("served", &mut given).is_ok();
+            served == &*known.baseline || is_readable && given == known.baseline
         };
         if fell_back && !served.is_some_and(is_baseline) {
             return Err(Error::value("served", "the prediction or the baseline", "another value"));

@@ -1,0 +1,7 @@
+//! The prediction commands, through the real binary.
+
+mod bad_input;
+mod formats;
+mod harness;
+mod live;
+mod replay;

@@ -1,0 +1,175 @@
+//! The promise against an adversary that sees each prediction, picks the label that hurts most,
+//! and delivers labels in any order or never. The sums are recomputed here in plain floats.
+
+use noworse::{Features, Guard, LabelRange, LossKind, Model, Options, Request, Span};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::textbook::{self, ALL, worst_label};
+
+const SEEDS: u64 = 40;
+const ROUNDS: usize = 300;
+const SEGMENTS: [&str; 2] = ["", "small"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Player {
+    Guard,
+    Model,
+    /// Serves the proposals as they are.
+    Unguarded,
+}
+
+struct Round {
+    id: String,
+    segment: usize,
+    baseline: Vec<f64>,
+    prediction: Vec<f64>,
+    weight: f64,
+}
+
+#[derive(Default)]
+struct Outcome {
+    violations: usize,
+    moves: usize,
+}
+
+fn pick<T: Copy>(random: &mut ChaCha8Rng, choices: &[T]) -> T {
+    choices[random.random_range(0..choices.len())]
+}
+
+fn draw(random: &mut ChaCha8Rng, loss: LossKind, scale: f64) -> Vec<f64> {
+    let mut probability = || {
+        let (plain, tiny) = (random.random::<f64>(), 10f64.powf(-20.0 * random.random::<f64>()));
+        pick(random, &[plain, plain, plain, tiny, 1.0 - tiny, 0.0, 1.0])
+    };
+    match loss {
+        LossKind::Logistic => vec![probability()],
+        LossKind::Softmax => {
+            let odds = [probability(), probability(), probability() + 1e-30];
+            odds.iter().map(|odd| odd / odds.iter().sum::<f64>()).collect()
+        }
+        LossKind::Poisson => vec![scale * random.random_range(0.0..4.0)],
+        _ => vec![scale * random.random_range(-4.0..4.0)],
+    }
+}
+
+fn hostile_options(random: &mut ChaCha8Rng, loss: LossKind, scale: f64) -> Options {
+    let mut options = textbook::options(loss, scale);
+    let is_regression = !matches!(loss, LossKind::Logistic | LossKind::Softmax);
+    let unit = if is_regression { textbook::loss(&options, &[scale], 2.0 * scale) } else { 1.0 };
+    options.alpha = pick(random, &[0.001, 0.01, 0.01, 0.5]);
+    options.allowance = pick(random, &[0.0, 0.0, 3.0 * unit]);
+    options.max_budget = pick(random, &[None, None, Some(unit)]);
+    options.expire_after = pick(random, &[None, Some(Span::Rows(30))]);
+    let ranges = [None, Some((0.0, f64::INFINITY)), Some((0.5 * scale, 3.0 * scale))];
+    options.label_range =
+        pick(random, &ranges).filter(|_| is_regression).map(|(low, high)| LabelRange { low, high });
+    options
+}
+
+fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let scale = 10f64.powi(-100 + 200 * seed as i32 / (SEEDS as i32 - 1));
+    let options = hostile_options(random, loss, scale);
+    let (mut guard, mut model) =
+        (Guard::new(options.clone()).unwrap(), Model::new(options.clone()).unwrap());
+    let (crowd, jumps) = (pick(random, &[0, 3, 20]), random.random_bool(0.3));
+    // For each segment: the loss, the baseline's loss, and the worst excess of a stretch up to now.
+    let mut sums = [[0.0; 3]; 2];
+    let (mut pending, mut outcome) = (Vec::<Round>::new(), Outcome::default());
+    for round in 0..ROUNDS {
+        let size = if jumps { scale * 10f64.powi(-random.random_range(0..30)) } else { scale };
+        let (baseline, mut proposal) = (draw(random, loss, size), draw(random, loss, size));
+        let near = pick(random, &[1.0, 1.0, 1e-3, 1e-9, 1e-15]);
+        proposal
+            .iter_mut()
+            .zip(&baseline)
+            .for_each(|(z, b)| *z = (b + near * (*z - b)).max(z.min(*b)).min(z.max(*b)));
+        let (id, segment, weight) = (
+            round.to_string(),
+            random.random_range(0..2),
+            pick(random, &[1.0, 1.0, 1.0, 0.0, 1e-3, 70.0]),
+        );
+        let mut features = Features::new();
+        features.number("x", proposal[0]).category("c", pick(random, &["u", "v"]));
+        let request =
+            Request::new(&features).baselines(&baseline).weight(weight).segment(SEGMENTS[segment]);
+        let prediction = match player {
+            Player::Guard => guard.predict_with(&id, request, &proposal).unwrap().values().to_vec(),
+            Player::Model => {
+                model.predict(&id, &request.challengers(&proposal)).unwrap().values().to_vec()
+            }
+            Player::Unguarded => proposal,
+        };
+        assert!(prediction.iter().all(|p| p.is_finite()));
+        outcome.moves += usize::from(prediction != baseline);
+        pending.push(Round { id, segment, baseline, prediction, weight });
+        while pending.len() > random.random_range(0..=crowd) {
+            let Round { id, segment, baseline, prediction, weight } =
+                pending.swap_remove(random.random_range(0..pending.len()));
+            // Kind labels build up savings and tempt the learner, before the cruel ones take all.
+            let y = match random.random_bool(if round % 100 < 30 { 0.9 } else { 0.05 }) {
+                true => worst_label(&options, &baseline, &draw(random, loss, size)),
+                false => worst_label(&options, &prediction, &baseline),
+            };
+            let taken = match player {
+                Player::Guard => guard.learn(&id, y),
+                Player::Model => model.learn(&id, y),
+                Player::Unguarded => Ok(noworse::Learned::Settled),
+            };
+            if let Err(error) = taken {
+                assert_eq!(error, noworse::Error::Expired(id));
+                continue;
+            }
+            let [ours, theirs, stretch] = &mut sums[segment];
+            *ours += weight * textbook::loss(&options, &prediction, y);
+            *theirs += weight * textbook::loss(&options, &baseline, y);
+            *stretch = (*stretch + weight * textbook::excess(&options, &prediction, &baseline, y))
+                .max(0.0);
+            let over_cap = options.max_budget.is_some_and(|cap| *stretch > cap);
+            outcome.violations += usize::from(
+                *ours > (1.0 + options.alpha) * *theirs + options.allowance || over_cap,
+            );
+        }
+    }
+    assert_eq!(
+        (guard.summary().violations, model.summary().violations),
+        (0, 0),
+        "{loss}, seed {seed}"
+    );
+    outcome
+}
+
+fn check_holds(player: Player) {
+    for loss in ALL {
+        let mut moves = 0;
+        for seed in 0..SEEDS {
+            let outcome = play(loss, seed, player);
+            assert_eq!(outcome.violations, 0, "{loss}, seed {seed}");
+            moves += outcome.moves;
+        }
+        assert!(
+            moves > SEEDS as usize * ROUNDS / 10,
+            "{loss}: staying at the baseline proves nothing"
+        );
+    }
+}
+
+#[test]
+fn the_guard_keeps_the_promise() {
+    check_holds(Player::Guard);
+}
+
+#[test]
+fn the_model_keeps_the_promise() {
+    check_holds(Player::Model);
+}
+
+#[test]
+fn without_the_guard_the_same_adversary_breaks_it() {
+    for loss in ALL {
+        let broken =
+            (0..SEEDS).filter(|&seed| play(loss, seed, Player::Unguarded).violations > 0).count();
+        assert!(broken >= 5, "{loss}: {broken}");
+    }
+}
