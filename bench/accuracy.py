@@ -1,4 +1,4 @@
-"""Replays real streams with default settings, and runs Vowpal Wabbit on the multi-class and text sets.
+"""Replays real streams with default settings, with Vowpal Wabbit beside classes and text.
 
     python bench/accuracy.py DATA_FOLDER [--noworse PATH]
 

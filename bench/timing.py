@@ -1,7 +1,6 @@
 """Runs whole processes and measures them, for the benchmarks of the command."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -43,7 +42,7 @@ class Run:
 def run(command: Command) -> Run:
     """Runs a command under GNU time, whose peak memory is free of this process's own."""
     with tempfile.NamedTemporaryFile("r") as usage:
-        timed = ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M", *map(os.fspath, command)]
+        timed = ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M", *map(str, command)]
         start = time.perf_counter()
         done = subprocess.run(timed, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start

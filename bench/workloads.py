@@ -52,7 +52,7 @@ def dense(random: np.random.Generator, sizes: list[int], columns: int = 40) -> I
 
 
 def clicks(random: np.random.Generator, sizes: list[int]) -> Iterator[Block]:
-    counts = np.geomspace(10, 1_000_000, 26).astype(int)
+    counts = [int(count) for count in np.geomspace(10, 1_000_000, 26)]
     names = [pa.array([f"{n:08x}" for n in random.integers(2**32, size=c)]) for c in counts]
     effects = [0.3 * random.normal(size=count) for count in counts]
     weights = 0.2 * random.normal(size=13)
