@@ -7,6 +7,7 @@ its own form, and every one predicts each row before it learns from it.
 """
 
 import argparse
+import json
 import time
 from collections.abc import Callable
 from functools import partial
@@ -53,7 +54,11 @@ def as_dicts(block: Block, one_hot: bool) -> list[dict[str, Any]]:
     """River takes numbers alone, so its categories come one-hot."""
     if "text" in block.strings:
         return [dict.fromkeys(line.split(), 1.0) for line in block.strings["text"].to_pylist()]
-    rows: list[dict[str, Any]] = pa.table({**block.numbers, **block.strings}).to_pylist()
+    # The values are made row by row, as a parser makes them, so a row's lie together in memory.
+    table = pa.table({**block.numbers, **block.strings})
+    lines = map(json.dumps, zip(*table.to_pydict().values(), strict=True))
+    names = table.column_names
+    rows = [dict(zip(names, json.loads(line), strict=True)) for line in lines]
     if not one_hot:
         return rows
     return [
@@ -103,6 +108,11 @@ def one_row_at_a_time(name: str, share: float, repeats: int) -> None:
         "noworse": partial(noworse_rows, rows, labels, loss=loss),
         "noworse, adagrad": partial(noworse_rows, rows, labels, loss=loss, learner="adagrad"),
     }
+    if "text" in block.strings:
+        lines = pa.table(block.strings).to_pylist()
+        for learner in ("auto", "adagrad"):
+            run = partial(noworse_rows, lines, labels, loss=loss, learner=learner, text="text")
+            runs[f"noworse, {learner}, as text"] = run
     race(f"{name}, one row at a time", runs, repeats)
 
 

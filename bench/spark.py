@@ -3,6 +3,7 @@
     python bench/spark.py [--rows 1000000] [--keys 100] [--batches 4]
 
 The rows are the clicks workload. Each label comes one micro-batch after its request.
+It needs psutil.
 """
 
 import argparse
@@ -16,9 +17,11 @@ from typing import Any
 
 import noworse.spark
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet
 import workloads
+from numpy.typing import NDArray
 from pyspark.sql import SparkSession
 
 CORES = 2
@@ -35,47 +38,60 @@ def clicks(rows: int, keys: int) -> pa.Table:
     return table
 
 
-def show(job: str, rows: int, seconds: float) -> None:
-    rate = rows / seconds / CORES
-    cores = math.ceil(BILLION_A_DAY / rate)
-    print(f"{job}: {rate:,.0f} rows a second for each core; a billion a day needs {cores} core(s)")
+def clocks() -> NDArray[np.float64]:
+    """The core-seconds on offer so far, and the CPU seconds of all of Spark's processes."""
+    processes = psutil.Process().children(recursive=True)
+    used = sum(sum(process.cpu_times()[:4]) for process in processes)
+    return np.array([CORES * time.perf_counter(), used])
+
+
+def show(job: str, rows: int, start: NDArray[np.float64]) -> None:
+    print(job)
+    for clock, seconds in zip(("wall", "CPU"), clocks() - start, strict=True):
+        rate, cores = rows / seconds, math.ceil(BILLION_A_DAY * seconds / rows)
+        print(
+            f"  {clock} time: {rate:,.0f} rows a second a core; cores for a billion a day: {cores}"
+        )
 
 
 def time_replay(spark: SparkSession, table: pa.Table, folder: Path) -> None:
     pyarrow.parquet.write_table(table, folder / "all.parquet", row_group_size=100_000)
     frame = spark.read.parquet(str(folder / "all.parquet"))
     # The first run, on a few rows, starts the workers.
-    for rows in (frame.limit(1000), frame):
-        start = time.perf_counter()
+    for rows in (frame.where("id < 5000"), frame):
+        start = clocks()
         result = noworse.spark.replay(rows, order_by="id", loss="logistic", **ROLES)
         result.predictions.write.format("noop").mode("overwrite").save()
-    show("Replay", len(table), time.perf_counter() - start)
+    show("Replay", len(table), start)
 
 
 def time_stream(spark: SparkSession, table: pa.Table, folder: Path, batches: int) -> None:
-    size, sources = len(table) // batches, []
-    for name, rows in (
-        ("requests", table.drop_columns("y")),
-        ("labels", table.select(["site", "id", "y"])),
-    ):
-        (folder / name).mkdir()
-        for batch in range(batches):
-            start = (batch - (name == "labels")) * size
+    size = len(table) // batches
+    sides = {"requests": table.drop_columns("y"), "labels": table.select(["site", "id", "y"])}
+
+    def arrive(batch: int) -> None:
+        for late, (name, rows) in enumerate(sides.items()):
+            (folder / name).mkdir(exist_ok=True)
+            part = rows.slice(max(batch - late, 0) * size, size if batch >= late else 0)
             path = folder / name / f"{batch}.parquet"
-            part = rows.slice(max(start, 0), size if start >= 0 else 0)
             pyarrow.parquet.write_table(part, path, row_group_size=size // CORES)
-            # Spark takes files in the order of their times.
-            os.utime(path, (0, time.time() - batches + batch))
-        reader = spark.readStream.schema(spark.read.parquet(str(folder / name)).schema)
-        sources.append(reader.option("maxFilesPerTrigger", 1).parquet(str(folder / name)))
-    events = noworse.spark.stream(sources[0], sources[1], loss="logistic", **ROLES).writeStream
+
+    arrive(0)
+    requests, labels = (
+        spark.readStream.schema(spark.read.parquet(path).schema)
+        .option("maxFilesPerTrigger", 1)
+        .parquet(path)
+        for path in (str(folder / name) for name in sides)
+    )
+    events = noworse.spark.stream(requests, labels, loss="logistic", **ROLES).writeStream
     events = events.option("checkpointLocation", str(folder / "state")).trigger(availableNow=True)
-    query = events.start(format="noop")
-    query.awaitTermination()
     # The first micro-batch has no labels, and starts the workers.
-    steady = query.recentProgress[1:batches]
-    seconds = sum(progress["durationMs"]["triggerExecution"] for progress in steady) / 1000
-    show(f"Stream, {size:,} requests and labels a micro-batch", size * len(steady), seconds)
+    events.start(format="noop").awaitTermination()
+    for batch in range(1, batches):
+        arrive(batch)
+    start = clocks()
+    events.start(format="noop").awaitTermination()
+    show(f"Stream, {size:,} requests and labels a micro-batch", size * (batches - 1), start)
     model = noworse.spark.load_model(spark, folder / "state")
     summary, state = model.summary, len(model.to_bytes()) / model.summary["keys"]
     print(f"{summary['labelled']:,} labels, {summary['violations']} violations")
