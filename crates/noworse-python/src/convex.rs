@@ -17,6 +17,7 @@ use crate::report::as_json;
 use crate::shared::Shared;
 
 #[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a player is made once, and lives on Python's heap")]
 enum AnyPlayer {
     Plain(AnyLearner),
     Wrapped(Box<Conservative<AnyLearner>>),
