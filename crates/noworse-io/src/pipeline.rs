@@ -9,7 +9,7 @@ use crate::Result;
 const MOST_THREADS: usize = 6;
 
 /// How many chunks each thread may be ahead.
-const AHEAD: usize = 8;
+const AHEAD: usize = 4;
 
 struct Queue<T> {
     /// The results from number `taken` on; `None` while one is being parsed.

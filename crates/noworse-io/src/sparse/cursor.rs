@@ -15,10 +15,11 @@ const RUN: usize = 128;
 pub(super) struct Run {
     pub ids: [u32; RUN],
     pub values: [f64; RUN],
+    powers: [f64; RUN],
 }
 
 impl Run {
-    pub const EMPTY: Self = Self { ids: [0; RUN], values: [0.0; RUN] };
+    pub const EMPTY: Self = Self { ids: [0; RUN], values: [0.0; RUN], powers: [1.0; RUN] };
 }
 
 /// What is wrong with a line, and the position in the chunk to blame.
@@ -129,8 +130,11 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn pairs<const DIGITS: bool>(&mut self, space: Name, run: &mut Run) -> usize {
         let (marks, mut start, mut count) = (self.marks.as_slice(), self.start, 0);
-        for (&[colon, end], (id, value)) in
-            marks.as_chunks().0.iter().zip(run.ids.iter_mut().zip(&mut run.values))
+        for (&[colon, end], (id, (value, power))) in marks
+            .as_chunks()
+            .0
+            .iter()
+            .zip(run.ids.iter_mut().zip(run.values.iter_mut().zip(&mut run.powers)))
         {
             let Some(text) = self.bytes.get(start..start + 41) else { break };
             let (length @ 1..=16, digits @ 1..=17) =
@@ -149,10 +153,14 @@ impl<'a> Cursor<'a> {
             else {
                 break;
             };
-            *value = number;
+            (*value, *power) = number;
             *id = space.child_prefix(text, length).id();
             (start, count) = (end as usize + 1, count + 1);
         }
+        run.values[..count]
+            .iter_mut()
+            .zip(run.powers.iter())
+            .for_each(|(value, power)| *value /= power);
         (self.marks, self.start) = (marks[2 * count..].iter(), start);
         count
     }
@@ -166,8 +174,8 @@ impl<'a> Cursor<'a> {
 }
 
 #[inline(always)]
-fn single_digit(byte: u8) -> Option<f64> {
-    byte.is_ascii_digit().then(|| f64::from(byte - b'0'))
+fn single_digit(byte: u8) -> Option<(f64, f64)> {
+    byte.is_ascii_digit().then(|| (f64::from(byte - b'0'), 1.0))
 }
 
 /// Whether `text` starts with `length` digits, at most eight.

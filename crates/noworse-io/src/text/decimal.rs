@@ -3,16 +3,19 @@
 
 const ONES: u64 = 0x0101_0101_0101_0101;
 
-static POWERS: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+/// The powers of ten up to 1e8, positive and negative.
+static POWERS: [[f64; 9]; 2] = [
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8],
+    [-1e0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7, -1e8],
+];
 
 /// The number in the first `length` bytes of `text`, which may go on after them.
 #[inline(always)]
 pub(crate) fn leading_number(text: &[u8], length: usize) -> Option<f64> {
     if let Some(window) = text.first_chunk()
-        && let Some(number) = short(window, length)
+        && let Some((digits, power)) = short(window, length)
     {
-        return Some(number);
+        return Some(digits / power);
     }
     general(&text[..length])
 }
@@ -28,9 +31,10 @@ fn general(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok()
 }
 
-/// An optional minus, up to 8 digits, and an optional point with up to 8 more; 15 in all.
+/// An optional minus, up to 8 digits, and an optional point with up to 8 more; 15 in all. It
+/// gives two exact numbers whose quotient is the value, so that a caller can divide many at once.
 #[inline(always)]
-pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<f64> {
+pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<(f64, f64)> {
     let negative = usize::from(text[0] == b'-');
     let length = length.wrapping_sub(negative);
     let word = |at: usize| {
@@ -38,9 +42,8 @@ pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     };
     let head = word(negative);
     if length.wrapping_sub(1) < 8 {
-        return one_word(head << (64 - 8 * length))
-            .filter(|_| text[negative] != b'.')
-            .map(|number| signed(number, negative));
+        let (digits, fraction) = one_word(head << (64 - 8 * length))?;
+        return (text[negative] != b'.').then(|| (digits, POWERS[negative][fraction]));
     }
     let whole = (non_digits(head).trailing_zeros() as usize / 8).min(length);
     let fraction = length.saturating_sub(whole + 1);
@@ -50,27 +53,23 @@ pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     if !(pointed & all_digits & (whole > 0) & (fraction <= 8) & (length <= 16)) {
         return None;
     }
-    let scale = POWERS[fraction];
+    let scale = POWERS[0][fraction];
     let digits = value(head << (64 - 8 * whole)) * scale
         + value(tail << (32 - 4 * fraction) << (32 - 4 * fraction));
-    Some(signed(digits / scale, negative))
+    Some((digits, POWERS[negative][fraction]))
 }
 
-/// Digits and at most one point, which end in the highest byte.
+/// Digits and at most one point, which end in the highest byte: their value without the point,
+/// and how many follow it.
 #[inline(always)]
-fn one_word(word: u64) -> Option<f64> {
+fn one_word(word: u64) -> Option<(f64, usize)> {
     let marks = non_digits(word);
     let point = (marks & marks.wrapping_neg()) >> 7;
     let before = point.saturating_sub(1);
     let digits = (word & before) << 8 | word & !(before | point * 0xff);
     let is_valid =
         (word & (point * 0xff) == point * u64::from(b'.' ^ 0x30)) & (non_digits(digits) == 0);
-    is_valid.then(|| value(digits) / POWERS[(point.leading_zeros() as usize / 8) & 7])
-}
-
-#[inline(always)]
-fn signed(number: f64, negative: usize) -> f64 {
-    f64::from_bits(number.to_bits() | (negative as u64) << 63)
+    is_valid.then(|| (value(digits), (point.leading_zeros() as usize / 8) & 7))
 }
 
 /// Sets the high bit of the first byte that is above 9, and maybe of later ones.
@@ -102,7 +101,7 @@ mod tests {
             let text: [u8; 24] =
                 std::array::from_fn(|_| alphabet[random.random_range(0..alphabet.len())]);
             let length = random.random_range(0..20);
-            if let Some(number) = short(&text, length) {
+            if let Some(number) = short(&text, length).map(|(digits, power)| digits / power) {
                 assert_eq!(
                     Some(number.to_bits()),
                     general(&text[..length]).map(f64::to_bits),

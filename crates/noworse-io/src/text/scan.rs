@@ -24,15 +24,17 @@ fn scan<S: Simd, const N: usize>(simd: S, padded: &[u8], marks: [u8; N]) -> Vec<
         if found.len() < count + 64 {
             found.resize(2 * found.len(), 0);
         }
-        let mut groups = found[count..count + 64].as_chunks_mut::<16>().0.iter_mut();
+        let (first, rest) = found[count..count + 64].split_at_mut(12);
         count += bits.count_ones() as usize;
-        // Writing 16 at a time, wanted or not, is cheaper than a branch for each.
-        while let Some(group) = groups.next().filter(|_| bits != 0) {
+        // Writing several at a time, wanted or not, is cheaper than a branch for each.
+        let mut take = |group: &mut [u32]| {
             for position in group {
                 *position = 64 * index as u32 + bits.trailing_zeros();
                 bits &= bits.wrapping_sub(1);
             }
-        }
+            bits != 0
+        };
+        let _ = take(first) && rest.as_chunks_mut::<4>().0.iter_mut().all(|group| take(group));
     }
     found.truncate(count);
     found

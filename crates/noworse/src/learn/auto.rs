@@ -1,4 +1,4 @@
-//! The default learner's fifteen candidates, and the schedule on which idle parts rest.
+//! The default learner's fifteen candidates.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,8 +7,8 @@ use super::head::{Head, MARGIN, SEASON};
 use super::kalman::Filter;
 use super::lanes::{self, Entry, Inputs};
 use super::mixer::Mixer;
-use super::rest::{REVIEW, Rest};
 use super::scaler::Change;
+use super::schedule::Schedule;
 use super::seasons::Seasons;
 use super::simd::*;
 use super::slopes::{CLIP, ErrorScale};
@@ -24,12 +24,6 @@ pub(super) const CANDIDATES: usize = 15;
 /// Bins, seasons and the drifting filters start after this many labels. They gain nothing sooner,
 /// and a model with many short keys is several times smaller without them.
 const WARM_UP: u64 = 128;
-
-/// No part rests in this many first labels.
-const TRIAL: u64 = 8 * REVIEW;
-
-/// A filter earns its keep with this weight in the mix.
-const LEAST_WEIGHT: f32 = 0.04;
 
 /// Filters are left out where the outputs times the squared inputs exceed this.
 const FILTER_CELLS: usize = 1 << 18;
@@ -47,8 +41,7 @@ pub(super) struct Auto {
     energy: f64,
     /// The round after the latest one with a label.
     known: u64,
-    /// One for each filter, then one for the seasons.
-    rests: [Rest; 4],
+    schedule: Schedule,
 }
 
 impl Auto {
@@ -62,7 +55,7 @@ impl Auto {
             labels: 0,
             energy: 0.0,
             known: 0,
-            rests: Default::default(),
+            schedule: Schedule::default(),
         };
         auto.grow(setup, columns);
         auto
@@ -105,7 +98,8 @@ impl Auto {
         {
             head.recall(setup.loss, margin, own);
         }
-        if let Some(seasons) = self.seasons.as_ref().filter(|_| self.rests[3].is_working()) {
+        if let Some(seasons) = self.seasons.as_ref().filter(|_| self.schedule.seasons.is_working())
+        {
             issued.own[SEASON] = seasons.predict(simd, issued.round).into();
         }
     }
@@ -142,8 +136,8 @@ impl Auto {
             if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
         self.energy += f64::from(dot(simd, &work.x, &work.x) + sparse);
         let step = ((self.labels as f64 / self.energy) as f32).sqrt();
-        // The static filter works for the others too, since they start as its copies.
-        let filtering = self.rests[..3].iter().any(Rest::is_working);
+        let thinned = self.schedule.thins(self.labels);
+        let filtering = !thinned && self.schedule.any_filter_works();
         let (width, several) = (setup.own_inputs(), self.heads.len() > 1);
         for (k, head) in self.heads.iter_mut().enumerate() {
             let [gradients, curvatures] = &work.slopes[2 * k];
@@ -158,13 +152,8 @@ impl Auto {
                 head.standardise(&work.issued.own[k * width..][..width], &mut work.x);
             }
             let slopes = (gradients.get(simd), curvatures.get(simd));
-            lanes::learn(
-                simd,
-                (&mut head.dense, &mut self.table.entries),
-                inputs(work, k),
-                slopes,
-                (step, unit),
-            );
+            let x = if thinned { inputs(work, k).first(1, work.tokens) } else { inputs(work, k) };
+            lanes::learn(simd, (&mut head.dense, &mut self.table.entries), x, slopes, (step, unit));
             head.learn(
                 simd,
                 &work.x,
@@ -175,7 +164,7 @@ impl Auto {
         }
         if !setup.linear {
             self.remember(simd, setup, feedback, unit, &work.issued);
-            self.schedule(mixer);
+            self.follow_schedule(mixer);
         }
     }
 
@@ -209,37 +198,31 @@ impl Auto {
                 head.remember(margin, y, error);
             }
         }
-        if let Some(seasons) =
-            self.seasons.as_mut().filter(|_| issued.unit > 0.0 && self.rests[3].is_working())
+        if let Some(seasons) = self
+            .seasons
+            .as_mut()
+            .filter(|_| issued.unit > 0.0 && self.schedule.seasons.is_working())
         {
             let limit = CLIP * unit;
             let error = ((error / issued.unit) as f32).max(-limit).min(limit);
             let expected = Some(issued.own[SEASON] as f32).filter(|expected| expected.is_finite());
-            self.rests[3].profit +=
+            self.schedule.seasons.profit +=
                 seasons.learn(simd, (issued.round, issued.unknown), expected.unwrap_or(0.0), error);
         }
     }
 
     #[inline(always)]
-    fn schedule(&mut self, mixer: &Mixer) {
-        for (rest, weight) in self.rests[..3].iter_mut().zip(mixer.weights[1].0) {
-            rest.profit += weight - LEAST_WEIGHT;
-        }
+    fn follow_schedule(&mut self, mixer: &Mixer) {
+        let is_reviewed =
+            self.schedule.note(self.labels, &mixer.weights, self.heads[0].dense.len());
         if self.labels == WARM_UP {
             self.seasons = (self.heads.len() == 1).then(|| Seasons::new(self.known));
-        } else if self.labels.is_multiple_of(REVIEW) {
-            // The static filter stands in for those that rest, and so has earned their weight.
-            self.rests[0].profit += (1..3)
-                .filter(|&i| !self.rests[i].is_working())
-                .map(|i| self.rests[i].profit + LEAST_WEIGHT * REVIEW as f32)
-                .sum::<f32>();
-            self.rests.iter_mut().for_each(|rest| {
-                if self.labels > TRIAL { rest.review() } else { rest.profit = 0.0 }
-            });
-        } else {
-            return;
         }
-        (1..3).for_each(|filter| self.set_working(filter, self.rests[filter].is_working()));
+        if is_reviewed || self.labels == WARM_UP {
+            (1..3).for_each(|filter| {
+                self.set_working(filter, self.schedule.filters[filter].is_working())
+            });
+        }
     }
 
     /// A filter that starts work begins as a copy of the static one.

@@ -38,6 +38,18 @@ pub(super) struct Inputs<'a> {
     pub values: &'a [f32],
 }
 
+impl Inputs<'_> {
+    /// The first few dense inputs and the first few sparse ones.
+    #[inline(always)]
+    pub fn first(self, dense: usize, sparse: usize) -> Self {
+        Self {
+            dense: &self.dense[..dense],
+            places: &self.places[..sparse],
+            values: self.values.get(..sparse).unwrap_or_default(),
+        }
+    }
+}
+
 #[inline(always)]
 pub(super) fn predict<S: Simd>(simd: S, dense: &[Entry], table: &[Entry], x: Inputs<'_>) -> V<S> {
     // Two sums by turns halve the chain of dependent additions.

@@ -39,6 +39,8 @@ pub(crate) struct Work {
     /// The ids of the sparse inputs, and their values unless all are 1.
     pub(super) ids: Vec<u32>,
     pub(super) values: Vec<f32>,
+    /// How many of those are the row's own; the rest are bins.
+    pub(super) tokens: usize,
     /// For each output in turn, those inputs' places in the table and their scaled values.
     pub(super) places: Vec<u32>,
     pub(super) scaled: Vec<f32>,
@@ -62,6 +64,7 @@ impl Default for Work {
             x: Vec::new(),
             ids: Vec::new(),
             values: Vec::new(),
+            tokens: 0,
             places: Vec::new(),
             scaled: Vec::new(),
             width: 0,
@@ -149,6 +152,7 @@ impl Work {
                 self.values.push(row.numbers[i] as f32);
             }
         }
+        self.tokens = self.ids.len();
     }
 
     /// Looks up the sparse inputs for every output.
