@@ -6,6 +6,7 @@ use std::path::Path;
 use noworse::{Closed, Model, Review};
 use serde::{Deserialize, Serialize};
 
+use crate::jobs::Expired;
 use crate::store::{self, Saved};
 use crate::{FieldEncoder, LabelReader, Result, Schema};
 
@@ -34,9 +35,7 @@ pub struct ModelFile {
     names: BTreeMap<u32, String>,
     /// The fingerprints of the files that it has replayed.
     pub(crate) replayed: Vec<[u8; 16]>,
-    /// Rounds that expiry settled in a `predict` job, for the next `learn` job to write.
-    pub(crate) expired: Vec<Closed>,
-    pub(crate) expired_are_written: bool,
+    pub(crate) expired: Expired,
 }
 
 impl Saved for ModelFile {
@@ -50,7 +49,7 @@ impl Saved for ModelFile {
             [&row.baseline, &row.prediction].iter().all(|point| point.len() == terms.loss.outputs())
                 && row.y.is_none_or(|y| terms.check_label(y).is_ok())
         };
-        if self.expired.iter().all(fits) {
+        if self.expired.all().all(fits) {
             Ok(())
         } else {
             Err(noworse::Error::State("its expired rounds do not fit its loss".to_owned()))
@@ -71,8 +70,7 @@ impl ModelFile {
             schema,
             names: BTreeMap::new(),
             replayed: Vec::new(),
-            expired: Vec::new(),
-            expired_are_written: false,
+            expired: Expired::default(),
         }
     }
 
@@ -93,7 +91,10 @@ impl ModelFile {
 
     /// A reader for this model's labels.
     pub fn label_reader(&self) -> noworse::Result<LabelReader> {
-        LabelReader::new(self.model.options(), self.schema.roles.positive.as_deref())
+        let mut reader =
+            LabelReader::new(self.model.options(), self.schema.roles.positive.as_deref())?;
+        reader.negative = self.schema.negative;
+        Ok(reader)
     }
 
     /// Keeps features' names, up to a limit, so that a review can show them.
@@ -116,7 +117,13 @@ impl ModelFile {
             live,
             self.names.iter().map(|(&id, name)| (id, name.as_str())),
         );
-        Review { label_time: self.schema.roles.label_time.clone(), ..review }
+        let roles = &self.schema.roles;
+        // With no delay, a label that is issued ahead comes at the time of its outcome.
+        let outcome = roles
+            .time
+            .as_ref()
+            .filter(|_| roles.issue_time.is_some() && review.summary.delay.is_zero());
+        Review { label_time: roles.label_time.as_ref().or(outcome).cloned(), ..review }
     }
 
     pub(crate) fn name(&self, id: u32) -> Option<&str> {

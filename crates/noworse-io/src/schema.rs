@@ -171,6 +171,10 @@ pub struct Schema {
     pub taken: Vec<String>,
     /// Whether the valued features of VW text or LIBSVM are few enough to be numeric columns.
     pub dense: Option<bool>,
+    /// A hash of the label that was not the `positive` one, so that a third is refused.
+    pub negative: Option<f64>,
+    /// The time of the last replayed row.
+    pub last_time: Option<noworse::Time>,
     /// The order of day and month that earlier files showed.
     pub date_order: Option<DateOrder>,
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use noworse::{Error, LossKind, Model, Options, Span};
+use noworse::{Error, LossKind, Model, Options};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -251,20 +251,21 @@ impl Settings {
             self.expire_label(file.model.options(), roles.positive.as_deref())?
                 .map(|y| ("expire_label".to_owned(), y.into())),
         );
-        if let Some((name, value)) =
-            given.iter().find(|&(name, value)| name != "delay" && saved[name] != *value)
-        {
+        if let Some((name, value)) = given.iter().find(|&(name, value)| {
+            name != "delay"
+                && saved[name] != *value
+                && !(name == "expire_after" && saved[name].is_null())
+        }) {
             return Err(contradiction(name, &saved[name], value));
         }
         if self.gives("delay") {
-            file.model.set_delay(self.delay())?;
+            file.model.set_delay(self.given().delay)?;
+        }
+        if self.gives("expire_after") {
+            file.model.set_expiry(self.given().expire_after)?;
         }
         file.schema.roles = roles;
         Ok(())
-    }
-
-    fn delay(&self) -> Span {
-        self.given().delay
     }
 }
 

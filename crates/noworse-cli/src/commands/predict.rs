@@ -73,10 +73,11 @@ pub fn run(args: Args, console: &Console) -> Result {
     let listed = (destination == Destination::Memory)
         .then(|| lines.lines().map(serde_json::from_str).collect::<serde_json::Result<_>>());
     let text = format!(
-        "Issued {} and repeated {}; {} pending.",
+        "Issued {} and repeated {}; {} pending, and {} expired so far.",
         plural(counts.predicted, "prediction"),
         count(counts.repeated),
-        count(review.summary.pending)
+        count(review.summary.pending),
+        count(review.summary.expired)
     );
     console.result(
         &Output { review: &review, counts: &counts, predictions: listed.transpose()? },

@@ -4,4 +4,5 @@ mod bad_input;
 mod formats;
 mod harness;
 mod live;
+mod misreads;
 mod replay;

@@ -23,7 +23,7 @@ pub(super) fn open_log(
 /// Reads the ids and labels of a log.
 pub(super) struct LogReader {
     reader: LabelReader,
-    style: Option<Style>,
+    pub style: Option<Style>,
     pub id: Vec<usize>,
     key: Vec<usize>,
     pub target: usize,

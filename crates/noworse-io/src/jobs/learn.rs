@@ -4,11 +4,13 @@ use std::path::Path;
 
 use noworse::{Label, Learned, Model};
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::join::{Entries, LogReader, open_log};
 use super::{Watcher, plan};
 use crate::escape::unescape;
 use crate::predictions::{Destination, Finished, Layout, Line, Writer};
+use crate::rows::Style;
 use crate::{Error, ModelFile, Result, Settings};
 
 /// The most rejected rows that are listed.
@@ -53,7 +55,7 @@ pub fn learn(
 ) -> Result<(Learning, Option<Finished>)> {
     let roles = file.schema.roles.clone();
     settings.apply_to(file)?;
-    plan::drop_outcomes(file, watcher);
+    plan::drop_outcomes(file, watcher)?;
     let mut sheet = open_log(path, settings, Some(file))?;
     let mut reader = LogReader::new(&sheet, file, true)?;
     // The labels' table may spell the id otherwise than the next one to predict.
@@ -68,10 +70,13 @@ pub fn learn(
         ..layout
     };
     let mut writer = to.map(|to| Writer::new(to, layout, true)).transpose()?;
-    if let Some(writer) = &mut writer {
-        file.expired.iter().try_for_each(|row| writer.write(&Line::from(row)))?;
+    // A job is known by its first rows.
+    let first =
+        reader.id.iter().chain([&reader.target]).flat_map(|&column| sheet.first_cells(column));
+    let job = first.fold(0, |hash, cell| xxh3_64_with_seed(cell.lossy().as_bytes(), hash));
+    for round in file.expired.claim(job) {
+        writer.iter_mut().try_for_each(|writer| writer.write(&Line::from(round)))?;
     }
-    file.expired_are_written = !file.expired.is_empty();
     let (mut counts, mut written, mut rows) =
         (Learning::default(), foldhash::HashSet::default(), 0);
     while let Some(page) = sheet.next_unchecked()? {
@@ -123,6 +128,7 @@ pub fn learn(
             return Err(Error::Interrupted);
         }
     }
+    file.schema.negative = file.schema.negative.or(reader.style.and_then(Style::named));
     Ok((counts, writer.map(Writer::finish).transpose()?))
 }
 

@@ -1,6 +1,7 @@
 //! Whole jobs on files and tables: replay, predict, learn and audit.
 
 mod audit;
+mod expired;
 mod join;
 mod leak;
 mod learn;
@@ -12,6 +13,7 @@ mod visit;
 mod what_if;
 
 pub use audit::{Audited, audit};
+pub(crate) use expired::Expired;
 pub use learn::{Learning, Rejected, learn};
 pub use predict::{Predicting, predict};
 pub use replay::{Replay, Replayed};

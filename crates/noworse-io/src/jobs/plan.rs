@@ -171,12 +171,11 @@ fn fit_table(
         }
         None => note_unused(sheet, file, watcher),
     }
-    drop_outcomes(file, watcher);
-    Ok(())
+    drop_outcomes(file, watcher)
 }
 
 /// A label that was in the table which made the model, under no role, must not stay a feature.
-pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) {
+pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) -> Result<()> {
     let crate::Schema { roles, columns, taken, .. } = &mut file.schema;
     let is_outcome = |name: &str| {
         roles.target.iter().chain(&roles.label_time).any(|outcome| same_name(outcome, name))
@@ -185,6 +184,14 @@ pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) {
         columns.extract_if(.., |column| is_outcome(&column.name)).collect::<Vec<_>>()
     }) {
         if column.kind != Kind::Either {
+            if file.model.has_replayed() || file.model.summary().labelled > 0 {
+                return Err(Error::option(
+                    "target",
+                    "a column that the model has not learned from as a feature",
+                    column.name,
+                )
+                .into());
+            }
             watcher.note(&format!(
                 "The column {:?} is the outcome, so it is no longer a feature.",
                 column.name
@@ -192,6 +199,7 @@ pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) {
         }
         taken.push(column.name);
     }
+    Ok(())
 }
 
 /// A replay that has times must be told when labels come, and durations need times.

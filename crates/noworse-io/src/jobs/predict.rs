@@ -75,12 +75,7 @@ pub fn predict(
     })?;
     file.model.end_job();
     file.model.keep_journal(false);
-    if counts.predicted > 0 {
-        if std::mem::take(&mut file.expired_are_written) {
-            file.expired.clear();
-        }
-        file.expired.extend(file.model.take_journal());
-    }
+    file.expired.unclaimed.extend(file.model.take_journal());
     first_skipped.iter().for_each(|first| {
         watcher.note(&format!("Skipped {} bad row(s). The first: {first}", counts.skipped))
     });

@@ -35,6 +35,7 @@ pub(super) fn read(
                 Err(message) => batch.faults.push(Fault::named(row, &label_column, message)),
             }
         }
+        file.schema.negative = file.schema.negative.or(style.named());
         batch.seal();
         file.note_names(std::mem::take(&mut batch.names));
         consume(file, batch)

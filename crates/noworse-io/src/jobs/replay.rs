@@ -78,6 +78,7 @@ struct Run {
     skipped: u64,
     first_skipped: Option<String>,
     started: bool,
+    went_back: bool,
 }
 
 impl Replay {
@@ -182,6 +183,15 @@ impl Replay {
         let fingerprint = reader::read(input, file, (purpose, attached), |file, mut batch| {
             run.log.iter_mut().for_each(|log| log.fill(&mut batch));
             run.rows += batch.count() as u64;
+            let times =
+                if batch.issue_times.is_empty() { &batch.times } else { &batch.issue_times };
+            for (row, &time) in times.iter().enumerate().filter(|(_, time)| time.is_some()) {
+                let is_earlier = time < std::mem::replace(&mut file.schema.last_time, time);
+                if is_earlier && !batch.has_keys() && !std::mem::replace(&mut run.went_back, true) {
+                    let place = batch.heading.place.line(batch.lines[row]);
+                    watcher.note(&format!("{place}: time goes backwards here. Rows are replayed as they come, so later ones teach earlier ones, which may flatter the result."));
+                }
+            }
             match &mut gathered {
                 Some(earlier) => earlier.append(batch),
                 None => gathered = Some(batch),
@@ -248,7 +258,8 @@ impl Run {
         // Otherwise each row's label is known to count as soon as the row is read.
         let waits = file.schema.roles.label_time.is_some()
             || options.expire_after.is_some()
-            || options.expire_label.is_some();
+            || options.expire_label.is_some()
+            || options.max_budget.is_some() && file.schema.roles.issue_time.is_some();
         if waits {
             self.in_order = Some(InOrder::default());
             self.written = file.model.held_back().iter().map(|row| row.row).collect();

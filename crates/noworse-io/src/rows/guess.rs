@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use noworse::{LossKind, MAX_CLASSES};
 
-use super::labels::{binary, canonical};
+use super::labels::{binary, canonical, lacks_label};
 use crate::Result;
 use crate::schema::{Column, Kind, Roles};
 use crate::sheet::{Cell, Decimal, Sheet};
@@ -23,10 +23,12 @@ pub(crate) struct Shown {
 }
 
 impl Shown {
-    pub fn new<'a>(labels: impl Iterator<Item = Cell<'a>>, decimal: Decimal) -> Self {
+    pub fn new<'a>(labels: impl Iterator<Item = Cell<'a>> + Clone, decimal: Decimal) -> Self {
         let mut shown = Self::default();
-        for cell in labels.filter(|cell| !cell.is_missing()) {
-            let is_number = cell.number(decimal).is_some();
+        let words = labels.clone().any(|cell| binary(cell, decimal).is_none())
+            && labels.clone().all(|cell| cell.number(decimal).is_none_or(f64::is_nan));
+        for cell in labels.filter(|&cell| !lacks_label(cell, words)) {
+            let is_number = cell.number(decimal).is_some_and(|y| !y.is_nan());
             shown.count += 1;
             shown.numbers += usize::from(is_number);
             shown.binaries +=

@@ -14,6 +14,16 @@ pub struct LabelReader {
     /// Each class by its name, and by its [`canonical`] name.
     indices: HashMap<String, usize>,
     positive: Option<String>,
+    /// The code of the other label, once a file has shown it.
+    pub(crate) negative: Option<f64>,
+}
+
+const THIRD_LABEL: &str =
+    "this is a second label beside the --positive one, but logistic loss has two classes";
+
+/// Whether a label is missing. Among `words`, `none` is a class like any other.
+pub(super) fn lacks_label(cell: Cell<'_>, words: bool) -> bool {
+    cell.is_missing() && !(words && cell.lossy().eq_ignore_ascii_case("none"))
 }
 
 /// One spelling for all of `Spam`, `spam`, and of `1`, `1.0`, `+1`.
@@ -43,7 +53,7 @@ impl LabelReader {
             classes.iter().map(|name| canonical(name.as_str().into(), Decimal::Point)).zip(0..);
         let indices = loose.chain(classes.iter().cloned().zip(0..)).collect();
         let positive = positive.map(|name| canonical(name.into(), Decimal::Point));
-        Ok(Self { terms: options.terms()?, classes, indices, positive })
+        Ok(Self { terms: options.terms()?, classes, indices, positive, negative: None })
     }
 
     /// A cell's label, `None` if it is missing, or what is wrong with it.
@@ -81,14 +91,21 @@ impl LabelReader {
     fn logistic(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
         if let Some(positive) = &self.positive {
             let name = canonical(cell, decimal);
-            if name == *positive {
+            let (wanted, given) =
+                (binary(positive.as_str().into(), Decimal::Point), binary(cell, decimal));
+            if name == *positive || wanted.is_some() && wanted == given {
                 return Ok(1.0);
             }
             // Where the positive label is a word of its own, 0 and 1 keep their meaning.
-            let is_plain = cell.number(decimal).is_some()
-                && binary(positive.as_str().into(), Decimal::Point).is_none();
-            if !(cell.is_missing() || is_plain) {
-                return Ok(-2.0 - f64::from(Name::new(name).id()));
+            let is_plain = wanted.is_none() && cell.number(decimal).is_some_and(|y| !y.is_nan());
+            if !(is_plain || lacks_label(cell, wanted.is_none())) {
+                let name = given.filter(|y| !y.is_nan()).map_or(name, |y| y.to_string());
+                let code = -2.0 - f64::from(Name::new(name).id());
+                return if self.negative.is_none_or(|known| known == code) {
+                    Ok(code)
+                } else {
+                    Err(format!("{}: {THIRD_LABEL}", cell.shown()))
+                };
             }
         }
         binary(cell, decimal).filter(|&y| y.is_nan() || y == -1.0 || (0.0..=1.0).contains(&y)).ok_or_else(|| {
@@ -101,7 +118,7 @@ impl LabelReader {
         let name = cell.lossy();
         match self.indices.get(&*name).or_else(|| self.indices.get(&canonical(cell, decimal))) {
             Some(&index) => Ok(index as f64),
-            None if cell.is_missing() => Ok(f64::NAN),
+            None if lacks_label(cell, self.classes[0].parse::<f64>().is_err()) => Ok(f64::NAN),
             None => Err(format!(
                 "{} (list all with --classes or --baseline)",
                 no_such("class", &name, &self.classes)
@@ -115,6 +132,11 @@ impl LabelReader {
 pub(crate) struct Style(Option<f64>);
 
 impl Style {
+    /// The code of the negative label, if that is the other of a `positive` one.
+    pub fn named(self) -> Option<f64> {
+        self.0.filter(|&code| code < -1.0)
+    }
+
     /// Turns a logistic [code](LabelReader::code) into its label.
     #[inline]
     pub fn settle(&mut self, code: f64) -> Result<f64, &'static str> {
@@ -124,7 +146,7 @@ impl Style {
         match self.0 {
             // `&` keeps the label, which is hard to predict, out of the branch.
             Some(first) if (code <= 0.0) & (code != first) => Err(if code.min(first) < -1.0 {
-                "this is a second label beside the --positive one, but logistic loss has two classes"
+                THIRD_LABEL
             } else {
                 "the labels mix 0 and -1; use 0/1 or -1/1 throughout, or another --loss"
             }),

@@ -65,7 +65,8 @@ pub(crate) fn joined(
             }
             Some(_) => {}
         }
-        then(&text.unwrap_or_default());
+        let text = text.unwrap_or_default();
+        then(&text[..crate::sheet::without_zero_fraction(text.as_bytes()).len()]);
     };
     if let [column] = *columns {
         page.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));

@@ -26,13 +26,16 @@ impl<'a> Text<'a> {
         self.onward[..self.length].trim_ascii()
     }
 
-    /// Whether it surely is neither padded, nor a word for a missing value, nor true or false.
+    /// Whether it surely is neither padded, nor like `3.0`, nor a word for a missing value, nor true or false.
     #[inline(always)]
     fn is_plain(self) -> bool {
-        let [first, .., last] = self.onward[..self.length] else {
+        let text @ &[first, .., last] = &self.onward[..self.length] else {
             return self.length == 1 && self.onward[0].is_ascii_alphanumeric();
         };
-        (first > b' ') & (last > b' ') & ((self.length > 5) | !MAY_BE_SPECIAL[usize::from(first)])
+        (first > b' ')
+            & (text[text.len() - 2] != b'.')
+            & (last > b' ')
+            & ((self.length > 5) | !MAY_BE_SPECIAL[usize::from(first)])
     }
 }
 
@@ -79,6 +82,14 @@ impl<'a> From<&'a str> for Cell<'a> {
     }
 }
 
+/// `3` for `3.0`, which is how a whole number is saved from a column that has a gap.
+pub(crate) fn without_zero_fraction(text: &[u8]) -> &[u8] {
+    let is_whole = |digits: &[u8]| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
+    text.strip_suffix(b".0")
+        .filter(|whole| is_whole(whole.strip_prefix(b"-").unwrap_or(whole)))
+        .unwrap_or(text)
+}
+
 fn is_missing_word(text: &[u8]) -> bool {
     const WORDS: [&str; 13] =
         ["", "na", "n/a", "nan", "-nan", "nat", "null", "none", "#n/a", "<na>", "\\n", "-", "?"];
@@ -91,7 +102,7 @@ fn unusual_text(text: &[u8], column: Name) -> Option<Name> {
     let text = Some(text.trim_ascii()).filter(|text| !is_missing_word(text))?;
     let flag =
         [b"true".as_slice(), b"false"].into_iter().find(|flag| text.eq_ignore_ascii_case(flag));
-    Some(column.child(flag.unwrap_or(text)))
+    Some(column.child(flag.unwrap_or(without_zero_fraction(text))))
 }
 
 impl<'a> Cell<'a> {
@@ -112,7 +123,7 @@ impl<'a> Cell<'a> {
         match self {
             Self::Missing => Some(f64::NAN),
             Self::Text(text) => {
-                let plain = if decimal == Decimal::Point {
+                let plain = if decimal != Decimal::Comma {
                     leading_number(text.onward, text.length)
                 } else {
                     None

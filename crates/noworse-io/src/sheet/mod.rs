@@ -36,6 +36,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::{Format, Input};
 use crate::text::{Chunks, Progress};
 use crate::{Place, Result};
+pub(crate) use cell::without_zero_fraction;
 pub use cell::{Cell, Text};
 pub use flatten::{Leaves, flatten, without_nan};
 pub use numbers::Decimal;
@@ -201,13 +202,13 @@ impl Sheet {
         }
     }
 
-    /// A column's own cells decide its decimal mark, and else the other columns do.
+    /// Decides each column's decimal mark. Formats with types always use the point.
     fn find_decimals(&mut self, stated: Option<Decimal>) {
         let separator = self.rest.separator();
         let mut each = vec![Evidence::default(); self.columns().len()];
         let mut all = Evidence::default();
         for (column, evidence) in
-            each.iter_mut().enumerate().filter(|_| stated.is_none() && !self.is_loose())
+            each.iter_mut().enumerate().filter(|_| stated.is_none() && separator.is_some())
         {
             for (row, cell) in self.first_cells(column).enumerate() {
                 let Cell::Text(text) = cell else { break };
@@ -215,19 +216,12 @@ impl Sheet {
             }
             all.merge(evidence);
         }
-        // Where commas separate cells, a comma inside one is weak evidence for other columns.
-        let shared = all.verdict().filter(|&decimal| {
-            decimal == Decimal::Point
-                || separator != Some(b',')
-                || each.iter().all(|e| e.verdict() != Some(Decimal::Point))
-        });
-        let decided = |evidence: &Evidence| stated.or(evidence.verdict()).or(shared);
+        let decided = |evidence: &Evidence| match separator {
+            Some(separator) => stated.or_else(|| evidence.decide(&all, separator)),
+            None => Some(Decimal::Point),
+        };
         let doubt = |(column, evidence): (usize, &Evidence)| {
-            let (row, _) = evidence.doubt.filter(|&(_, mark)| {
-                decided(evidence).is_none()
-                    && (mark == b',') != (separator == Some(b','))
-                    && (mark == b',' || separator == Some(b';'))
-            })?;
+            let (row, _) = evidence.doubt.filter(|_| decided(evidence).is_none())?;
             let (page, row) = self.first_rows().nth(row)?;
             Some((page.line(row), page.cell(row, column).shown()))
         };

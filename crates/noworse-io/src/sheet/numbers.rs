@@ -13,11 +13,19 @@ pub enum Decimal {
     /// `1.234,5`
     #[serde(alias = ",")]
     Comma,
+    /// Not shown by the first rows: either will do, and `1,234` is refused.
+    #[serde(skip)]
+    Open,
 }
 
 /// Reads a number that is not in the plain form.
 #[inline(never)]
 pub(super) fn spelled(text: &[u8], decimal: Decimal) -> Option<f64> {
+    if decimal == Decimal::Open {
+        return spelled(text, Decimal::Point)
+            .xor(spelled(text, Decimal::Comma))
+            .or_else(|| fast_float2::parse(text).ok());
+    }
     let (point, group) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
     let mut text = str::from_utf8(text).ok()?.trim();
     let mut plain = String::with_capacity(text.len() + 3);
@@ -81,7 +89,25 @@ impl Evidence {
         self.commas += other.commas;
     }
 
-    pub fn verdict(&self) -> Option<Decimal> {
+    /// The column's mark, or `None` if its cells can be read in two ways. Other columns, whose
+    /// evidence is in `all`, may be lists or versions, so they only confirm what is usual for
+    /// the separator, or that a doubtful mark is a decimal one.
+    pub fn decide(&self, all: &Self, separator: u8) -> Option<Decimal> {
+        use Decimal::{Comma, Open, Point};
+        match (self.verdict(), self.doubt.map(|(_, mark)| mark), separator, all.verdict()) {
+            (Some(own), ..) => Some(own),
+            (_, Some(b','), b',', _) => (all.commas == 0).then_some(Point),
+            (_, _, b',', _) => Some(Point),
+            (_, None, b';', Some(Comma))
+            | (_, Some(b','), _, Some(Comma))
+            | (_, Some(b'.'), b';', Some(Comma)) => Some(Comma),
+            (_, None, ..) => Some(Open),
+            (_, Some(b'.'), _, Some(Point)) | (_, Some(b'.'), b'\t' | b'|', None) => Some(Point),
+            _ => None,
+        }
+    }
+
+    fn verdict(&self) -> Option<Decimal> {
         match (self.points, self.commas) {
             (0, 0) => None,
             (points, commas) if points >= commas.min(8) => Some(Decimal::Point),

@@ -218,5 +218,15 @@ pub(crate) const NOT_UTF8: &str = "this is not UTF-8; save the file as UTF-8";
 
 #[cold]
 pub(crate) fn not_a_number(cell: Cell<'_>) -> String {
-    format!("{} is not a number", cell.shown())
+    let is_doubtful =
+        [Decimal::Point, Decimal::Comma].into_iter().any(|mark| cell.number(mark).is_some());
+    format!(
+        "{} is not a number{}",
+        cell.shown(),
+        if is_doubtful {
+            " as this column writes them; --decimal point or --decimal comma says which mark is meant"
+        } else {
+            ""
+        }
+    )
 }

@@ -25,7 +25,7 @@ enum Counting {
     /// Seconds since 1970, or milli-, micro- or nanoseconds if it is too large for that.
     #[default]
     Epoch,
-    /// `20240131`.
+    /// `20240131` or `202401310800`.
     Digits,
     /// A spreadsheet's days since 1899-12-30.
     Serial,
@@ -89,7 +89,20 @@ impl TimeStyle {
                 _ => None,
             })
         };
-        Self { order: stated.or_else(shown).or(remembered), counting, decimal }
+        // Dates with dots come from places that write the day first.
+        let dotted = || {
+            present
+                .clone()
+                .next()
+                .filter(|cell| {
+                    cell.lossy()
+                        .split(' ')
+                        .next()
+                        .is_some_and(|date| date.matches('.').count() >= 2)
+                })
+                .map(|_| DateOrder::Dmy)
+        };
+        Self { order: stated.or_else(shown).or(remembered).or_else(dotted), counting, decimal }
     }
 
     /// A cell's time, `None` if it is missing, or why it is no time.
@@ -160,10 +173,22 @@ fn iso(cell: Cell<'_>) -> Option<Time> {
     )
 }
 
+/// `YYYYMM`, then maybe the day, hour, minute and second, two digits each.
 fn from_digits(number: f64) -> Option<Time> {
-    let digits = Some(number as i64)
-        .filter(|digits| number.fract() == 0.0 && (19_000_000..22_000_000).contains(digits))?;
-    day(digits / 10_000, digits / 100 % 100, digits % 100)
+    let digits = Some(number as i64).filter(|digits| number.fract() == 0.0 && *digits > 0)?;
+    let pairs = match digits.ilog10() + 1 {
+        length @ (6 | 8 | 10 | 12 | 14) => length / 2 - 2,
+        _ => return None,
+    };
+    let year = digits / 100i64.pow(pairs);
+    let [month, date, hour, minute, second] = [1, 2, 3, 4, 5]
+        .map(|pair| pairs.checked_sub(pair).map(|rest| digits / 100i64.pow(rest) % 100));
+    // Ten digits up to 1999 are also the seconds since 1970 of our own time.
+    let years = if pairs == 3 { 2000..2100 } else { 1900..2200 };
+    let [hour, minute, second] = [hour, minute, second].map(Option::unwrap_or_default);
+    let start = day(year, month?, date.unwrap_or(1))
+        .filter(|_| years.contains(&year) && hour < 24 && minute < 60 && second < 60)?;
+    Some(start + ((hour * 60 + minute) * 60 + second) * 1_000_000)
 }
 
 fn day(year: i64, month: i64, day: i64) -> Option<Time> {
@@ -210,8 +235,6 @@ fn dates(text: &str, uncut: &str) -> Option<[Option<Time>; 2]> {
         (Some(m), &[y]) if y.len() == 4 => [day(year(y)?, m, 1); 2],
         (None, &[y, m]) if y.len() == 4 => [day(year(y)?, value(m)?, 1); 2],
         (None, &[y, m, d]) if y.len() == 4 => [day(year(y)?, value(m)?, value(d)?); 2],
-        // Dates with dots come from places that write the day first.
-        (None, &[d, m, y]) if text.contains('.') => [day(year(y)?, value(m)?, value(d)?); 2],
         (None, &[a, b, y]) => {
             [day(year(y)?, value(b)?, value(a)?), day(year(y)?, value(a)?, value(b)?)]
         }
@@ -271,6 +294,7 @@ mod tests {
             "Thu, 14 Mar 2024 15:05:00 -0500",
             "March 14th, 2024 8:05 p.m.",
             "14-Mar-24 20:05",
+            "202403142005",
             "1710446700",
             "1710446700000",
             "45365.836805556",

@@ -41,6 +41,8 @@ pub(super) struct Held {
     pub due: i64,
     pub round: u64,
     pub slot: u32,
+    /// When its outcome happens, before which no count of rounds can deliver it.
+    pub happens: Option<Time>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -209,7 +211,9 @@ impl Desk {
     /// The next held label that is due by `now`.
     #[inline]
     pub fn next_due(&mut self, now: i64) -> Option<Held> {
-        self.held.peek().filter(|Reverse(held)| held.due <= now)?;
+        self.held.peek().filter(|Reverse(held)| {
+            held.due <= now && (held.happens <= self.clock || now == i64::MAX)
+        })?;
         self.held.pop().map(|Reverse(held)| held)
     }
 

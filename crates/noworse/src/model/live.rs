@@ -32,7 +32,10 @@ impl Model {
         self.state.rows += 1;
         let mut counter =
             self.state.series[at].counter(&self.rules, request.key, true, &mut self.scratch);
-        counter.tick(request.time);
+        // A job's rows are issued at one moment, however far ahead they look: that of its first.
+        if counter.rules.job == 0 || counter.desk.job != counter.rules.job {
+            counter.tick(request.time);
+        }
         counter.expire();
         with_segment(request, |row| {
             let account = counter.open(request, row);
@@ -149,9 +152,11 @@ impl Model {
         Ok(Learned::Settled)
     }
 
-    /// The round that a label settled, while its id is remembered.
+    /// The round that a label settled in the ledger of [`summary`](Self::summary), while its id is
+    /// remembered.
     pub fn settled(&self, key: &str, id: &str) -> Option<Closed> {
-        let (_, desk, _, known) = self.find(key, id)?;
+        let (_, desk, _, known) =
+            self.find(key, id).filter(|(live, ..)| *live == self.state.live)?;
         let (y, served) = match known.state {
             State::Settled(y) => (y, &known.prediction),
             State::FellBack(y) => (y, &known.baseline),

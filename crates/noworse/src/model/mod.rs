@@ -130,8 +130,20 @@ impl Model {
                 delay,
             ));
         }
-        Options { delay, ..self.state.options.clone() }.terms()?;
-        (self.state.options.delay, self.rules.delay) = (delay, delay);
+        self.retime(Options { delay, ..self.state.options.clone() })
+    }
+
+    /// Changes when predictions expire. Those that are pending keep their deadlines by the clock.
+    pub fn set_expiry(&mut self, expire_after: Option<Span>) -> Result<()> {
+        self.retime(Options { expire_after, ..self.state.options.clone() })
+    }
+
+    /// Takes options that differ in their timing alone.
+    fn retime(&mut self, options: Options) -> Result<()> {
+        let Rules { delay, expire_rows, expire_time, expiry_is_stated, .. } = Rules::new(&options)?;
+        self.rules =
+            Rules { delay, expire_rows, expire_time, expiry_is_stated, ..self.rules.clone() };
+        self.state.options = options;
         Ok(())
     }
 

@@ -307,7 +307,7 @@ impl Counter<'_> {
         let expires = y.is_none() || example.label_time.is_some() || self.rules.expiry_is_stated;
         let slot = self.keep((request, row), account, id, number, expires);
         if let Some(y) = y {
-            self.hold(slot, y, due);
+            self.hold(slot, y, due, example.event_time);
         }
         if !grouped {
             self.release_due();
@@ -348,7 +348,7 @@ impl Counter<'_> {
     }
 
     #[inline]
-    fn hold(&mut self, slot: u32, y: f64, due: Option<Time>) {
+    fn hold(&mut self, slot: u32, y: f64, due: Option<Time>, happens: Option<Time>) {
         let rows = if let Span::Rows(rows) = self.rules.delay { rows } else { 0 };
         let ticket = &mut self.desk.tickets[slot as usize];
         let round = ticket.round;
@@ -358,6 +358,7 @@ impl Counter<'_> {
             due: due.unwrap_or(round.wrapping_add(rows) as i64),
             round,
             slot,
+            happens: happens.filter(|_| due.is_none()),
         }));
     }
 
@@ -370,7 +371,7 @@ impl Counter<'_> {
             State::Settled(first) | State::FellBack(first) => first,
             State::Open(slot) => {
                 let Some(first) = self.desk.tickets[slot as usize].held else {
-                    self.hold(slot, y, due);
+                    self.hold(slot, y, due, None);
                     return Ok(Fate::Labelled);
                 };
                 first

@@ -7,7 +7,8 @@ use crate::learn::Setup;
 use crate::options::MAX_CHALLENGERS;
 use crate::{Error, LearnerKind, Options, Request, Result, Span};
 
-/// Without `expire_after`, a prediction expires after this many later ones, or this long.
+/// Without `expire_after`, a prediction expires after this many later ones, or this long
+/// after its label is due.
 const DEFAULT_EXPIRY: (u64, i64) = (1_000_000, 30 * Span::DAY);
 
 /// What the first request fixes for all later ones.
@@ -41,7 +42,10 @@ impl Rules {
     pub fn new(options: &Options) -> Result<Self> {
         let terms = options.terms()?;
         let (expire_rows, expire_time) = match options.expire_after {
-            None => (DEFAULT_EXPIRY.0, Some(DEFAULT_EXPIRY.1)),
+            None => {
+                let delay = if let Span::Time(delay) = options.delay { delay } else { 0 };
+                (DEFAULT_EXPIRY.0, Some(DEFAULT_EXPIRY.1.saturating_add(delay)))
+            }
             Some(Span::Rows(rows)) => (rows, None),
             Some(Span::Time(time)) => (u64::MAX, Some(time)),
         };

@@ -277,6 +277,7 @@ impl Counter<'_> {
             ticket.deadline = self
                 .desk
                 .clock
+                .max(request.time)
                 .zip(self.rules.expire_time)
                 .map(|(now, life)| now.saturating_add(life));
             self.desk.let_expire(slot);
