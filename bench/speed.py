@@ -92,7 +92,8 @@ def forecasts(path: Path, rows: int, keys: int, extras: bool) -> Path:
             columns |= {"time": np.arange(rows).astype("datetime64[s]")}
         with path.open("wb") as file:
             file.write((",".join(columns) + "\n").encode())
-            pyarrow.csv.write_csv(pa.table(columns), file, pyarrow.csv.WriteOptions(False))
+            rows_alone = pyarrow.csv.WriteOptions(include_header=False)
+            pyarrow.csv.write_csv(pa.table(columns), file, rows_alone)
     return path
 
 

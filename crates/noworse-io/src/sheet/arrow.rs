@@ -18,7 +18,7 @@ use parquet::arrow::arrow_reader::{
 use super::{Cell, Text};
 
 /// Batches have about this many cells, so that one fits in a core's cache.
-const BATCH_CELLS: usize = 1 << 16;
+const BATCH_CELLS: usize = 1 << 15;
 
 /// How many rows to take at a time from a table this wide.
 pub(super) fn batch_rows(columns: usize) -> usize {

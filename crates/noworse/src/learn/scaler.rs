@@ -62,20 +62,14 @@ impl Scaler {
         self.moments.resize(inputs, Moments::default());
     }
 
-    /// Writes the standardised values, clipped at `±limit`. A missing one is 0.
+    /// Writes the standardised values, clipped at `±limit`. A missing or absurd one is 0.
     #[inline(always)]
     pub fn apply(&self, raw: &[f64], limit: f32, out: &mut [Block]) {
         let standards = self.centres.iter().zip(&self.factors);
         for ((x, &raw), (centre, factor)) in flat_mut(out).iter_mut().zip(raw).zip(standards) {
             let z = ((raw - centre) * factor) as f32;
-            let clipped = if z > limit {
-                limit
-            } else if z < -limit {
-                -limit
-            } else {
-                z
-            };
-            *x = if z.abs() > 1e-9 && raw.abs() < f64::INFINITY { clipped } else { 0.0 };
+            let size = if z.abs() < limit { z.abs() } else { limit };
+            *x = if (z.abs() > 1e-9) & (z.abs() < f32::INFINITY) { size.copysign(z) } else { 0.0 };
         }
     }
 

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::simd::prefetch;
 
+/// An index up to this long stays in the cache by itself.
+const CACHED_INDEX: usize = 1 << 13;
+
 /// Maps ids to entries.
 ///
 /// A small table gives each id its own entry through an open-addressing index, so that a model
@@ -89,6 +92,9 @@ impl<E: Pod> Table<E> {
         if self.index.is_empty() {
             let mask = self.entries.len() - 1;
             ids.iter().for_each(|&id| prefetch(&self.entries[id as usize & mask]));
+        } else if self.index.len() > CACHED_INDEX {
+            let mask = self.index.len() - 1;
+            ids.iter().for_each(|&id| prefetch(&self.index[id as usize & mask]));
         }
     }
 

@@ -13,6 +13,9 @@ use crate::features::scramble;
 /// Standardised columns are clipped at this many deviations.
 const COLUMN_LIMIT: f32 = 6.0;
 
+/// Under a log loss, no round counts for a larger regret than this.
+const SURPRISE: f32 = 20.0;
+
 /// What a proposal was made from, beyond its row. Each vector has one part an output.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Issued {
@@ -230,7 +233,7 @@ impl Work {
     ) {
         let lane = setup.baseline_lane();
         self.regrets.iter_mut().for_each(|block| *block = Block::default());
-        let mut baseline = 0.0;
+        let mut baseline = 0.0f32;
         for (output, (issued, &b)) in
             self.issued.candidates.chunks_exact(setup.blocks()).zip(feedback.baseline).enumerate()
         {
@@ -252,6 +255,14 @@ impl Work {
                 );
             }
             baseline += mix * gradient;
+        }
+        if setup.loss.is_classification() {
+            // The gradient of a confident miss vastly overstates what a candidate would have
+            // saved, and the mixer would distrust the one that was right for ever after.
+            self.regrets
+                .iter_mut()
+                .for_each(|block| block.set(block.get(simd).min(SURPRISE * factor)));
+            baseline = baseline.min(SURPRISE * factor);
         }
         let regrets = flat_mut(&mut self.regrets);
         regrets[lane] = baseline;
