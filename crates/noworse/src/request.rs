@@ -1,7 +1,7 @@
 //! What a model is asked, and what it answers.
 
-use crate::features::scramble;
 use crate::guard::Point;
+use crate::name::scramble;
 use crate::{Name, Row, Time};
 
 /// One row to predict. Only the features are required.

@@ -5,6 +5,7 @@ mod derived;
 mod fields;
 mod guess;
 mod labels;
+mod roles;
 mod table;
 
 pub(crate) use batch::{Batch, Strings};
@@ -12,5 +13,7 @@ pub use fields::FieldEncoder;
 pub(crate) use guess::{Shown, feature_columns, guess_loss};
 pub use labels::LabelReader;
 pub(crate) use labels::Style;
-pub use table::{Attached, push_part};
-pub(crate) use table::{Purpose, TableEncoder, joined, names_in};
+pub use roles::push_part;
+pub(crate) use roles::{joined, names_in};
+pub use table::Attached;
+pub(crate) use table::{Purpose, TableEncoder};

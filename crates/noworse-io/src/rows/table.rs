@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use noworse::{Features, Name, Time};
+use noworse::{Features, Name};
 
 use super::derived::{self, Operand};
-use super::{Batch, FieldEncoder, LabelReader, Strings};
+use super::roles::{joined, names_in, numbers, times};
+use super::{Batch, FieldEncoder, LabelReader};
 use crate::schema::{Kind, class_columns};
-use crate::sheet::{Cell, Fault, NOT_UTF8, Page, Sheet, TimeStyle, not_a_number};
+use crate::sheet::{Cell, Fault, Page, Sheet, TimeStyle, not_a_number};
 use crate::{ModelFile, Result};
 
 /// Adds features from outside the table: it gets a range of rows, and ends one row for each.
@@ -23,64 +24,6 @@ pub(crate) enum Purpose {
     /// A replay whose labels come from another file.
     Join,
     Predict,
-}
-
-/// The columns that `names` name. One that is no column may be several with commas between them.
-pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Result<Vec<usize>> {
-    let mut columns = Vec::new();
-    for name in names {
-        match sheet.position(name) {
-            Some(column) => columns.push(column),
-            None if required => name
-                .split(',')
-                .try_for_each(|part| sheet.find(part).map(|column| columns.push(column)))?,
-            None => columns.extend(name.split(',').filter_map(|part| sheet.position(part))),
-        }
-    }
-    Ok(columns)
-}
-
-/// Adds one part of a key or id that has several, and the `|` that follows all but the last.
-pub fn push_part(whole: &mut String, part: &str) {
-    for c in part.chars() {
-        whole.extend(matches!(c, '|' | '\\').then_some('\\').into_iter().chain([c]));
-    }
-    whole.push('|');
-}
-
-/// Each row's text in `columns`. Several are joined by `|`, which is escaped inside them.
-pub(crate) fn joined(
-    page: &Page,
-    columns: &[usize],
-    required: bool,
-    faults: &mut Vec<Fault>,
-) -> Strings {
-    let mut strings = Strings::default();
-    let mut text = |row: usize, column: usize, cell: Cell<'_>, then: &mut dyn FnMut(&str)| {
-        let text = cell.text();
-        match &text {
-            None => faults.push(Fault::at(row, column, NOT_UTF8)),
-            Some(text) if required && text.is_empty() => {
-                faults.push(Fault::at(row, column, "this cell is empty, but is needed"))
-            }
-            Some(_) => {}
-        }
-        let text = text.unwrap_or_default();
-        then(&text[..crate::sheet::without_zero_fraction(text.as_bytes()).len()]);
-    };
-    if let [column] = *columns {
-        page.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));
-    } else if !columns.is_empty() {
-        let mut whole = String::new();
-        for row in 0..page.rows() {
-            whole.clear();
-            for &column in columns {
-                text(row, column, page.cell(row, column), &mut |text| push_part(&mut whole, text));
-            }
-            strings.push(&whole[..whole.len() - 1]);
-        }
-    }
-    strings
 }
 
 #[derive(Debug, Clone)]
@@ -402,41 +345,4 @@ fn not_numeric(row: usize, column: usize, cell: Cell<'_>) -> Fault {
             not_a_number(cell)
         ),
     )
-}
-
-/// The numbers of `columns`, row by row. With `if_missing`, a missing one is a fault.
-fn numbers(
-    page: &Page,
-    columns: &[usize],
-    if_missing: Option<&str>,
-    faults: &mut Vec<Fault>,
-) -> Vec<f64> {
-    let mut values = vec![f64::NAN; page.rows() * columns.len()];
-    for (i, &column) in columns.iter().enumerate() {
-        let decimal = page.heading.decimals[column];
-        page.each(column, |row, cell| match (cell.number(decimal), if_missing) {
-            (Some(value), Some(message)) if value.is_nan() => {
-                faults.push(Fault::at(row, column, message))
-            }
-            (Some(value), _) => values[row * columns.len() + i] = value,
-            (None, _) => faults.push(Fault::at(row, column, not_a_number(cell))),
-        });
-    }
-    values
-}
-
-fn times(
-    page: &Page,
-    column: usize,
-    style: &TimeStyle,
-    needed: impl Fn(usize) -> bool,
-    faults: &mut Vec<Fault>,
-) -> Vec<Option<Time>> {
-    let mut times = vec![None; page.rows()];
-    page.each(column, |row, cell| match style.read(cell) {
-        Ok(None) if needed(row) => faults.push(Fault::at(row, column, "this row has no time")),
-        Ok(time) => times[row] = time,
-        Err(message) => faults.push(Fault::at(row, column, message)),
-    });
-    times
 }

@@ -16,7 +16,7 @@ use super::table::Table;
 use super::work::{Issued, Work};
 use super::{Feedback, Setup};
 use crate::Loss;
-use crate::features::bin_id;
+use crate::name::bin_id;
 
 /// Eight lanes, three filters and four trackers.
 pub(super) const CANDIDATES: usize = 15;

@@ -17,14 +17,16 @@ mod outage;
 mod scaler;
 mod schedule;
 mod seasons;
+mod setup;
 mod simd;
 mod slopes;
 mod table;
+mod update;
 mod work;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{LearnerKind, Loss, Row};
+use crate::{LearnerKind, Row};
 use adagrad::Adagrad;
 use auto::Auto;
 use columns::Columns;
@@ -32,83 +34,12 @@ pub use explain::Effect;
 pub(crate) use lesson::Lesson;
 use mixer::Mixer;
 use outage::Outages;
+pub(crate) use setup::Setup;
 pub(crate) use simd::prefetch;
 use simd::*;
-use slopes::{ErrorScale, Outcome};
+use slopes::ErrorScale;
+use update::EAGER_ROWS;
 pub(crate) use work::Work;
-
-/// The columns' statistics see every row for this long after a new column, then one in `STRIDE`.
-const EAGER_ROWS: u64 = 128;
-const STRIDE: u64 = 17;
-
-/// Beside `adagrad` the mixer would take a fifth of the time, so after this many labels it judges
-/// one round in `JUDGING_STRIDE`.
-const EAGER_JUDGING: u64 = 4096;
-const JUDGING_STRIDE: u64 = 5;
-
-/// The mixer weighs a round by the share of its proposal that was played, as the pseudo-loss of
-/// conservative projection does, but by at least this, so that it learns in shadow mode too.
-const LEAST_SHARE: f32 = 0.2;
-
-/// The fixed facts that a learner is built for.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Setup {
-    pub loss: Loss,
-    pub kind: LearnerKind,
-    pub challengers: usize,
-    pub table_bits: u32,
-    /// Use the features alone: no bins, no recent errors, nothing that forgets.
-    pub linear: bool,
-}
-
-impl Setup {
-    /// The baseline's place among the candidates. The learner's own come before it, and the
-    /// challengers after it.
-    #[inline(always)]
-    fn baseline_lane(&self) -> usize {
-        match self.kind {
-            LearnerKind::Auto => auto::CANDIDATES,
-            LearnerKind::Adagrad => 1,
-            LearnerKind::None => 0,
-        }
-    }
-
-    #[inline(always)]
-    fn candidates(&self) -> usize {
-        self.baseline_lane() + 1 + self.challengers
-    }
-
-    /// The blocks that hold one output's candidates.
-    #[inline(always)]
-    fn blocks(&self) -> usize {
-        self.candidates().div_ceil(8)
-    }
-
-    /// The blocks of candidates that learn, with the baseline's lane.
-    #[inline(always)]
-    fn live_blocks(&self) -> usize {
-        self.baseline_lane() / 8 + 1
-    }
-
-    /// Whether the candidates start from a [repaired](outage) baseline.
-    #[inline(always)]
-    fn repairs(&self) -> bool {
-        self.kind == LearnerKind::Auto
-            && !self.linear
-            && !self.loss.is_classification()
-            && self.loss != Loss::Poisson
-    }
-
-    /// How many inputs each output has beside the row's columns.
-    #[inline(always)]
-    fn own_inputs(&self) -> usize {
-        if self.kind == LearnerKind::Auto {
-            head::OWN + self.challengers.next_multiple_of(8)
-        } else {
-            0
-        }
-    }
-}
 
 /// A label, with what the guard made of the proposal.
 #[derive(Debug, Clone, Copy)]
@@ -298,121 +229,6 @@ impl Learner {
             Body::None => work.corrections.fill(Block::default()),
         }
     }
-
-    #[inline(always)]
-    fn update<S: Simd>(
-        &mut self,
-        simd: S,
-        setup: &Setup,
-        row: &Row<'_>,
-        feedback: Feedback<'_>,
-        fresh: bool,
-        work: &mut Work,
-    ) {
-        if self.scale.unit > 0.0 {
-            if !fresh {
-                self.forward(simd, setup, row, work);
-            }
-            self.descend(simd, setup, feedback, work);
-        }
-        if !matches!(self.body, Body::None) && self.scale.unit > 0.0 {
-            self.observe(setup, row, work);
-        }
-    }
-
-    #[inline(always)]
-    fn descend<S: Simd>(
-        &mut self,
-        simd: S,
-        setup: &Setup,
-        feedback: Feedback<'_>,
-        work: &mut Work,
-    ) {
-        let (live, lane) = (setup.live_blocks(), setup.baseline_lane());
-        if !setup.loss.is_classification() {
-            // The baseline's lane is free, and so gives the gradient at the mix.
-            let shift = if setup.repairs() {
-                (work.issued.margins[0] - feedback.baseline[0]) / self.scale.unit
-            } else {
-                0.0
-            };
-            flat_mut(&mut work.corrections)[lane] =
-                flat(&work.issued.candidates)[lane] - shift as f32;
-        }
-        if let Loss::Softmax(_) = setup.loss {
-            let truth = (work.issued.margins.iter().copied(), feedback.y as usize);
-            slopes::softmax(simd, truth, &work.corrections, live, &mut work.slopes);
-        } else {
-            let outcome = Outcome::new(setup.loss, &self.scale, work.issued.margins[0], feedback.y);
-            for ([gradient, curvature], corrections) in
-                work.slopes.iter_mut().zip(&work.corrections)
-            {
-                let slopes = outcome.slopes(simd, corrections.get(simd));
-                gradient.set(slopes.0);
-                curvature.set(slopes.1);
-            }
-        }
-        if setup.loss == Loss::Squared {
-            self.scale.observe_mix(work.slopes[lane / 8][0].0[lane % 8], self.labels);
-        }
-        let mut weight = 1.0;
-        if feedback.weight != self.mean_weight {
-            weight = (feedback.weight / self.mean_weight).clamp(1e-6, 1e3) as f32;
-            work.slopes
-                .as_flattened_mut()
-                .iter_mut()
-                .for_each(|block| block.set(block.get(simd) * weight));
-        }
-        let step = self.scale.step(setup.loss);
-        let is_judged = setup.kind != LearnerKind::Adagrad
-            || self.labels < EAGER_JUDGING
-            || self.labels.is_multiple_of(JUDGING_STRIDE);
-        if is_judged && work.issued.unit == self.scale.unit {
-            let share = (feedback.share as f32).max(LEAST_SHARE) * self.scale.precision();
-            work.judge(
-                simd,
-                setup,
-                feedback,
-                if setup.loss.is_classification() { share * weight } else { share / step },
-            );
-            self.mixer.learn(simd, &work.regrets);
-        }
-        match &mut self.body {
-            Body::Auto(auto) => simd.vectorize(
-                #[inline(always)]
-                || auto.backward(simd, setup, feedback, (&self.scale, &self.mixer), work),
-            ),
-            Body::Adagrad(adagrad) => simd.vectorize(
-                #[inline(always)]
-                || adagrad.backward(simd, setup, step, work),
-            ),
-            Body::None => {}
-        }
-    }
-
-    /// Opens slots for new columns and updates the statistics that standardise the inputs.
-    #[inline(always)]
-    fn observe(&mut self, setup: &Setup, row: &Row<'_>, work: &mut Work) {
-        if !work.gathered.newcomers.is_empty() {
-            self.columns.admit(row, &work.gathered.newcomers);
-            self.columns.gather(row, &mut work.gathered);
-            self.eager_until = self.labels.saturating_add(EAGER_ROWS);
-            match &mut self.body {
-                Body::Auto(auto) => auto.grow(setup, self.columns.names.len()),
-                Body::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
-                Body::None => {}
-            }
-        }
-        if self.labels < self.eager_until || self.labels.is_multiple_of(STRIDE) {
-            work.changes.clear();
-            self.columns.scaler.observe(&work.gathered.raw, 0, &mut work.changes);
-            match &mut self.body {
-                Body::Auto(auto) => auto.restandardise(setup, work),
-                Body::Adagrad(adagrad) => adagrad.restandardise(work),
-                Body::None => {}
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -420,7 +236,7 @@ mod tests {
     use fearless_simd::Level;
 
     use super::*;
-    use crate::Features;
+    use crate::{Features, Loss};
 
     fn proposals(setup: Setup, level: Level) -> Vec<u64> {
         let (mut learner, mut work) = (Learner::new(&setup), Work::default());

@@ -8,7 +8,7 @@ use super::scaler::Change;
 use super::simd::*;
 use super::{Feedback, Setup, moves};
 use crate::Row;
-use crate::features::scramble;
+use crate::name::scramble;
 
 /// Standardised columns are clipped at this many deviations.
 const COLUMN_LIMIT: f32 = 6.0;

@@ -1,5 +1,6 @@
 //! The model: a learner behind the guard, for each key.
 
+mod counter;
 mod desk;
 mod fallback;
 mod ids;

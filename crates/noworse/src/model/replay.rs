@@ -3,10 +3,11 @@
 
 use std::cmp::Reverse;
 
+use super::counter::Counter;
 use super::desk::Held;
 use super::ids::{IdHash, State};
 use super::rules::Rules;
-use super::series::{Counter, Scratch, Series, with_segment};
+use super::series::{Scratch, Series, with_segment};
 use super::{Model, keyed};
 use crate::{Error, Request, Result, Row, Span, Time};
 

@@ -1,0 +1,121 @@
+//! The hashes that name features. Saved models depend on them, so they must never change.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Masks that keep the low 0 to 16 bytes.
+static LOW_BYTES: [u128; 17] = {
+    let mut masks = [0; 17];
+    let mut bytes = 1;
+    while bytes <= 16 {
+        masks[bytes] = u128::MAX >> (128 - 8 * bytes);
+        bytes += 1;
+    }
+    masks
+};
+
+/// The hash of a column's or a namespace's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Name(u64);
+
+impl Name {
+    /// The parent of all top-level names.
+    pub const ROOT: Self = Self(0);
+
+    /// Hashes a name.
+    #[inline]
+    pub fn new(name: impl AsRef<[u8]>) -> Self {
+        Self::ROOT.child(name.as_ref())
+    }
+
+    /// The name of a value within this column, or of a feature within this namespace.
+    #[inline]
+    pub fn child(self, value: &[u8]) -> Self {
+        if value.len() > 16 {
+            return Self(xxh3_64_with_seed(value, self.0));
+        }
+        // Two loads that overlap. A copy into a zeroed word would stall the load that follows it.
+        let join = |low: u64, high: u64, width: usize| {
+            u128::from(low) | u128::from(high) << (8 * (value.len() - width))
+        };
+        self.short_child(if let Some((low, high)) = value.first_chunk().zip(value.last_chunk()) {
+            join(u64::from_le_bytes(*low), u64::from_le_bytes(*high), 8)
+        } else if let Some((low, high)) = value.first_chunk().zip(value.last_chunk()) {
+            join(u32::from_le_bytes(*low).into(), u32::from_le_bytes(*high).into(), 4)
+        } else {
+            value.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte))
+        })
+    }
+
+    /// [`child`](Self::child) of the first `length` bytes of `text`. It is faster if 16 bytes are
+    /// there to be read, since it then needs no branch on the length.
+    #[inline(always)]
+    pub fn child_prefix(self, text: &[u8], length: usize) -> Self {
+        match text.first_chunk() {
+            Some(word) if length <= 16 => {
+                self.short_child(u128::from_le_bytes(*word) & LOW_BYTES[length])
+            }
+            _ => self.child(&text[..length]),
+        }
+    }
+
+    /// [`child`](Self::child) of up to 16 bytes, little-endian and padded with zeros.
+    #[inline(always)]
+    fn short_child(self, word: u128) -> Self {
+        let fold = |a: u64, b: u64| {
+            let product = u128::from(a) * u128::from(b);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let low = fold(word as u64 ^ self.0 ^ 0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15);
+        Self(fold(low ^ (word >> 64) as u64, 0xbf58_476d_1ce4_e5b9))
+    }
+
+    /// The name of a whole number within this column, such as an hour of the day.
+    #[inline]
+    pub fn indexed(self, index: u64) -> Self {
+        Self(scramble(self.0 ^ scramble(index)))
+    }
+
+    /// What the learner knows the feature by.
+    #[inline]
+    pub fn id(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// Calls `each` with every word of `text` in lower case, and its name within this column.
+    pub fn words(self, text: &str, mut each: impl FnMut(&str, Self)) {
+        let lower = text.to_lowercase();
+        for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+            let start = word.as_ptr().addr() - lower.as_ptr().addr();
+            each(word, self.child_prefix(&lower.as_bytes()[start..], word.len()));
+        }
+    }
+}
+
+/// The finaliser of SplitMix64.
+#[inline]
+pub(crate) fn scramble(mut x: u64) -> u64 {
+    x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
+}
+
+/// The id of the range that `value` lies in: its sign, its exponent and `bits` leading bits.
+#[inline(always)]
+pub(crate) fn bin_id(column: u32, value: f64, bits: u32) -> u32 {
+    let bin = ((value + 0.0).to_bits() >> (52 - bits)) as u32;
+    let mixed = (column ^ bin).wrapping_mul(0x9e37_79b1);
+    mixed ^ (mixed >> 15)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_hashes_as_the_same_bytes_alone() {
+        let text = b"the quick brown fox jumps over the lazy dog";
+        for length in 0..20 {
+            assert_eq!(Name::ROOT.child_prefix(text, length), Name::new(&text[..length]));
+        }
+    }
+}
