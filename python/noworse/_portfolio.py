@@ -3,6 +3,7 @@
 import os
 import pathlib
 from collections.abc import Mapping
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _core, _values
 from ._columns import column, is_a
-from ._report import Reported
+from ._report import Reported, check_outputs
 from ._tables import Layout, Rows
 from ._values import Numbers, Path
 from .errors import InputError
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 _READING = ("time", "ignore", "decimal", "date_order")
 # The ledger's numeric columns that stand before the assets'.
 _FIGURES = 6
+# An unnamed index of smaller numbers counts rows, and one of larger ones may be dates: 20240131.
+_FIRST_DATE = 10_000_000
 
 
 class Portfolio:
@@ -80,28 +83,38 @@ class Backtest(Reported):
     def report(self, path: Path) -> pathlib.Path:
         """Writes the report, which also has the same run at other fees."""
         if self._backtest:
-            self._drawn, self._backtest = self._backtest.run(True)["report"], None
+            self._drawn, self._backtest = self._backtest.run(True, None, False)["report"], None
         return super().report(path)
 
     def _report(self) -> "_Report":
         return self._drawn
 
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, super().__str__()])
+
     def __repr__(self) -> str:
-        return "\n".join([*self.notes, str(self)])
+        return str(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_backtest": None}
 
 
 def portfolio(
-    prices: Any, *, weights: Any = None, model: Portfolio | None = None, **options: Any
+    prices: Any,
+    *,
+    weights: Any = None,
+    model: Portfolio | Path | None = None,
+    ledger: Path | None = None,
+    report: Path | None = None,
+    **options: Any,
 ) -> Backtest:
     """Runs a strategy whose wealth stays above `floor` times an index's, after fees.
 
     `prices` has a column an asset and a row a day: a frame, an array or a file. The days are a
-    pandas index or a column of dates. `weights` is a table of your own target weights to guard,
-    and `model` an earlier run's to go on from. The other options are those of `noworse portfolio`,
-    with underscores: `strategy`, `floor`, `fee`, `index` and so on.
+    pandas index or a column of dates. `weights` are your own target weights to guard: a table, or a
+    dict or Series for one row. `model` is an earlier run's to go on from, or the path of a file to
+    continue and save. `ledger` and `report` are files to write. The other options are those of
+    `noworse portfolio`, with underscores: `strategy`, `floor`, `fee`, `index` and so on.
 
     >>> import noworse
     >>> prices = {"A": [10.0, 11.0, 12.0, 11.0], "B": [20.0, 19.0, 21.0, 22.0]}
@@ -109,19 +122,45 @@ def portfolio(
     >>> bool((result.wealth >= 0.8 * result.index_wealth).all()), list(result.next_weights)
     (True, ['A', 'B'])
     """
+    saved, file = (model, None) if isinstance(model, Portfolio) else (None, model)
+    check_outputs([prices, weights], model=file, ledger=ledger, report=report)
+    with closing(_core.Lock(file)) if file else nullcontext():
+        if file and os.path.exists(file):
+            saved = Portfolio.load(file)
+        backtest = _read(prices, weights, saved, options)
+        if not (backtest.periods() or model):
+            raise InputError("a backtest needs two rows of prices or more")
+        result = _run(backtest, ledger, will_be_saved=model is not None)
+        if file and not saved:
+            result.notes.insert(0, f"Starting a new run in {file}.")
+        if report is not None:
+            result.report(report)
+        # The model comes last: if anything before it fails, running again redoes the whole job.
+        if file:
+            result.model.save(file)
+    return result
+
+
+def _read(
+    prices: Any, weights: Any, saved: Portfolio | None, options: dict[str, Any]
+) -> _core.Backtest:
     if isinstance(options.get("index"), Mapping):
         options["index"] = ",".join(f"{name}={share}" for name, share in options["index"].items())
     if isinstance(options.get("ignore"), str):
         options["ignore"] = [options["ignore"]]
     given = _values.options(options)
     reading = {name: given.pop(name) for name in _READING if name in given}
+    if is_a(weights, "pandas", "Series"):
+        weights = weights.to_dict()
+    if isinstance(weights, Mapping) and all(np.ndim(share) == 0 for share in weights.values()):
+        weights = {name: [share] for name, share in weights.items()}
     targets = None if weights is None else _table(weights)
-    saved = model._state if model else None
-    backtest = _core.Backtest(_table(prices), targets, reading, given, saved)
-    outcome = backtest.run(False)
+    return _core.Backtest(_table(prices), targets, reading, given, saved._state if saved else None)
+
+
+def _run(backtest: _core.Backtest, file: Path | None, will_be_saved: bool) -> Backtest:
+    outcome = backtest.run(False, file, will_be_saved)
     names, days = outcome["columns"], outcome["days"]
-    if not (len(outcome["ledger"]) or model):
-        raise InputError("a backtest needs two rows of prices or more")
     day = names.pop(1) if names[1] != "wealth" else None
     numbers = outcome["ledger"].reshape(-1, len(names))
     ledger: dict[str, NDArray[Any]] = {names[0]: numbers[:, 0].astype(np.int64)}
@@ -147,6 +186,8 @@ def _table(data: Any) -> Rows | Path:
         name = "period" if is_numbered else str(data.index.name or "date")
         if name not in data.columns:
             rows.columns.insert(0, column(name, data.index))
+    elif is_a(data, "pandas", "DataFrame") and data.index.min() >= _FIRST_DATE:
+        rows.columns.insert(0, column("Unnamed: 0", data.index))
     if rows.matrix:
         raise InputError("prices must be a frame, a two-dimensional array or a file")
     return rows

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core, _values
 from ._ledger import shaped
 from ._model import Model
-from ._report import Reported
+from ._report import Reported, check_outputs
 from ._tables import Layout
 from ._values import Numbers, Path
 from .errors import NoworseError, OptionError
@@ -82,6 +82,7 @@ def replay(
     *,
     model: Model | Path | None = None,
     predictions: Path | None = None,
+    report: Path | None = None,
     threads: int | None = None,
     **options: Any,
 ) -> Result:
@@ -96,7 +97,8 @@ def replay(
     array's columns are called `x0`, `x1`, … unless `feature_names` lists their names.
 
     `model` is a `Model` to go on with, or the path of a file to continue and save. It is left as
-    it was if the replay fails or is interrupted. `predictions` is a file to write them to.
+    it was if the replay fails or is interrupted. `predictions` and `report` are files to write,
+    and `labels` is the path of a log of labels.
 
     >>> import numpy as np, noworse
     >>> random = np.random.default_rng(0)
@@ -111,6 +113,13 @@ def replay(
         raise OptionError(f"threads must be at least 1, but is {threads}")
     given = {"target": target, "baseline": baseline, **options}
     files = _paths(data)
+    labels = options.get("labels")
+    if not isinstance(labels, str | os.PathLike | None):
+        raise OptionError(
+            f"labels must be the path of a file, but is a {type(labels).__name__}; "
+            "save it as CSV or Parquet, or join it to the data and name its column as target"
+        )
+    check_outputs([*files, labels, model, predictions], report=report)
     live, model_file = (model, None) if isinstance(model, Model) else (None, model)
     title = f"Replay of {os.path.basename(files[0])}" if files else "Replay"
     job = Job(title, files, model_file, predictions, threads=threads)
@@ -129,7 +138,7 @@ def replay(
     assert live_or_new is not None
     classes = live_or_new.classes
     can_repeat = model is None and all(map(os.path.isfile, files))
-    return Result(
+    result = Result(
         shaped(outcome["predictions"], classes),
         shaped(outcome["baselines"], classes),
         outcome["summary"],
@@ -138,6 +147,9 @@ def replay(
         outcome["report"],
         (lambda: run(replace(job, predictions=None, what_if=True))) if can_repeat else None,
     )
+    if report is not None:
+        result.report(report)
+    return result
 
 
 def _paths(data: Any) -> list[Path]:

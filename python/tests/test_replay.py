@@ -192,3 +192,15 @@ def test_keys_run_in_a_forked_child(sales):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         result = pool.apply_async(noworse.replay, (data,), options).get(timeout=120)
     assert result.predictions.tolist() == expected.tolist()
+
+
+def test_advice_names_keywords_that_work(tmp_path):
+    y = np.random.default_rng(0).normal(size=3000)
+    data = {"y": y, "b": np.zeros(3000), "leak": y}
+    result = noworse.replay(data, "y", "b", report=tmp_path / "r.html")
+    assert "`ignore`.\n" in str(result) and "<svg" in (tmp_path / "r.html").read_text()
+    with pytest.raises(noworse.MissingFileError):
+        noworse.replay(data, "y", "b", model=tmp_path / "m", report=tmp_path / "no" / "r.html")
+    assert not (tmp_path / "m").exists()
+    with pytest.raises(noworse.OptionError, match="labels must be the path of a file"):
+        noworse.replay(data, "y", "b", labels=pd.DataFrame(data))

@@ -82,3 +82,36 @@ def test_a_bad_price_is_named(prices):
     prices.iloc[7, 1] = -1
     with pytest.raises(noworse.InputError, match="row 7, column B"):
         noworse.portfolio(prices)
+
+
+def test_days_spelled_as_digits_are_days(prices):
+    expected = noworse.portfolio(prices).summary
+    prices.index = prices.index.strftime("%Y%m%d").astype(int).rename(None)
+    for data in (prices[::-1], prices.rename_axis("trade_date").reset_index()):
+        assert noworse.portfolio(data).summary == expected
+
+
+def test_a_backtest_keeps_the_commands_files(prices, command, tmp_path):
+    prices.to_csv(tmp_path / "p.csv")
+    command("portfolio", "p.csv", "--model", "whole", "--ledger", "whole.csv")
+    model, ledger, report = tmp_path / "daily", tmp_path / "daily.csv", tmp_path / "r.html"
+    first = noworse.portfolio(prices[:120], model=str(model), ledger=ledger, report=report)
+    assert str(first).startswith("Starting a new run in") and "<svg" in report.read_text()
+    with pytest.raises(noworse.InputError, match="would erase"):
+        noworse.portfolio(prices[120:], model=tmp_path / "typo", ledger=ledger)
+    with pytest.raises(noworse.OptionError, match="a file of its own"):
+        noworse.portfolio(prices[120:], model=model, report=model)
+    noworse.portfolio(prices[120:], model=model, ledger=ledger)
+    assert ledger.read_text() == (tmp_path / "whole.csv").read_text()
+    assert model.read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_one_row_of_weights(prices):
+    for weights in ({"A": 0.75, "C": 0.25}, pd.Series({"A": 0.75, "C": 0.25})):
+        result = noworse.portfolio(prices, weights=weights, floor=0)
+        assert result.next_weights == pytest.approx({"A": 0.75, "B": 0, "C": 0.25})
+
+
+def test_printing_shows_the_notes(prices):
+    text = str(noworse.portfolio((prices / prices.shift())[1:]))
+    assert text.startswith("The values look like price relatives")

@@ -78,6 +78,11 @@ fn files_as_people_save_them_give_the_clean_result() {
         indexed,
         PRICES.replace("Date", ""),
         PRICES.replace('-', ""),
+        PRICES.replace('-', "").replace("Date", "trade_date"),
+        newest_first.join("\n").replace('-', "").replace("Date", ""),
+        "Acme,TradeDate,Bolt\n10.5,20240112,20\n11.25,20240115,19\n9.5,20240116,21.5\n\
+         12,20240117,20.25\n"
+            .to_owned(),
         PRICES.replace('\n', ",\n"),
         PRICES.replace("\n2024-01-15", "\n2024-01-13,NA,NA\n2024-01-15"),
     ];
@@ -161,4 +166,47 @@ fn the_experiment_draws_figure_7_for_each_table_in_a_folder() {
     assert_eq!(markets["prices.csv"]["periods"], 3);
     assert_eq!(markets["x_relatives.csv"]["index"]["wealth"], 1.125);
     assert_eq!(folder.text("f.html").matches("<h3>(b) Wealth budget").count(), 2);
+}
+
+#[test]
+fn a_new_run_erases_no_ledger_but_its_own() {
+    let undated = "A,B\n1,2\n2,3\n3,1\n";
+    for (history, today) in [
+        (PRICES, "Date,Acme,Bolt\n2024-01-18,12,21\n"),
+        (PRICES, "Date,Acme,Bolt\n2024-01-18,12,21\n2024-01-19,13,21\n"),
+        (undated, "A,B\n3,1\n4,1\n"),
+    ] {
+        let folder = Folder::with(&[("history", history), ("today", today)]);
+        let (_, _, messages) = folder.run("history --model fund --ledger l.csv");
+        assert!(messages.contains("Starting a new run in fund."), "{messages}");
+        let ledger = folder.text("l.csv");
+        assert!(folder.refusal("today --model fnud --ledger l.csv").contains("would erase"));
+        assert!(folder.text("l.csv") == ledger && !folder.0.path().join("fnud").exists());
+        // As if the first run had been killed before it saved.
+        fs::remove_file(folder.0.path().join("fund")).unwrap();
+        folder.json("history --model fund --ledger l.csv");
+        assert_eq!(folder.text("l.csv"), ledger);
+    }
+}
+
+#[test]
+fn a_continued_run_refuses_other_columns_and_notes_a_gap() {
+    let day = |day| format!("Date,Acme,Bolt\n2024-01-{day},12,21\n");
+    let folder =
+        Folder::with(&[("p", PRICES), ("a", &day(18)), ("b", &day(19)), ("other", "x,y\n1,2\n")]);
+    folder.json("p --model fund --ledger l.csv");
+    assert!(folder.refusal("a --model fund --ledger other").contains("other, line 1: these are"));
+    assert_eq!(folder.text("other"), "x,y\n1,2\n");
+    folder.json("a --model fund");
+    let (status, _, messages) = folder.run("b --model fund --ledger l.csv");
+    assert!(status == 0 && messages.contains("l.csv lacks period 4,"), "{messages}");
+    let periods: String = folder.text("l.csv").lines().skip(1).map(|row| &row[..1]).collect();
+    assert_eq!(periods, "1235");
+}
+
+#[test]
+fn a_floor_that_barely_broke_shows_by_how_much() {
+    let folder = Folder::with(&[("p.csv", "A,B\n10,10\n7.9999,10\n"), ("w.csv", "A\n1\n")]);
+    let (status, text, _) = folder.run("p.csv --weights w.csv --index B --max-move 0.01");
+    assert!(status == 1 && text.contains("its lowest was 79.999%"), "{text}");
 }

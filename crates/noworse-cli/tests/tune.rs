@@ -190,7 +190,7 @@ fn ask_and_tell_work_on_a_state_file() {
     assert_eq!(step("ask", 0).0, first);
     assert_eq!(step("tell 1 18", 0).0["repeated"], false);
     assert_eq!(step("tell 1 18", 0).0["repeated"], true);
-    step("tell 1 25", 2);
+    assert!(step("tell 1 25", 2).1.contains("round 1 already has the loss 18"));
     step("tell 2 25", 2);
     assert_eq!(step("ask space.toml --max-loss 30", 0).0["id"], 2);
     assert_eq!(step("tell 2 nan", 0).0["loss"], 30.0);
@@ -213,7 +213,7 @@ fn mistakes_are_refused_before_anything_runs() {
         ("space.toml --max-loss 1 --alpha -1", "alpha must be"),
         ("space.toml --max-loss 1 --guard sure", "`probable` or `certain`"),
         ("space.toml --max-loss 1 --guard certain --measure time", "--measure time cannot"),
-        ("space.toml --max-loss 1 --report space.toml", "are both"),
+        ("space.toml --max-loss 1 --report space.toml", "is named twice"),
         ("space.toml --max-loss 1 --report no/r.html", "no/r.html"),
         ("space.toml --max-loss 1 --state notes", "not a noworse tuner file"),
         ("bad.toml --max-loss 1", "bad.toml, line 2"),
@@ -235,4 +235,20 @@ fn names_stay_text_in_a_report_of_the_largest_space() {
     folder.tune(flags, &["echo", "{<b>0}"], 0);
     let report = folder.read("r.html");
     assert!((1..1_000_000).contains(&report.len()) && !report.contains("<b>0"), "{}", report.len());
+}
+
+#[test]
+fn a_command_that_never_works_is_given_up_and_resumes_once_mended() {
+    let (folder, flags) = (Folder::new(), "space.toml --max-loss 10 --rounds 60 --state s");
+    assert!(folder.tune(flags, &["false"], 2).1.contains("failed in all 3 rounds"));
+    let (summary, _) = folder.tune(flags, &["echo", "2"], 0);
+    assert_eq!((&summary["trials"], &summary["loss"]), (&json!(0), &json!(144.0)));
+}
+
+#[test]
+fn a_command_that_works_only_at_the_default_runs_to_the_end() {
+    let program = ["awk", "BEGIN {print 1; exit ({x} != 0 || {n} != 2)}"];
+    let flags = "space.toml --max-loss 2 --allowance 50 --rounds 40";
+    let (summary, _) = Folder::new().tune(flags, &program, 0);
+    assert!(summary["rounds"] == 40 && summary["failures"].as_u64() > Some(3), "{summary}");
 }

@@ -15,7 +15,7 @@ pub enum Error {
     Engine(#[from] noworse::Error),
     /// The data is not where it was looked for.
     #[error(
-        "no data for this experiment at {}. It needs {}. Give that file, or a folder that holds \
+        "no data for this experiment at \"{}\". It needs {}. Give that file, or a folder that holds \
          it as {}, with --data",
         path.display(), corpus.source(), corpus.file_name()
     )]
@@ -33,4 +33,15 @@ pub enum Error {
         /// What is wrong, and where.
         cause: noworse_io::Error,
     },
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_path_is_quoted() {
+        let error = Error::Missing { corpus: Corpus::Imdb, path: ".".into() };
+        assert!(error.to_string().contains("at \".\". It needs"));
+    }
 }

@@ -50,7 +50,7 @@ fn synthetic_with_the_authors_constants() {
     assert_eq!(find(&race, "cp", 2.0).runs_breached, SEEDS);
     for cp in race.results.iter().filter(|result| result.algorithm == "cp") {
         let ours = find(&race, "noworse", cp.distance.unwrap());
-        assert!(ours.regret.mean < cp.regret.mean / 5.0 && ours.runs_broken == 0);
+        assert!(ours.regret.mean < cp.regret.mean / 10.0 && ours.runs_broken == 0);
     }
 }
 

@@ -61,7 +61,7 @@ fn class_of(error: &noworse::Error) -> &'static str {
     match error {
         Option { .. } => "OptionError",
         ChangedInputs(_) => "ChangedInputsError",
-        ChangedLabel(_) => "ChangedLabelError",
+        ChangedLabel(_) | ChangedLoss { .. } => "ChangedLabelError",
         UnknownId(_) => "UnknownIdError",
         Expired(_) => "ExpiredError",
         Limit { .. } => "LimitError",
@@ -80,15 +80,17 @@ fn raise(class: &str, args: impl for<'py> PyCallArgs<'py>) -> PyErr {
 /// Spells the flags in a message as keywords. Quoted text is the user's, and stays as it is.
 pub fn with_keywords(message: &str) -> String {
     let mut quoted = false;
-    let words = message.split(' ').map(|word| {
+    let words = message.split_inclusive(char::is_whitespace).map(|word| {
         let flag = word.trim_start_matches('(').strip_prefix("--").filter(|_| !quoted);
         quoted ^= word.matches('"').count() % 2 == 1;
-        let Some(flag) = flag else { return word.to_owned() };
-        let name = flag.trim_end_matches(|c: char| !c.is_ascii_lowercase());
+        let name = flag.and_then(|flag| flag.split(|c| !matches!(c, 'a'..='z' | '-')).next());
+        let Some(name) = name.filter(|name| name.starts_with(char::is_alphabetic)) else {
+            return word.to_owned();
+        };
         let keyword = if name == "challenger" { "challengers" } else { name }.replace('-', "_");
         word.replacen(&format!("--{name}"), &format!("`{keyword}`"), 1)
     });
-    words.collect::<Vec<_>>().join(" ")
+    words.collect()
 }
 
 fn raise_at(class: &str, error: &noworse_io::Error) -> PyErr {

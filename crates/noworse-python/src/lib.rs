@@ -41,7 +41,7 @@ mod _core {
         convex::Player,
         domain::Domain,
         engine::Engine,
-        portfolio::{Backtest, Portfolio},
+        portfolio::{Backtest, Lock, Portfolio},
         replay::{replay, teach_many},
         report::write,
         tuner::Tuner,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use noworse::portfolio::{self, Options};
-use noworse_io::prices::{self, Layout, ledger_columns};
+use noworse_io::prices::{self, Layout, Ledger, ledger_columns};
 use noworse_io::sheet::{Reading, Sheet};
 use noworse_io::store;
 use noworse_report::portfolio::{page, text};
@@ -41,6 +41,22 @@ impl Portfolio {
 
     fn next_weights(&self) -> Vec<(String, f64)> {
         self.0.assets().iter().cloned().zip(self.0.next_weights()).collect()
+    }
+}
+
+/// Keeps other jobs from a saved portfolio until it is closed.
+#[pyclass(module = "noworse._core")]
+pub struct Lock(Option<store::Lock>);
+
+#[pymethods]
+impl Lock {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        Ok(Self(Some(py.detach(|| store::Lock::acquire(&path, || ()))?)))
+    }
+
+    fn close(&mut self) {
+        self.0.take();
     }
 }
 
@@ -111,17 +127,33 @@ impl Backtest {
         })
     }
 
-    /// With `other_fees`, the report also has the same run at other fees.
-    fn run<'py>(&self, py: Python<'py>, other_fees: bool) -> Result<Outcome<'py>> {
-        let (mut days, mut ledger) = (Vec::new(), Vec::new());
+    /// The number of new periods.
+    fn periods(&self) -> usize {
+        self.0.periods()
+    }
+
+    /// With `other_fees`, the report also has the same run at other fees. `file` is the ledger's.
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        other_fees: bool,
+        file: Option<PathBuf>,
+        will_be_saved: bool,
+    ) -> Result<Outcome<'py>> {
+        let (mut days, mut ledger, mut notes) = (Vec::new(), Vec::new(), self.0.notes().to_vec());
         let (portfolio, summary, others) = job::in_pool(py, None, |watch| {
+            let file = file.map(|path| Ledger::create(&path, self.0.start(), will_be_saved));
+            let mut file = file.transpose()?;
+            notes.extend(file.as_ref().and_then(Ledger::note).map(str::to_owned));
             let (portfolio, summary) = self.0.run_with(|entry| {
+                file.iter_mut().try_for_each(|file| file.write(entry))?;
                 days.extend(entry.day.map(|day| day.label.clone()));
                 ledger.extend([entry.period as f64, entry.wealth, entry.index_wealth]);
                 ledger.extend([entry.fees, entry.turnover, entry.held_back]);
                 ledger.extend_from_slice(entry.weights);
                 watch.check()
             })?;
+            file.map(Ledger::commit).transpose()?;
             Ok((portfolio, summary, if other_fees { self.0.at_other_fees() } else { Vec::new() }))
         })?;
         Ok(Outcome {
@@ -130,7 +162,7 @@ impl Backtest {
                 &text(&summary),
                 &page("the prices", &portfolio, &summary, &others),
             ),
-            notes: self.0.notes().iter().map(|note| with_keywords(note)).collect(),
+            notes: notes.iter().map(|note| with_keywords(note)).collect(),
             columns: ledger_columns(&portfolio),
             days,
             ledger: PyArray1::from_vec(py, ledger),

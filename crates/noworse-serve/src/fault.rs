@@ -103,7 +103,7 @@ impl From<noworse::Error> for Fault {
                 (Code::Invalid, Some(field.as_str()).filter(|field| !field.contains(' ')))
             }
             E::ChangedInputs(_) => (Code::ChangedInputs, Some("id")),
-            E::ChangedLabel(_) => (Code::ChangedLabel, Some("id")),
+            E::ChangedLabel(_) | E::ChangedLoss { .. } => (Code::ChangedLabel, Some("id")),
             E::UnknownId(_) => (Code::UnknownId, Some("id")),
             E::Expired(_) => (Code::Expired, Some("id")),
             E::State(_) => (Code::Conflict, None),

@@ -35,6 +35,14 @@ pub enum Error {
     /// An id was given a second, different outcome.
     #[error("id {0:?} already has another label")]
     ChangedLabel(String),
+    /// A tuner's round was told a second, different result.
+    #[error("round {round} already has {result}")]
+    ChangedLoss {
+        /// The round's number.
+        round: u64,
+        /// Its first result, in words.
+        result: String,
+    },
     /// An outcome came for an id that was never issued, or is no longer remembered.
     #[error("id {0:?} is unknown")]
     UnknownId(String),

@@ -4,7 +4,7 @@ use noworse::portfolio::Day;
 
 use super::Layout;
 use crate::Result;
-use crate::sheet::{DateOrder, Page, Sheet, TimeStyle, spell_time};
+use crate::sheet::{Cell, DateOrder, Page, Sheet, TimeStyle, spell_time};
 
 /// Whole numbers under these names count time. `T` and `index` are not here: they name assets.
 const COUNTERS: [&str; 11] = [
@@ -20,6 +20,9 @@ const COUNTERS: [&str; 11] = [
     "week",
     "year",
 ];
+
+/// A name that holds one of these, such as `trade_date`, may head dates such as 20240131.
+const DATE_WORDS: [&str; 5] = ["date", "datum", "day", "dt", "time"];
 
 /// What pandas calls a row index that has no name.
 const UNNAMED: [&str; 3] = ["", "Unnamed: 0", "__index_level_0__"];
@@ -75,15 +78,22 @@ pub(super) fn roles(sheet: &Sheet, layout: &Layout) -> Result<(Option<Days>, Vec
         let known = COUNTERS.iter().any(|counter| name(column).eq_ignore_ascii_case(counter));
         (known || name(column) == "t") && is_whole(sheet, column)
     };
+    let is_named_date = |&column: &usize| {
+        let name = name(column).to_lowercase();
+        DATE_WORDS.iter().any(|word| name.contains(word)) && holds_digit_dates(sheet, column)
+    };
     let days = match &layout.time {
         Some(time) => Some(sheet.find(time)?),
-        None => {
-            used().find(|&column| holds_dates(sheet, column)).or_else(|| used().find(is_counter))
-        }
+        None => (used().find(|&column| holds_dates(sheet, column)))
+            .or_else(|| used().find(is_named_date))
+            .or_else(|| used().next().filter(|&column| holds_digit_dates(sheet, column)))
+            .or_else(|| used().find(is_counter)),
     };
 
     let mut assets = Vec::new();
-    for column in used().filter(|column| Some(*column) != days && !is_counter(column)) {
+    for column in used()
+        .filter(|column| Some(*column) != days && !is_counter(column) && !is_named_date(column))
+    {
         let refuse = |message| Err(sheet.place().column(column + 1).error(message));
         if UNNAMED.contains(&name(column)) {
             // A row index may start again in each day's file, so it is no column of days.
@@ -124,4 +134,16 @@ fn holds_dates(sheet: &Sheet, column: usize) -> bool {
         style.order = style.order.or(Some(DateOrder::Dmy));
         style.read(cell).is_ok()
     }
+}
+
+/// Whether its first values are all dates such as 20240131.
+fn holds_digit_dates(sheet: &Sheet, column: usize) -> bool {
+    let style = sheet.time_style(column);
+    let is_date = |cell: Cell<'_>| {
+        let time = style.read(cell).ok().flatten();
+        let digits = time.and_then(|time| spell_time(time, false).replace('-', "").parse().ok());
+        digits.is_some() && digits == cell.number(sheet.decimal(column))
+    };
+    !is_empty(sheet, column)
+        && sheet.first_cells(column).all(|cell| cell.is_missing() || is_date(cell))
 }

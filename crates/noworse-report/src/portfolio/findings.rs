@@ -5,7 +5,7 @@ use std::f64::consts::LN_10;
 use noworse::portfolio::{Performance, Strategy, Summary};
 
 use crate::Table;
-use crate::number::{count, figure, fixed, percent, plural, signed_percent};
+use crate::number::{count, figure, fixed, percent, plural, signed_percent, significant};
 
 /// Smaller weights would read 0.00%.
 const LEAST_WEIGHT: f64 = 0.000_05;
@@ -25,9 +25,10 @@ pub(super) fn verdict(summary: &Summary) -> (&'static str, String) {
             "The floor was broken",
             format!(
                 "Wealth was under {floor} of the index's after {} (first: {}); its lowest was \
-                 {lowest}.",
+                 {}.",
                 plural(summary.violations, "period"),
                 day.escape_debug(),
+                percent_under(summary.guarded.min_ratio, &floor),
             ),
         ),
     };
@@ -51,6 +52,12 @@ pub(super) fn verdict(summary: &Summary) -> (&'static str, String) {
         );
     }
     (headline, detail)
+}
+
+/// A share with enough digits not to pass for `floor`.
+fn percent_under(share: f64, floor: &str) -> String {
+    let mut texts = (4..=16).map(|digits| format!("{}%", significant(100.0 * share, digits)));
+    texts.find(|text| text != floor).unwrap_or_else(|| floor.to_owned())
 }
 
 /// What was run, in a line.

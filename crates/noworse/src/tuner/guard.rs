@@ -30,6 +30,8 @@ pub(super) struct Guard {
     pub violations: u64,
     /// Rounds that broke a stated bound.
     pub breaches: u64,
+    /// Rounds in which the default failed.
+    pub outages: u64,
     /// `max_loss`, or the largest loss seen if that is more.
     pub worst: f64,
     default_mean: DefaultMean,
@@ -46,6 +48,7 @@ impl Guard {
             budget,
             violations: 0,
             breaches: 0,
+            outages: 0,
             worst: options.max_loss,
             default_mean: DefaultMean::default(),
             trials: 0.0,
@@ -98,6 +101,13 @@ impl Guard {
         self.violations += u64::from(self.budget.is_broken());
         self.min_balance = self.min_balance.min(self.budget.balance());
         breach
+    }
+
+    /// Counts a round in which the default failed. Its charge is no measure of the default's loss,
+    /// so it earns no budget and leaves the bound on the mean alone.
+    pub fn book_outage(&mut self) {
+        self.outages += 1;
+        self.violations += u64::from(self.budget.is_broken());
     }
 
     fn revalue(&mut self) {

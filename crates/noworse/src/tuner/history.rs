@@ -36,6 +36,8 @@ pub struct Mark {
 pub(super) struct Stretch {
     pub round: u64,
     pub trials: u64,
+    /// Rounds in which the default failed.
+    pub outages: u64,
     pub loss: f64,
     pub baseline_loss: f64,
     pub budget: f64,

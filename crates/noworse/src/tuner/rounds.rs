@@ -100,7 +100,8 @@ impl Tuner {
             && self.learner.fits(dimension)
             && [&self.proposal, &self.point].iter().all(|point| point.len() == dimension)
             && self.past.len() as u64 == self.rounds.min(REMEMBERED as u64)
-            && self.last_default.max(self.last_recommended).max(self.trials) <= self.rounds;
+            && self.last_default.max(self.last_recommended).max(self.trials) <= self.rounds
+            && self.guard.outages <= self.rounds;
         if whole { Ok(()) } else { Err(Error::State("the tuner's parts do not agree".into())) }
     }
 }
@@ -183,7 +184,13 @@ impl<L: Learner> Tuner<L> {
             None => charged,
         };
         let outcome = Outcome { distance, loss: charged, baseline_loss };
-        let past = Past(loss, reported, self.guard.book(outcome));
+        let out_of_bounds = if distance.is_none() && loss.is_none() {
+            self.guard.book_outage();
+            false
+        } else {
+            self.guard.book(outcome)
+        };
+        let past = Past(loss, reported, out_of_bounds);
         if self.past.len() == REMEMBERED {
             self.past.pop_front();
         }
@@ -291,7 +298,9 @@ impl<L: Learner> Tuner<L> {
             self.last_default = self.rounds;
         }
         if distance.is_none() || (paired && !failed) {
-            self.default_losses.add(baseline_loss);
+            if !failed {
+                self.default_losses.add(baseline_loss);
+            }
             // The budget runs out when all losses are high, so a wait for it is no fair sample.
             if paired || follows_a_trial {
                 self.history.open.default.add(baseline_loss);
@@ -320,7 +329,13 @@ impl<L: Learner> Tuner<L> {
             Some(&past) if (past.0, past.1) == (loss, baseline_loss) => {
                 Ok(self.told(id, past, true))
             }
-            Some(_) => Err(Error::ChangedLabel(id.to_string())),
+            Some(Past(loss, baseline_loss, _)) => {
+                let mut result = loss.map_or("failed".into(), |loss| format!("the loss {loss}"));
+                if let Some(loss) = baseline_loss {
+                    result += &format!(", with {loss} for the default");
+                }
+                Err(Error::ChangedLoss { round: id, result })
+            }
             None => Err(Error::UnknownId(id.to_string())),
         }
     }

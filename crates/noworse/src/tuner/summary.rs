@@ -107,7 +107,8 @@ impl<L: Learner> Tuner<L> {
     /// `None` if there is never a trial.
     pub fn rounds_before_first_trial(&self, default_loss: f64) -> Option<u64> {
         // Until the learner has left the origin, suppose a probe of a usual size.
-        self.guard.wait(default_loss, distance(&self.proposal).unwrap_or(0.2))
+        let wait = self.guard.wait(default_loss, distance(&self.proposal).unwrap_or(0.2))?;
+        Some(wait + self.guard.outages)
     }
 
     /// The run at up to 128 evenly spaced rounds, ending with the latest.
@@ -133,6 +134,7 @@ impl<L: Learner> Tuner<L> {
         Stretch {
             round: self.rounds,
             trials: self.trials,
+            outages: self.guard.outages,
             loss: self.loss,
             baseline_loss: self.guard.budget.baseline_loss(),
             budget: self.guard.budget.balance(),
@@ -142,9 +144,13 @@ impl<L: Learner> Tuner<L> {
     }
 
     fn baseline_loss(&self, end: &Stretch) -> f64 {
-        match self.guard.is_certain() {
+        let measured = match self.guard.is_certain() {
             true => end.baseline_loss,
-            false => end.round as f64 * self.default_losses.mean().unwrap_or(0.0),
-        }
+            false => {
+                end.round.saturating_sub(end.outages) as f64
+                    * self.default_losses.mean().unwrap_or(0.0)
+            }
+        };
+        measured + end.outages as f64 * self.options().max_loss
     }
 }

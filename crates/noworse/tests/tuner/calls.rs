@@ -55,7 +55,7 @@ fn a_repeat_or_a_refused_call_changes_nothing() {
     tuner.ask();
     let before = bytes(&tuner);
     assert!(tuner.tell(1, 18.0).unwrap().repeated);
-    assert_eq!(tuner.tell(1, 25.0), Err(Error::ChangedLabel("1".into())));
+    assert_eq!(tuner.tell(1, 25.0).unwrap_err().to_string(), "round 1 already has the loss 18");
     for id in [0, 3, u64::MAX] {
         assert_eq!(tuner.tell(id, 1.0), Err(Error::UnknownId(id.to_string())));
     }

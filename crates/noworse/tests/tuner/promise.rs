@@ -156,3 +156,23 @@ fn the_convex_bandit_runs_under_the_guard() {
     assert!(summary.held() && summary.loss < summary.baseline_loss, "{summary}");
     assert!(summary.recommended["x"].as_f64() > 0.0);
 }
+
+#[test]
+fn a_default_that_fails_earns_no_budget() {
+    for options in [Options::new(10.0), certain(10.0)] {
+        let mut tuner = Tuner::new(line(), options).unwrap();
+        let wait = tuner.rounds_before_first_trial(2.0).unwrap();
+        for id in 1..=60 {
+            assert!(tuner.ask().is_default);
+            tuner.tell(id, f64::NAN).unwrap();
+        }
+        let summary = tuner.summary();
+        assert_eq!((summary.failures, summary.loss, summary.budget), (60, 600.0, 0.0));
+        while tuner.ask().is_default {
+            tuner.tell(tuner.rounds() + 1, 2.0).unwrap();
+        }
+        let summary = tuner.summary();
+        assert_eq!((summary.rounds, summary.ratio), (60 + wait, Some(1.0)));
+        assert_eq!(summary.expected_first_trial, Some(61 + wait));
+    }
+}

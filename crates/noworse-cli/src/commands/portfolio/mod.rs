@@ -25,6 +25,9 @@ pub fn run(args: Args, console: &Console) -> Result {
         |path: &Path| console.note(format_args!("Waiting for another job on {}.", path.display()));
     let _lock = model.map(|path| Lock::acquire(path, || waiting(path))).transpose()?;
     let saved: Option<Portfolio> = model.map(store::load_if_exists).transpose()?.flatten();
+    if let Some(path) = model.filter(|_| saved.is_none()) {
+        console.note(format_args!("Starting a new run in {}.", path.display()));
+    }
 
     let reading = args.reading()?;
     let open = |path: &Path| Sheet::open(path, &reading, &[]);
@@ -41,8 +44,10 @@ pub fn run(args: Args, console: &Console) -> Result {
     backtest.notes().iter().for_each(|note| console.note(note));
 
     let report = args.report.as_deref().map(Output::create).transpose()?;
-    let ledger = args.ledger.as_deref().map(|path| Ledger::create(path, backtest.start()));
+    let ledger =
+        args.ledger.as_deref().map(|path| Ledger::create(path, backtest.start(), model.is_some()));
     let mut ledger = ledger.transpose()?;
+    ledger.iter().filter_map(Ledger::note).for_each(|note| console.note(note));
     let (portfolio, summary) =
         backtest.run_with(|entry| ledger.as_mut().map_or(Ok(()), |ledger| ledger.write(entry)))?;
 

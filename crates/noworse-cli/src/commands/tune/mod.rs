@@ -59,17 +59,6 @@ fn conclude(tuner: &Tuner, name: &Path, report: Option<&Path>, console: &Console
     Ok(Outcome::of(summary.held()))
 }
 
-/// Refuses two roles for one file, as writing one would destroy the other.
-fn distinct(files: &[(&str, Option<&Path>)]) -> Result<()> {
-    let given: Vec<_> = files.iter().filter_map(|&(role, path)| Some((role, path?))).collect();
-    for (i, (role, path)) in given.iter().enumerate() {
-        if let Some((other, _)) = given[..i].iter().find(|(_, p)| store::same_file(p, path)) {
-            return Err(format!("{other} and {role} are both {}", path.display()).into());
-        }
-    }
-    Ok(())
-}
-
 fn lock(state: &Path, console: &Console) -> Result<store::Lock> {
     let waiting =
         || console.note(format!("Waiting for another job to let go of {}", state.display()));

@@ -14,11 +14,15 @@ use serde_json::json;
 use super::flags::Flags;
 use super::process::Stop;
 use super::program::{Measure, Program};
-use super::{conclude, distinct, lock};
+use super::{conclude, lock};
 use crate::console::{Console, Result};
+use crate::job::check_outputs;
 
 /// How many failed or out-of-bounds rounds get a message of their own. The summary counts all.
 const MAX_WARNINGS: u32 = 10;
+
+/// A command that has never worked is given up after this many failures at the default.
+const FALSE_STARTS: u64 = 3;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -64,12 +68,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     let (space, rounds) =
         args.space.as_deref().zip(args.rounds).ok_or("give SPACE and --rounds")?;
     let (state, report) = (args.state.as_deref(), args.report.as_deref());
-    distinct(&[
-        ("SPACE", Some(space)),
-        ("--state", state),
-        ("--report", report),
-        ("--log", args.log.as_deref()),
-    ])?;
+    check_outputs(&[space], &[&args.state, &args.report, &args.log].map(Option::as_ref))?;
     let _lock = state.map(|state| lock(state, console)).transpose()?;
     let tuner = args.flags.open(Some(space), state)?;
     let program = Program::new(args.command.clone(), args.measure, args.timeout, &tuner)?;
@@ -85,6 +84,7 @@ pub fn run(args: Args, console: &Console) -> Result {
         log: log.transpose()?,
         stop: Stop::watch()?,
         warnings: 0,
+        never_worked: false,
         tuner,
         program,
         console,
@@ -92,7 +92,15 @@ pub fn run(args: Args, console: &Console) -> Result {
     session.introduce(rounds);
     let played = session.play(rounds, &args);
     session.bar.finish_and_clear();
-    let Session { tuner, stop, .. } = session;
+    let Session { tuner, stop, never_worked, .. } = session;
+    if never_worked {
+        return Err(format!(
+            "the command failed in all {} rounds, even at the default settings. Mend it, so that \
+             it exits with 0 and prints its loss last, and run this again",
+            tuner.rounds()
+        )
+        .into());
+    }
     let is_cut_short = stop.is_asked() || played.is_err();
     if is_cut_short && tuner.rounds() > 0 {
         console.note(rescue(&tuner, state.filter(|_| played.is_ok()), space));
@@ -121,6 +129,7 @@ struct Session<'a> {
     log: Option<File>,
     stop: Stop,
     warnings: u32,
+    never_worked: bool,
 }
 
 impl Session<'_> {
@@ -171,6 +180,14 @@ impl Session<'_> {
             if told.failed {
                 let why = reading.err().unwrap_or_else(|| format!("its loss is {loss:?}"));
                 self.warn(&trial, &format!("failed, and is charged {}: {why}", rounded(told.loss)));
+                let run = self.tuner.summary();
+                if run.failures == run.rounds
+                    && run.rounds - run.trials >= FALSE_STARTS
+                    && trial.is_default
+                {
+                    self.never_worked = true;
+                    break;
+                }
             } else if told.out_of_bounds {
                 let loss = rounded(loss);
                 self.warn(

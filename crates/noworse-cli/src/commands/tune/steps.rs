@@ -6,8 +6,9 @@ use noworse::tuner::{Told, Tuner, rounded};
 use noworse_io::store;
 
 use super::flags::Flags;
-use super::{conclude, distinct, lock};
+use super::{conclude, lock};
 use crate::console::{Console, Outcome, Result};
+use crate::job::check_outputs;
 
 #[derive(Debug, clap::Args)]
 pub struct State {
@@ -69,7 +70,7 @@ pub fn run(step: Step, console: &Console) -> Result {
             Ok(Outcome::of(!told.out_of_bounds))
         }
         Step::Status { file: State { state }, report } => {
-            distinct(&[("--state", Some(&state)), ("--report", report.as_deref())])?;
+            check_outputs(&[&state], &[report.as_ref()])?;
             conclude(&store::load(&state)?, &state, report.as_deref(), console)
         }
         Step::Freeze(file) => freeze(&file.state, true, console),
