@@ -1,6 +1,6 @@
 """Times `noworse replay` beside Vowpal Wabbit, on seeded workloads that it writes once.
 
-    python bench/speed.py WORK_FOLDER [--noworse PATH] [--fwumious PATH] [PART ...]
+    python bench/speed.py WORK_FOLDER [--noworse PATH] [PART ...]
 
 The parts are `peers`, `features`, `sizes` and `keys`. Times are medians of whole processes, run in
 turn. The start-up of VW's Python launcher is measured and taken off VW's times.
@@ -25,7 +25,6 @@ Peer = tuple[str, Command]
 class Bench:
     work: Path
     noworse: str
-    fwumious: Path | None
     repeats: int
     launch: float = 0.0
 
@@ -67,11 +66,6 @@ def peers(bench: Bench) -> None:
     cached = bench.vw_cached(text, "logistic")
     bench.compare("clicks, Parquet", bench.ours(parquet), cached)
     bench.compare("clicks, Parquet, adagrad", bench.ours(parquet, "--learner", "adagrad"), cached)
-    if bench.fwumious:
-        command: Command = [bench.fwumious, "--data", text, "--keep", "n", "--keep", "c"]
-        (bench.work / "vw_namespace_map.csv").write_text("n,n\nc,c\n")
-        flags = ["--adaptive", "--sgd", "--link", "logistic", "--loss_function", "logistic"]
-        bench.compare("clicks, VW text", bench.ours(text), ("Fwumious Wabbit", [*command, *flags]))
     for name in LOSSES:
         alone = bench.ours(bench.file(name, "vw"), "--learner", "none", "--threads", "1")
         bench.compare(f"{name}, one thread, no learner", alone)
@@ -162,11 +156,10 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path, help="a folder for the generated files (5 GB)")
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--noworse", default="noworse", help="a release build of the command")
-    parser.add_argument("--fwumious", type=Path, help="a binary of Fwumious Wabbit")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_intermixed_args()
     given.work.mkdir(parents=True, exist_ok=True)
-    setup = Bench(given.work, given.noworse, given.fwumious, given.repeats)
+    setup = Bench(given.work, given.noworse, given.repeats)
     setup.launch = race([[*VW, "-d", "/dev/null"]], 5)[0].seconds
     for part in given.parts:
         print_header(part, "Rows", "Seconds", "MB", "Peer", "Its seconds", "Speed-up", "Loss ÷ its")

@@ -148,8 +148,8 @@ impl Column {
             DataType::LargeBinary => bytes!(array.as_binary::<i64>()),
             DataType::Utf8View => {
                 let strings = array.as_string_view();
-                let (views, raw) = (strings.views(), strings.views().inner().as_slice());
-                run!(views, |views, row| match views[row] as u32 as usize {
+                let raw = strings.views().inner().as_slice();
+                run!(strings.views(), |views, row| match views[row] as u32 as usize {
                     length @ ..=12 => Cell::Text(Text::prefix(&raw[16 * row + 4..], length)),
                     _ => strings.value(row).into(),
                 });

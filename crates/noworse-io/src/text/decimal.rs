@@ -66,7 +66,7 @@ fn one_word(word: u64) -> Option<(f64, usize)> {
     let marks = non_digits(word);
     let point = (marks & marks.wrapping_neg()) >> 7;
     let before = point.saturating_sub(1);
-    let digits = (word & before) << 8 | word & !(before | point * 0xff);
+    let digits = ((word & before) << 8) | (word & !(before | (point * 0xff)));
     let is_valid =
         (word & (point * 0xff) == point * u64::from(b'.' ^ 0x30)) & (non_digits(digits) == 0);
     is_valid.then(|| (value(digits), (point.leading_zeros() as usize / 8) & 7))

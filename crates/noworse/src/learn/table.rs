@@ -11,8 +11,9 @@ const CACHED_INDEX: usize = 1 << 13;
 /// Maps ids to entries.
 ///
 /// A small table gives each id its own entry through an open-addressing index, so that a model
-/// with many keys stays small; entry 0 is blank and stands for every unseen id. At an eighth of its
-/// full size it drops the index and takes an id's low bits as the place, so memory is bounded.
+/// with many keys stays small; entry 0 is blank and stands for every unseen id. Once that saves
+/// little (at an eighth of the full size, for entries of 64 bytes) it drops the index and takes an
+/// id's low bits as the place, so memory is bounded.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub(super) struct Table<E: Pod> {
@@ -78,7 +79,7 @@ impl<E: Pod> Table<E> {
             }
             // A large index is kept emptier, because a collision costs a mispredicted branch.
             let slack = if self.entries.len() < 256 { 2 } else { 4 };
-            if self.entries.len() >= 1 << (bits - 3) {
+            if self.entries.len() >= size_of::<E>() << (bits - 9) {
                 self.spread(1 << bits);
             } else if self.entries.len() * slack > self.index.len() {
                 self.reindex((self.index.len() * 2).max(16));

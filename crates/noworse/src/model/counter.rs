@@ -103,6 +103,7 @@ impl Counter<'_> {
         let ticket = &mut self.desk.tickets[slot as usize];
         if stake.weight > 0.0 && request.proposal.is_none() {
             ticket.lesson.keep(row, &self.scratch.work);
+            self.scratch.fresh = Some(number);
         }
         (ticket.round, ticket.row, ticket.account) = (self.desk.counts.rows, number, account);
         (ticket.stake, ticket.id) = (stake, id);
@@ -143,6 +144,10 @@ impl Counter<'_> {
     #[inline]
     pub fn close(&mut self, slot: u32, y: Option<f64>, state: State) {
         let ticket = &self.desk.tickets[slot as usize];
+        // Only a damaged model has an id that leads to a vacant slot.
+        if ticket.round == 0 {
+            return;
+        }
         if self.rules.journal && (!self.live || state == State::Expired) {
             self.scratch.journal.push(self.desk.closed(self.key, ticket, y));
         }
@@ -160,11 +165,12 @@ impl Counter<'_> {
                     (&stake, account),
                     y,
                 ));
+                let fresh = self.scratch.fresh.take() == Some(self.desk.tickets[slot as usize].row);
                 let work = &mut self.scratch.work;
                 if let Some(row) =
                     self.desk.tickets[slot as usize].lesson.recall(&self.rules.setup, work)
                 {
-                    self.mind.learn(self.rules, &row, &stake, y, false, work);
+                    self.mind.learn(self.rules, &row, &stake, y, fresh, work);
                 }
             }
             None => self.desk.account(account).budget.release(stake.risk),

@@ -182,7 +182,7 @@ impl Desk {
     /// Whether `slot` still holds the ticket of `round`.
     #[inline]
     pub fn holds(&self, slot: u32, round: u64) -> bool {
-        self.tickets[slot as usize].round == round
+        self.tickets[slot as usize].round == round && round != 0
     }
 
     pub fn let_expire(&mut self, slot: u32) {

@@ -163,6 +163,7 @@ impl Model {
             keyed::replay(self, rows, skip_bad_rows, out);
         } else {
             self.replay_one_key(rows, skip_bad_rows, out);
+            self.record_scores(false);
         }
         self.state.rows += count as u64;
     }
@@ -189,7 +190,10 @@ impl Model {
                     &mut self.scratch,
                 )
             });
-            self.record_scores(false);
+            // The history takes scores faster in a loop of their own.
+            if self.scratch.scores.len() >= 64 {
+                self.record_scores(false);
+            }
             match result {
                 Ok(fate) => out.record(
                     index,

@@ -17,6 +17,8 @@ pub(super) struct Scratch {
     /// The round that is being predicted.
     pub stake: Stake,
     pub work: Work,
+    /// The pending row whose proposal `work` still holds, if nothing has been learned since.
+    pub fresh: Option<u64>,
     pub fit_work: Work,
     pub scores: Vec<Score>,
     pub journal: Vec<Closed>,
@@ -103,7 +105,8 @@ impl Mind {
         (request, row): (&Request<'_>, &Row<'_>),
         scratch: &mut Scratch,
     ) -> (f64, bool) {
-        let Scratch { stake, work, fit_work, .. } = scratch;
+        let Scratch { stake, work, fit_work, fresh, .. } = scratch;
+        *fresh = None;
         if request.baseline.is_empty() {
             self.fallback.baseline(rules, row, &mut stake.baseline, fit_work);
         }

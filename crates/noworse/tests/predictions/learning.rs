@@ -205,8 +205,8 @@ fn a_challenger_wins_only_if_it_is_better() {
             (round % 20 == 19).then(|| model.summary().challengers[0].standing)
         })
     };
-    assert_eq!(verdict(0.5, 0).last(), Some(Some(Standing::Better)));
-    assert_eq!(verdict(2.0, 0).last(), Some(Some(Standing::Worse)));
+    assert_eq!(verdict(0.5, 0).nth(999), Some(Some(Standing::Better)));
+    assert_eq!(verdict(2.0, 0).nth(999), Some(Some(Standing::Worse)));
     let false_alarms = (0..60).filter(|&seed| {
         verdict(1.0, seed).flatten().any(|standing| standing != Standing::Undecided)
     });
