@@ -87,7 +87,7 @@ def run_optuna(loss: Loss, rounds: int, seed: int) -> Run:
 
 
 def run_nevergrad(loss: Loss, rounds: int, seed: int, method: str) -> Run:
-    import nevergrad as ng  # type: ignore[import-untyped]
+    import nevergrad as ng
 
     space = ng.p.Dict(
         **{

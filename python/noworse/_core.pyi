@@ -16,6 +16,7 @@ __all__ = [
     "Bandit",
     "Domain",
     "Engine",
+    "Lock",
     "Player",
     "Portfolio",
     "Tuner",
