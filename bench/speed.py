@@ -2,8 +2,9 @@
 
     python bench/speed.py WORK_FOLDER [--noworse PATH] [PART ...]
 
-The parts are `peers`, `features`, `sizes` and `keys`. Times are medians of whole processes, run in
-turn. The start-up of VW's Python launcher is measured and taken off VW's times.
+The parts are `peers`, `features`, `sizes` and `keys`. Times are the best of several whole
+processes, run in turn: VW's two threads overlap in some runs and not in others. The start-up of
+VW's Python launcher is measured and taken off VW's times.
 """
 
 import argparse
@@ -27,6 +28,8 @@ class Bench:
     noworse: str
     repeats: int
     launch: float = 0.0
+    alike: bool = True
+    """Whether the peer has the same inputs and loss, so that losses can be compared."""
 
     def file(self, name: str, ending: str, rows: int | None = None) -> Path:
         rows = rows or ROWS[name]
@@ -51,7 +54,7 @@ class Bench:
         if peer:
             seconds = theirs[0].seconds - (self.launch if peer[0].startswith("VW") else 0)
             losses = mine.mean_loss(), theirs[0].mean_loss()
-            ratio = f"{losses[0] / losses[1]:.3f}" if losses[0] and losses[1] else ""
+            ratio = f"{losses[0] / losses[1]:.3f}" if self.alike and losses[0] and losses[1] else ""
             cells += [peer[0], f"{seconds:.3f}", f"{seconds / mine.seconds:.1f}", ratio]
         print_row(cells + [""] * (8 - len(cells)))
         return mine
@@ -156,11 +159,12 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path, help="a folder for the generated files (5 GB)")
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--noworse", default="noworse", help="a release build of the command")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     given = parser.parse_intermixed_args()
     given.work.mkdir(parents=True, exist_ok=True)
     setup = Bench(given.work, given.noworse, given.repeats)
     setup.launch = race([[*VW, "-d", "/dev/null"]], 5)[0].seconds
     for part in given.parts:
         print_header(part, "Rows", "Seconds", "MB", "Peer", "Its seconds", "Speed-up", "Loss ÷ its")
+        setup.alike = part != "features"
         parts[part](setup)

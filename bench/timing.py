@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 Command = Sequence[str | Path]
@@ -53,10 +52,10 @@ def run(command: Command) -> Run:
 
 
 def race(commands: Sequence[Command], repeats: int) -> list[Run]:
-    """Runs the commands in turn, and gives each one's last run with its median time."""
+    """Runs the commands in turn, and gives each one's last run with its best time."""
     rounds = [[run(command) for command in commands] for _ in range(repeats)]
     for last, runs in zip(rounds[-1], zip(*rounds, strict=True), strict=True):
-        last.seconds = median(each.seconds for each in runs)
+        last.seconds = min(each.seconds for each in runs)
     return rounds[-1]
 
 

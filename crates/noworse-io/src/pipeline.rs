@@ -11,6 +11,9 @@ const MOST_THREADS: usize = 6;
 /// How many chunks each thread may be ahead.
 const AHEAD: usize = 4;
 
+/// The same in all, where reading comes in bursts, as at the start of a Parquet row group.
+const BURST: usize = 40;
+
 struct Queue<T> {
     /// The results from number `taken` on; `None` while one is being parsed.
     results: VecDeque<Option<Result<T>>>,
@@ -123,14 +126,19 @@ impl<C, T, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
 
 /// Calls `consume` with `parse` of each chunk that `read` gives, until an end or an error.
 pub(crate) fn run<C, T: Send>(
+    bursty: bool,
     read: impl FnMut() -> Result<Option<C>> + Send,
     parse: impl Fn(C) -> Result<T> + Sync,
     mut consume: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let threads = rayon::current_num_threads().min(MOST_THREADS);
     let queue = Mutex::new(Queue { results: VecDeque::new(), taken: 0, ended: false, sleepers: 0 });
-    let shared =
-        Shared { read: Mutex::new(read), queue, changed: Condvar::new(), window: AHEAD * threads };
+    let shared = Shared {
+        read: Mutex::new(read),
+        queue,
+        changed: Condvar::new(),
+        window: if bursty { BURST } else { AHEAD * threads },
+    };
     std::thread::scope(|scope| {
         let _leaving = Leaving(&shared, true);
         let mut results = std::iter::from_fn(|| shared.next(&parse));

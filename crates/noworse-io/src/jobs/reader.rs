@@ -46,7 +46,7 @@ pub(super) fn read(
             let encoder = TableEncoder::new(&sheet, file, purpose)?;
             let shown = encoder.times.iter().flatten().find_map(|(_, style)| style.order);
             file.schema.date_order = shown.or(file.schema.date_order);
-            let heading = sheet.heading.clone();
+            let (heading, bursty) = (sheet.heading.clone(), sheet.heading.place.by_rows);
             let next = || {
                 let piece: Option<std::result::Result<Page, Chunk>> = match sheet.sample.pop_front()
                 {
@@ -59,7 +59,7 @@ pub(super) fn read(
                 let page = piece.or_else(|chunk| Page::parse(chunk, heading.clone()))?;
                 Ok(encoder.encode(&page, names_features(number), attached))
             };
-            pipeline::run(next, parse, |batch| finish(file, batch))?;
+            pipeline::run(bursty, next, parse, |batch| finish(file, batch))?;
             Ok(sheet.rest.fingerprint())
         }
         Input::Sparse(mut lines) => {
@@ -72,6 +72,7 @@ pub(super) fn read(
                     .zip(chunks.next()))
             };
             pipeline::run(
+                false,
                 next,
                 |(chunk, number)| Ok(parser.parse(&chunk, names_features(number))),
                 |batch| finish(file, batch),
