@@ -67,12 +67,15 @@ impl Drop for Progress<'_> {
     }
 }
 
+/// Takes a saved file's lock, and says so if it must wait.
+pub fn lock(path: &Path, console: &Console) -> Result<Lock> {
+    let waiting = || console.note(format_args!("Waiting for another job on {}.", path.display()));
+    Ok(Lock::acquire(path, waiting)?)
+}
+
 /// Takes the model's lock, and loads it if it exists. Keep the lock until it is saved.
 pub fn open_model(path: &Path, console: &Console) -> Result<(Lock, Option<ModelFile>)> {
-    let lock = Lock::acquire(path, || {
-        console.note(format_args!("Waiting for another job on {}.", path.display()))
-    })?;
-    Ok((lock, store::load_if_exists(path)?))
+    Ok((lock(path, console)?, store::load_if_exists(path)?))
 }
 
 /// Refuses outputs that would replace an input or each other.

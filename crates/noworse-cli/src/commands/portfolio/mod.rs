@@ -10,20 +10,18 @@ use noworse::portfolio::Portfolio;
 use noworse_io::Error;
 use noworse_io::prices::{self, Ledger};
 use noworse_io::sheet::Sheet;
-use noworse_io::store::{self, Lock, Output};
+use noworse_io::store::{self, Output};
 use noworse_report::portfolio::{page, text};
 
 use crate::console::{Console, Outcome, Result};
-use crate::job::{check_outputs, short_name};
+use crate::job::{check_outputs, lock, short_name};
 pub use flags::Args;
 
 pub fn run(args: Args, console: &Console) -> Result {
     let model = args.model.as_deref();
     let inputs: Vec<&Path> = [&*args.file].into_iter().chain(args.weights.as_deref()).collect();
     check_outputs(&inputs, &[&args.ledger, &args.model, &args.report].map(Option::as_ref))?;
-    let waiting =
-        |path: &Path| console.note(format_args!("Waiting for another job on {}.", path.display()));
-    let _lock = model.map(|path| Lock::acquire(path, || waiting(path))).transpose()?;
+    let _lock = model.map(|path| lock(path, console)).transpose()?;
     let saved: Option<Portfolio> = model.map(store::load_if_exists).transpose()?.flatten();
     if let Some(path) = model.filter(|_| saved.is_none()) {
         console.note(format_args!("Starting a new run in {}.", path.display()));
