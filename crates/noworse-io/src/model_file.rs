@@ -7,6 +7,7 @@ use noworse::{Closed, Model, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::jobs::Expired;
+use crate::schema::class_columns;
 use crate::store::{self, Saved};
 use crate::{FieldEncoder, LabelReader, Result, Schema};
 
@@ -85,8 +86,20 @@ impl ModelFile {
     }
 
     /// An encoder for rows of named fields, which reads them as this model's tables were read.
+    /// A field with a role is no feature, even if the model has read no table yet.
     pub fn field_encoder(&self) -> FieldEncoder {
-        FieldEncoder::new(&self.schema)
+        let (roles, options) = (&self.schema.roles, self.model.options());
+        let single = [&roles.target, &roles.label_time, &roles.issue_time, &roles.weight];
+        let lists = [roles.segment.as_slice(), &roles.id, &roles.key];
+        let predictions = roles.baseline.iter().chain(&options.challengers).flat_map(|spec| {
+            class_columns(spec, &options.classes).unwrap_or_default().into_iter().chain([&**spec])
+        });
+        let taken = predictions
+            .chain(single.into_iter().flatten().map(String::as_str))
+            .chain(lists.into_iter().flat_map(|lists| self.schema.fields_named(lists)));
+        let mut schema = self.schema.clone();
+        schema.taken.extend(taken.map(str::to_owned));
+        FieldEncoder::new(&schema)
     }
 
     /// A reader for this model's labels.
@@ -128,5 +141,58 @@ impl ModelFile {
 
     pub(crate) fn name(&self, id: u32) -> Option<&str> {
         self.names.get(&id).map(String::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use noworse::Features;
+    use serde_json::{Value, json};
+
+    use crate::Settings;
+    use crate::sheet::Cell;
+
+    /// The features of a row in which each of `fields` is 1.
+    fn encoded(options: Value, fields: &str) -> (Vec<u32>, Vec<u32>) {
+        let mut given = options.as_object().unwrap().clone();
+        given.entry("loss").or_insert("squared".into());
+        let mut encoder = Settings::new(given).unwrap().new_model().unwrap().field_encoder();
+        let mut features = Features::new();
+        for name in fields.split(' ') {
+            encoder.field(name, Cell::Integer(1), &mut features).unwrap();
+        }
+        encoder.finish(None, &mut features);
+        (features.row().names.to_vec(), features.row().tokens.to_vec())
+    }
+
+    #[test]
+    fn a_field_with_a_role_is_no_feature() {
+        for (options, fields) in [
+            (json!({"target": "y", "baseline": "f"}), "x y Y f"),
+            (json!({"target": "y", "numeric": "y", "cross": "y:x"}), "x y"),
+            (json!({"label_time": "came", "issue_time": "sent"}), "x came sent"),
+            (
+                json!({"id": "a,b", "key": ["c", "d"], "segment": "s", "weight": "w"}),
+                "x a b c d s w",
+            ),
+            (
+                json!({"loss": "softmax", "baseline": "H=h,A=a", "challengers": "H=i,A=b"}),
+                "x h a i b",
+            ),
+        ] {
+            assert_eq!(encoded(options, fields), encoded(json!({}), "x"), "{fields}");
+        }
+    }
+
+    #[test]
+    fn names_with_commas_between_them_are_a_list() {
+        for role in ["ignore", "categorical", "text"] {
+            let listed = encoded(json!({role: ["a", "b"]}), "a b x");
+            assert_eq!(listed.0, encoded(json!({}), "x").0);
+            assert_eq!(encoded(json!({role: "a, b"}), "a b x"), listed, "{role}");
+        }
+        let crossed = |cross| encoded(json!({"cross": cross}), "a b x");
+        assert_eq!(crossed(json!("a:b,a:x")), crossed(json!(["a:b", "a:x"])));
+        assert_eq!(encoded(json!({"ignore": "a,b"}), "a,b x"), encoded(json!({}), "x"));
     }
 }

@@ -61,7 +61,17 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
     })
 }
 
+/// The names in `list`, which has commas between them.
+pub fn split_names(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim)
+}
+
 impl Roles {
+    /// Whether `name` is the label or its time, which are not known when predicting.
+    pub(crate) fn is_outcome(&self, name: &str) -> bool {
+        self.target.iter().chain(&self.label_time).any(|outcome| same_name(outcome, name))
+    }
+
     /// Each cross's name and its two sides.
     pub(crate) fn crosses(&self) -> impl Iterator<Item = (Name, [&str; 2])> {
         self.cross
@@ -177,4 +187,16 @@ pub struct Schema {
     pub last_time: Option<noworse::Time>,
     /// The order of day and month that earlier files showed.
     pub date_order: Option<DateOrder>,
+}
+
+impl Schema {
+    /// The fields that `lists` name. Each is one name or several, unless a table has shown that
+    /// its commas belong to a column's name.
+    pub(crate) fn fields_named<'a>(&'a self, lists: &'a [String]) -> impl Iterator<Item = &'a str> {
+        lists.iter().flat_map(|list| {
+            let columns = self.columns.iter().flatten().map(|column| &column.name);
+            let is_one = columns.chain(&self.taken).any(|known| same_name(known, list));
+            std::iter::once(list.as_str()).chain(split_names(list).filter(move |_| !is_one))
+        })
+    }
 }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::error::no_such;
-use crate::schema::{Roles, Schema, classes_named};
+use crate::schema::{Roles, Schema, classes_named, split_names};
 use crate::sheet::{Cell, Reading, same_name};
 use crate::{LabelReader, ModelFile};
 
@@ -124,6 +124,13 @@ impl Settings {
         decoded.retain(|name, _| options.contains_key(name));
         (settings.options, settings.roles, settings.reading) =
             (decoded, decode(&roles)?, decode(&reading)?);
+        for list in std::mem::take(&mut settings.roles.cross) {
+            if split_names(&list).all(|cross| cross.contains(':')) {
+                settings.roles.cross.extend(split_names(&list).map(str::to_owned));
+            } else {
+                settings.roles.cross.push(list);
+            }
+        }
         match settings.roles.cross.iter().find(|cross| !cross.contains(':')) {
             Some(cross) => {
                 Err(Error::option("cross", "two names with a colon between them", cross))
@@ -236,7 +243,7 @@ impl Settings {
                 .any(|column| same_name(&column.name, name) && !column.optional)
         };
         if let Some(name) =
-            self.roles.ignore.iter().flat_map(|names| names.split(',')).find(learned)
+            self.roles.ignore.iter().flat_map(|names| split_names(names)).find(learned)
         {
             return Err(Error::option(
                 "ignore",
@@ -272,8 +279,7 @@ impl Settings {
 /// Whether two comma-separated lists name the same columns. The order matters for a key alone.
 fn same_names(role: &str, a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|list| {
-        let mut names: Vec<String> =
-            list.split(',').map(|name| name.trim().to_lowercase()).collect();
+        let mut names: Vec<String> = split_names(list).map(str::to_lowercase).collect();
         if role != "key" {
             names.sort();
         }
@@ -291,6 +297,6 @@ impl Schema {
                     && serde_json::to_value(column.kind).is_ok_and(|its| its == kind)
             })
         };
-        text(names).split(',').all(is_of_kind)
+        split_names(&text(names)).all(is_of_kind)
     }
 }

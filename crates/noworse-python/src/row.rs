@@ -2,7 +2,7 @@
 
 use noworse::{Features, Request, Time};
 use noworse_io::sheet::TimeStyle;
-use noworse_io::{FieldEncoder, LabelReader, ModelFile};
+use noworse_io::{FieldEncoder, LabelReader, ModelFile, split_names};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
@@ -66,7 +66,7 @@ fn or_fields<'py>(
     {
         return Ok(Some(value));
     }
-    let parts = names.iter().flat_map(|name| name.split(',')).map(|name| features.get_item(name));
+    let parts = names.iter().flat_map(|name| split_names(name)).map(|name| features.get_item(name));
     let parts = parts.collect::<PyResult<Option<Vec<_>>>>()?;
     Ok(parts.map(|parts| PyTuple::new(features.py(), parts).map(Bound::into_any)).transpose()?)
 }
@@ -108,14 +108,9 @@ pub fn push_numbers(
 
 impl RowReader {
     pub fn new(file: &ModelFile) -> Result<Self> {
-        // A field with a role is no feature, even if the model has read no table yet.
-        let mut schema = file.schema.clone();
-        let roles = &file.schema.roles;
-        let single = [&roles.target, &roles.baseline, &roles.weight, &roles.segment];
-        let named = single.into_iter().flatten().chain(&roles.id).chain(&roles.key);
-        schema.taken.extend(named.chain(&file.model.options().challengers).cloned());
+        let schema = &file.schema;
         Ok(Self {
-            encoder: FieldEncoder::new(&schema),
+            encoder: file.field_encoder(),
             labels: file.label_reader()?,
             style: TimeStyle::ordered(schema.date_order),
             dense: schema.dense,

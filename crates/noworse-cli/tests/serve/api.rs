@@ -252,3 +252,14 @@ fn every_documented_operation_is_served() {
     }
     service.get("/v2").refused(404, "");
 }
+
+#[test]
+fn a_label_among_the_features_is_not_learned_from() {
+    let options = json!({"loss": "squared", "baseline": "f", "target": "y", "numeric": "a,b"});
+    let service = Service::with_model("", options);
+    let with = |features| json!({"id": 1, "baseline": 10, "features": features});
+    let first = service.predict(with(json!({"a": "2", "b": "3", "y": 12, "f": 10}))).ok();
+    // A repeat is answered only if its features are the same.
+    assert_eq!(service.predict(with(json!({"a": 2, "b": 3}))).ok(), first);
+    service.predict(with(json!({"a": 2, "b": 4}))).refused(409, "id");
+}

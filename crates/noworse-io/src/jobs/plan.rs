@@ -140,12 +140,14 @@ fn fit_table(
         .chain(&roles.label_time)
         .filter_map(|name| sheet.position(name))
         .collect();
-    let inputs =
-        named[usize::from(roles.target.is_some())..].iter().filter_map(|name| sheet.position(name));
+    let inputs = named[usize::from(roles.target.is_some())..].iter().copied();
+    let crossed = roles.crosses().flat_map(|(_, sides)| sides);
+    let inputs = inputs.chain(crossed).filter_map(|name| sheet.position(name));
     let stated = [&roles.numeric, &roles.categorical, &roles.text]
         .map(|names| names_in(sheet, names, false).unwrap_or_default());
     let target = roles.target.as_deref().and_then(|name| sheet.position(name));
-    if let Some(column) = inputs.chain(stated.concat()).find(|&column| Some(column) == target) {
+    let leak = inputs.chain(stated.concat()).find(|&column| Some(column) == target);
+    if let Some(column) = leak {
         return Err(sheet
             .header_place()
             .column(&sheet.columns()[column])
@@ -177,11 +179,8 @@ fn fit_table(
 /// A label that was in the table which made the model, under no role, must not stay a feature.
 pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) -> Result<()> {
     let crate::Schema { roles, columns, taken, .. } = &mut file.schema;
-    let is_outcome = |name: &str| {
-        roles.target.iter().chain(&roles.label_time).any(|outcome| same_name(outcome, name))
-    };
     for column in columns.iter_mut().flat_map(|columns| {
-        columns.extract_if(.., |column| is_outcome(&column.name)).collect::<Vec<_>>()
+        columns.extract_if(.., |column| roles.is_outcome(&column.name)).collect::<Vec<_>>()
     }) {
         if column.kind != Kind::Either {
             if file.model.has_replayed() || file.model.summary().labelled > 0 {

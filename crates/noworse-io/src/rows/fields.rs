@@ -92,11 +92,16 @@ impl FieldEncoder {
             (&roles.categorical, Kind::Categorical),
             (&roles.text, Kind::Text),
         ] {
-            names.iter().for_each(|name| _ = encoder.add(name, Use::Feature(kind)));
+            let inputs = schema.fields_named(names).filter(|name| !roles.is_outcome(name));
+            inputs.for_each(|name| _ = encoder.add(name, Use::Feature(kind)));
         }
         roles.time.iter().for_each(|name| _ = encoder.add(name, Use::Time));
-        schema.taken.iter().chain(&roles.ignore).for_each(|name| _ = encoder.add(name, Use::Skip));
-        for (name, sides) in roles.crosses() {
+        let skipped =
+            schema.taken.iter().map(String::as_str).chain(schema.fields_named(&roles.ignore));
+        skipped.for_each(|name| _ = encoder.add(name, Use::Skip));
+        for (name, sides) in
+            roles.crosses().filter(|(_, sides)| !sides.iter().any(|side| roles.is_outcome(side)))
+        {
             let operands = sides.map(|side| {
                 let index = encoder.add(side, Use::Feature(Kind::Either));
                 *encoder.fields[index].operand.get_or_insert_with(|| {

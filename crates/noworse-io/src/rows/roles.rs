@@ -3,8 +3,8 @@
 use noworse::Time;
 
 use super::Strings;
-use crate::Result;
 use crate::sheet::{Cell, Fault, NOT_UTF8, Page, Sheet, TimeStyle, not_a_number};
+use crate::{Result, split_names};
 
 /// The columns that `names` name. One that is no column may be several with commas between them.
 pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Result<Vec<usize>> {
@@ -12,10 +12,9 @@ pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Resul
     for name in names {
         match sheet.position(name) {
             Some(column) => columns.push(column),
-            None if required => name
-                .split(',')
+            None if required => split_names(name)
                 .try_for_each(|part| sheet.find(part).map(|column| columns.push(column)))?,
-            None => columns.extend(name.split(',').filter_map(|part| sheet.position(part))),
+            None => columns.extend(split_names(name).filter_map(|part| sheet.position(part))),
         }
     }
     Ok(columns)

@@ -132,7 +132,7 @@ impl Lines {
             ignored: roles
                 .ignore
                 .iter()
-                .flat_map(|names| names.split(','))
+                .flat_map(|names| crate::split_names(names))
                 .map(Name::new)
                 .collect(),
             crosses: roles.crosses().map(|(name, sides)| (name, sides.map(Name::new))).collect(),
