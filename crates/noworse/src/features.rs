@@ -178,7 +178,7 @@ impl Features {
     }
 
     /// An ended row.
-    #[inline]
+    #[inline(always)]
     pub fn ended(&self, index: usize) -> Row<'_> {
         self.between(
             index.checked_sub(1).map_or([0; 3], |before| self.ends[before]),
@@ -191,7 +191,7 @@ impl Features {
         [self.numbers.len(), self.tokens.len(), self.values.len()]
     }
 
-    #[inline]
+    #[inline(always)]
     fn between(&self, start: [usize; 3], end: [usize; 3]) -> Row<'_> {
         Row {
             names: &self.names[start[0]..end[0]],

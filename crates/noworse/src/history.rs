@@ -26,7 +26,7 @@ pub(crate) struct Score {
 }
 
 impl Score {
-    #[inline]
+    #[inline(always)]
     pub fn new(loss: Loss, stake: &Stake, y: f64, losses: Losses, time: Option<Time>) -> Self {
         let claim = |point: &[f64]| match *point {
             [value] => (value, y),
@@ -38,12 +38,13 @@ impl Score {
                 (top, f64::from(class == y as usize))
             }
         };
+        let [baseline, _, prediction] = stake.points(loss);
         Self {
             losses,
             weight: stake.weight,
             time: time.map_or(f64::NAN, |time| time as f64),
             share: stake.share as f32,
-            claims: [claim(&stake.prediction), claim(&stake.baseline)],
+            claims: [claim(prediction), claim(baseline)],
             probabilities: loss.is_classification(),
         }
     }

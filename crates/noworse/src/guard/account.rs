@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sharing::Sharing;
 use super::{Budget, Point, Promise, Terms};
+use crate::Loss;
 
 /// A prediction as it was issued: all that is needed to settle it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -19,6 +20,27 @@ pub(crate) struct Stake {
     pub share: f64,
     /// The budget that it reserves.
     pub risk: f64,
+}
+
+impl Stake {
+    /// The baseline, the proposal and the prediction.
+    #[inline(always)]
+    pub fn points(&self, loss: Loss) -> [&[f64]; 3] {
+        [self.baseline.under(loss), self.proposal.under(loss), self.prediction.under(loss)]
+    }
+
+    /// A copy, which is quick where the compiler knows the loss.
+    #[inline(always)]
+    pub fn copied(&self, loss: Loss) -> Self {
+        let [baseline, proposal, prediction] = self.points(loss);
+        Self {
+            baseline: Point::from_slice(baseline),
+            proposal: Point::from_slice(proposal),
+            prediction: Point::from_slice(prediction),
+            challengers: self.challengers.clone(),
+            ..*self
+        }
+    }
 }
 
 /// A settled round's weighted losses.
@@ -50,13 +72,13 @@ impl Account {
     }
 
     /// Fills in the stake's prediction, share and risk, and gives the whole proposal's risk.
-    #[inline]
+    #[inline(always)]
     pub fn quote(&self, terms: &Terms, stake: &mut Stake) -> f64 {
         let (free, pending) = (self.budget.free(), self.budget.reservations());
         terms.play(stake, |ask| self.sharing.part(free, pending, ask))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, stake: &Stake, ask: f64) {
         self.rows += 1;
         self.budget.reserve(stake.risk);
@@ -67,7 +89,7 @@ impl Account {
 
     #[inline(always)]
     pub fn settle(&mut self, terms: &Terms, stake: &Stake, y: f64) -> Losses {
-        let Stake { baseline, proposal, prediction, weight, .. } = stake;
+        let ([baseline, proposal, prediction], weight) = (stake.points(terms.loss), &stake.weight);
         let of_baseline = terms.loss.value(baseline, y);
         let played =
             if prediction == baseline { of_baseline } else { terms.loss.value(prediction, y) };

@@ -4,6 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Loss;
+
 /// One number, or one probability a class. `Many` never holds exactly one.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Point {
@@ -29,7 +31,33 @@ impl Point {
             (Self::Many(own), _) if own.len() == values.len() => {
                 own.iter_mut().zip(values).for_each(|(own, value)| *own = *value)
             }
-            _ => *self = Self::from_slice(values),
+            _ => self.reshape(values),
+        }
+    }
+
+    #[inline(never)]
+    fn reshape(&mut self, values: &[f64]) {
+        *self = Self::from_slice(values);
+    }
+
+    /// Its numbers, which must be a prediction under `loss`. Where the compiler knows the loss, it
+    /// then knows that there is just one.
+    #[inline(always)]
+    pub fn under(&self, loss: Loss) -> &[f64] {
+        match (self, loss) {
+            (Self::One(value), _) => std::slice::from_ref(value),
+            (Self::Many(values), Loss::Softmax(_)) => values,
+            _ => unreachable!("only softmax predicts several numbers"),
+        }
+    }
+
+    /// As [`under`](Self::under).
+    #[inline(always)]
+    pub fn under_mut(&mut self, loss: Loss) -> &mut [f64] {
+        match (self, loss) {
+            (Self::One(value), _) => std::slice::from_mut(value),
+            (Self::Many(values), Loss::Softmax(_)) => values,
+            _ => unreachable!("only softmax predicts several numbers"),
         }
     }
 }

@@ -26,23 +26,24 @@ pub struct Terms {
 
 impl Terms {
     /// Refuses a label that the loss or the stated range rules out.
-    #[inline]
+    #[inline(always)]
     pub fn check_label(&self, y: f64) -> Result<()> {
         match self.loss {
             Loss::Softmax(classes) if y >= 0.0 && y < classes as f64 && y.fract() == 0.0 => Ok(()),
-            Loss::Softmax(classes) => {
-                Err(Error::value("y", format_args!("a class index below {classes}"), Shown(y)))
-            }
+            Loss::Softmax(_) => Err(self.bad_label(y)),
             _ if self.range.contains(y) => Ok(()),
-            _ if self.range == self.loss.domain() => {
-                Err(Error::value("y", format_args!("a number {:#}", self.range), Shown(y)))
-            }
-            _ => Err(Error::value(
-                "y",
-                format_args!("in the label range, {:#}", self.range),
-                Shown(y),
-            )),
+            _ => Err(self.bad_label(y)),
         }
+    }
+
+    #[cold]
+    fn bad_label(&self, y: f64) -> Error {
+        let allowed = match self.loss {
+            Loss::Softmax(classes) => format!("a class index below {classes}"),
+            _ if self.range == self.loss.domain() => format!("a number {:#}", self.range),
+            _ => format!("in the label range, {:#}", self.range),
+        };
+        Error::value("y", allowed, Shown(y))
     }
 
     /// Refuses a weight that is negative, missing or vast.
@@ -55,15 +56,20 @@ impl Terms {
     }
 
     /// Brings a proposal into the label range. A faulty one becomes the baseline, and gives `true`.
-    #[inline]
-    pub(crate) fn repair(&self, proposal: &mut Point, baseline: &Point) -> bool {
-        let faulty = self.loss.admit("proposal", proposal).is_err();
-        if faulty {
+    #[inline(always)]
+    pub(crate) fn repair(&self, proposal: &mut Point, baseline: &[f64]) -> bool {
+        let is_sound = match (&mut *proposal, self.loss) {
+            (_, Loss::Softmax(_)) => self.loss.admit("proposal", proposal).is_ok(),
+            (Point::One(z), _) if self.loss.domain().contains(*z) => {
+                *z = z.clamp(self.range.low, self.range.high);
+                true
+            }
+            _ => false,
+        };
+        if !is_sound {
             proposal.set(baseline);
-        } else if let Point::One(z) = proposal {
-            *z = z.clamp(self.range.low, self.range.high);
         }
-        faulty
+        !is_sound
     }
 
     /// Sets the stake's prediction as far from its baseline towards its proposal as the budget
@@ -71,11 +77,15 @@ impl Terms {
     /// with what this round may put at risk.
     #[inline(always)]
     pub(crate) fn play(&self, stake: &mut Stake, budget_for: impl Fn(f64) -> f64) -> f64 {
-        let (baseline, proposal) = (&*stake.baseline, &*stake.proposal);
+        let (baseline, proposal) =
+            (stake.baseline.under(self.loss), stake.proposal.under(self.loss));
         let bound = self.quick_bound(proposal, baseline).map(|bound| weigh(bound, stake.weight));
         let ample =
             bound.filter(|&bound| bound <= AMPLE * budget_for(bound) && proposal != baseline);
-        let ask = ample.unwrap_or_else(|| self.risk(proposal, baseline, stake.weight));
+        let ask = match ample {
+            Some(bound) => bound,
+            None => self.risk(proposal, baseline, stake.weight),
+        };
         if ample.is_some() || ask <= budget_for(ask) {
             stake.prediction.set(if proposal == baseline { baseline } else { proposal });
             (stake.share, stake.risk) = (1.0, ask);
@@ -87,7 +97,8 @@ impl Terms {
 
     /// Finds the furthest safe point short of the proposal. Safety rests on `risk` alone: a closed
     /// form only suggests a point, and bisection takes over where there is none or it is off.
-    fn hold_back(&self, stake: &mut Stake, budget: f64) {
+    #[inline(never)]
+    fn hold_back(self, stake: &mut Stake, budget: f64) {
         let reach = self.reach(&stake.baseline, &stake.proposal, budget / stake.weight);
         let mut is_safe = |share: f64| {
             stake.prediction.set(&stake.baseline);
@@ -116,7 +127,7 @@ impl Terms {
     }
 
     /// The weighted cost of `p` under the worst label, or 0 if even that is a gain.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn risk(&self, p: &[f64], b: &[f64], weight: f64) -> f64 {
         if p == b {
             return 0.0;
@@ -133,7 +144,7 @@ impl Terms {
         if cost.is_nan() { f64::INFINITY } else { weigh(cost, weight).max(0.0) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn quick_bound(&self, p: &[f64], b: &[f64]) -> Option<f64> {
         let bound = with_scalar!(
             self.loss,
@@ -154,7 +165,7 @@ impl Terms {
     }
 
     /// What a settled round takes from the spendable budget, given its two unweighted losses.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cost(
         &self,
         p: &[f64],

@@ -1,15 +1,21 @@
 //! One adaptive-gradient learner on the features alone: the update of [`super::lanes`] with one
 //! step size, and with the vector lanes across features.
+//!
+//! A row's sparse weights are copied out, stepped as dense ones are, and copied back. So a word
+//! that comes twice in a row counts twice in the prediction, and takes one step.
 
+use fearless_simd::u64x8;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::head::{MARGIN, OWN};
+use super::inputs::Encoded;
 use super::lanes::FLOOR;
-use super::scaler::Scaler;
+use super::scaler::{Change, Scaler};
 use super::simd::*;
 use super::table::Table;
-use super::work::Work;
+use super::work::Round;
+use crate::Row;
 
 const STEP: f32 = 0.8;
 
@@ -32,12 +38,20 @@ pub(super) struct Dense {
     margin: Scaler,
 }
 
+/// Eight of a row's sparse inputs, with their state.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Picked {
+    weights: Block,
+    squares: Block,
+    x: Block,
+}
+
 impl Dense {
+    /// The intercept and the margin.
     #[inline(always)]
-    fn own_inputs(&self, margin: f64) -> Block {
-        let mut scaled = [Block::default()];
-        self.margin.apply(&[margin], 6.0, &mut scaled);
-        Block([1.0, scaled[0].0[0], 0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
+    fn own_inputs<S: Simd>(&self, simd: S, margin: f64) -> V<S> {
+        let intercept = V::load_array(simd, [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+        is_lane(simd, 0, MARGIN).select(self.margin.apply_one(simd, margin, 6.0), intercept)
     }
 }
 
@@ -75,88 +89,106 @@ impl Adagrad {
         }
     }
 
+    /// Copies out the state of the row's sparse inputs, for each output in turn.
     #[inline(always)]
-    pub fn forward<S: Simd>(&self, simd: S, work: &mut Work) {
-        work.locate(&self.table);
-        let table = self.table.entries.as_slice();
-        for (k, head) in self.heads.iter().enumerate() {
-            work.x[0] = head.own_inputs(work.issued.margins[k]);
-            let (places, values) = work.sparse(k);
-            let sparse = if values.is_empty() {
-                sum_by_turns(places.iter().map(|&place| table[place as usize][0]))
-            } else {
-                sum_by_turns(
-                    places.iter().zip(values).map(|(&place, x)| table[place as usize][0] * x),
-                )
-            };
-            let correction = dot(simd, &head.weights, &work.x) + sparse;
-            work.corrections[k] = Block([correction, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    fn pick<S: Simd>(&self, simd: S, outputs: usize, inputs: &mut Encoded) -> usize {
+        let (mut picked, table) = (std::mem::take(&mut inputs.picked), &self.table.entries[..]);
+        let blocks = inputs.sparse(0).0.len().div_ceil(8);
+        picked.resize(picked.len().max(outputs * blocks), Picked::default());
+        for k in 0..outputs {
+            let ((places, values), picked) =
+                (inputs.sparse(k), &mut picked[k * blocks..][..blocks]);
+            let (whole, rest) = places.as_chunks::<8>();
+            for (picked, places) in picked.iter_mut().zip(whole) {
+                picked.fetch(simd, table, places);
+                picked.x.set(V::splat(simd, 1.0));
+            }
+            if let Some(last) = picked.get_mut(whole.len()) {
+                last.fetch(simd, table, &padded(rest));
+                let is_used = is_below(simd, 0, rest.len());
+                last.x.set(is_used.select(V::splat(simd, 1.0), V::splat(simd, 0.0)));
+            }
+            for (picked, values) in picked.iter_mut().zip(values.chunks(8)) {
+                picked.x = Block(padded(values));
+            }
+        }
+        inputs.picked = picked;
+        blocks
+    }
+
+    #[inline(always)]
+    pub fn forward<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, round: &mut Round<'_>) {
+        let (outputs, inputs) = (setup.loss.outputs(), &mut *round.inputs);
+        inputs.locate(row, &self.table, outputs);
+        let blocks = self.pick(simd, outputs, inputs);
+        for (k, head) in self.heads[..outputs].iter().enumerate() {
+            inputs.x[0].set(head.own_inputs(simd, round.issued.margins[k]));
+            let mut sum = V::splat(simd, 0.0);
+            for picked in &inputs.picked[k * blocks..][..blocks] {
+                sum += picked.weights.get(simd) * picked.x.get(simd);
+            }
+            for (weights, x) in head.weights.iter().zip(&inputs.x) {
+                sum += weights.get(simd) * x.get(simd);
+            }
+            let correction = V::splat(simd, sum.reduce_sum());
+            round.corrections[k].set(is_lane(simd, 0, 0).select(correction, V::splat(simd, 0.0)));
         }
     }
 
     /// One step. `unit` is the size of a typical error.
     #[inline(always)]
-    pub fn backward<S: Simd>(&mut self, simd: S, setup: &Setup, unit: f32, work: &mut Work) {
-        work.settle_in(&mut self.table, setup.table_bits);
-        let (places, values) = work.sparse(0);
-        let sparse =
-            if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
-        self.energy += f64::from(dot(simd, &work.x, &work.x) + sparse);
+    pub fn backward<S: Simd>(
+        &mut self,
+        simd: S,
+        setup: &Setup,
+        (row, unit): (&Row<'_>, f32),
+        round: &mut Round<'_>,
+    ) {
+        let (outputs, inputs) = (setup.loss.outputs(), &mut *round.inputs);
+        if inputs.settle_in(row, &mut self.table, setup) {
+            self.pick(simd, outputs, inputs);
+        }
+        self.energy += inputs.energy(simd);
         self.labels += 1.0;
         let step = STEP * ((self.labels / self.energy) as f32).sqrt();
-        let several = self.heads.len() > 1;
-        for (k, head) in self.heads.iter_mut().enumerate() {
-            if several {
-                work.x[0] = head.own_inputs(work.issued.margins[k]);
+        let blocks = inputs.sparse(0).0.len().div_ceil(8);
+        for (k, head) in self.heads[..outputs].iter_mut().enumerate() {
+            if outputs > 1 {
+                inputs.x[0].set(head.own_inputs(simd, round.issued.margins[k]));
             }
-            let [gradient, curvature] = work.slopes[k].map(|block| block.0[0]);
-            let square = gradient * gradient + FLOOR;
-            let mut reach = V::splat(simd, 0.0);
-            for (squares, x) in head.squares.iter_mut().zip(&work.x) {
-                let xx = x.get(simd) * x.get(simd);
-                squares.set(squares.get(simd) + xx * square + FLOOR);
-                reach += rough_rsqrt(simd, squares.get(simd)) * xx;
+            let (gradient, curvature) = (round.slopes[k][0].0[0], round.slopes[k][1].0[0]);
+            let (square, mut reach) = (gradient * gradient + FLOOR, V::splat(simd, 0.0));
+            for (squares, x) in head.squares.iter_mut().zip(&inputs.x) {
+                reach += accumulate(simd, squares, x, square);
             }
-            let (places, values) = work.sparse(k);
-            let table = self.table.entries.as_mut_slice();
-            let mut accumulate = |place: u32, xx: f32| {
-                let squares = &mut table[place as usize][1];
-                *squares += square * xx;
-                rough_rsqrt_one(*squares) * xx
-            };
-            let sparse = if values.is_empty() {
-                sum_by_turns(places.iter().map(|&place| accumulate(place, 1.0)))
-            } else {
-                sum_by_turns(places.iter().zip(values).map(|(&place, x)| accumulate(place, x * x)))
-            };
-            let push =
-                step * gradient * unit / (1.0 + curvature * step * (reach.reduce_sum() + sparse));
-            for ((weights, squares), x) in head.weights.iter_mut().zip(&head.squares).zip(&work.x) {
-                weights.set(
-                    weights.get(simd) - x.get(simd) * push * rough_rsqrt(simd, squares.get(simd)),
-                );
+            for picked in &mut inputs.picked[k * blocks..][..blocks] {
+                reach += accumulate(simd, &mut picked.squares, &picked.x, square);
             }
-            let mut descend = |place: u32, push: f32| {
-                let [weight, squares] = &mut table[place as usize];
-                *weight -= push * rough_rsqrt_one(*squares);
-            };
-            if values.is_empty() {
-                places.iter().for_each(|&place| descend(place, push));
-            } else {
-                places.iter().zip(values).for_each(|(&place, x)| descend(place, push * x));
+            let push = step * gradient * unit / (1.0 + curvature * step * reach.reduce_sum());
+            for ((weights, squares), x) in head.weights.iter_mut().zip(&head.squares).zip(&inputs.x)
+            {
+                weights.set(descended(simd, [weights, squares, x], push));
+            }
+            let (table, picked) = (&mut self.table.entries[..], &inputs.picked[k * blocks..]);
+            let (whole, rest) = inputs.sparse(k).0.as_chunks::<8>();
+            for (picked, places) in picked.iter().zip(whole) {
+                picked.put_back(simd, push, table, places);
+            }
+            if !rest.is_empty() {
+                picked[whole.len()].put_back(simd, push, table, rest);
             }
         }
     }
 
-    /// Follows the columns' changes of standard in `work`, and updates the margins'.
-    pub fn restandardise(&mut self, work: &mut Work) {
-        let of_columns = work.changes.len();
-        work.changes.iter_mut().for_each(|change| change.input += OWN);
-        for (head, &margin) in self.heads.iter_mut().zip(&work.issued.margins) {
-            work.changes.truncate(of_columns);
-            head.margin.observe(&[margin], MARGIN, &mut work.changes);
+    /// Follows the columns' `changes` of standard, and updates the margins'.
+    pub fn restandardise(&mut self, margins: &[f64], changes: &mut Vec<Change>) {
+        let of_columns = changes.len();
+        changes.iter_mut().for_each(|change| change.input += OWN);
+        for (head, &margin) in self.heads.iter_mut().zip(margins) {
+            changes.truncate(of_columns);
+            head.margin.observe(&[margin], MARGIN, changes);
             let weights = flat_mut(&mut head.weights);
-            for change in &work.changes {
+            for change in &*changes {
                 weights[0] += weights[change.input] * change.shift;
                 weights[change.input] *= change.stretch;
             }
@@ -164,9 +196,40 @@ impl Adagrad {
     }
 }
 
-/// Two sums by turns halve the chain of dependent additions.
+impl Picked {
+    #[inline(always)]
+    fn fetch<S: Simd>(&mut self, simd: S, table: &[[f32; 2]], places: &[u32; 8]) {
+        let mut entries = [0u64; 8];
+        for (entry, &place) in entries.iter_mut().zip(places) {
+            *entry = bytemuck::cast(table[place as usize]);
+        }
+        let (low, high) = u64x8::load_array(simd, entries).split();
+        let (weights, squares) = low.bitcast::<V<S>>().deinterleave(high.bitcast::<V<S>>());
+        self.weights.set(weights);
+        self.squares.set(squares);
+    }
+
+    /// Steps the weights, and writes them to the table.
+    #[inline(always)]
+    fn put_back<S: Simd>(&self, simd: S, push: f32, table: &mut [[f32; 2]], places: &[u32]) {
+        let weights = descended(simd, [&self.weights, &self.squares, &self.x], push);
+        let (low, high) = weights.interleave(self.squares.get(simd));
+        let entries: [[f32; 2]; 8] = bytemuck::cast([low.to_array(), high.to_array()]);
+        for (&place, entry) in places.iter().zip(entries) {
+            table[place as usize] = entry;
+        }
+    }
+}
+
+/// Adds the squared gradient, and gives how far a step of 1 would move the correction.
 #[inline(always)]
-fn sum_by_turns(terms: impl Iterator<Item = f32>) -> f32 {
-    let (sum, other) = terms.fold((0.0, 0.0), |(sum, other), term| (other, sum + term));
-    sum + other
+fn accumulate<S: Simd>(simd: S, squares: &mut Block, x: &Block, square: f32) -> V<S> {
+    let xx = x.get(simd) * x.get(simd);
+    squares.set(squares.get(simd) + (xx * square + FLOOR));
+    rough_rsqrt(simd, squares.get(simd)) * xx
+}
+
+#[inline(always)]
+fn descended<S: Simd>(simd: S, [weights, squares, x]: [&Block; 3], push: f32) -> V<S> {
+    weights.get(simd) - x.get(simd) * rough_rsqrt(simd, squares.get(simd)) * push
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Columns;
 use super::head::{Head, MARGIN, SEASON};
+use super::inputs::Encoded;
 use super::kalman::Filter;
 use super::lanes::{self, Entry, Inputs};
 use super::mixer::Mixer;
@@ -13,10 +14,9 @@ use super::seasons::Seasons;
 use super::simd::*;
 use super::slopes::{CLIP, ErrorScale};
 use super::table::Table;
-use super::work::{Issued, Work};
+use super::work::{Issued, Round};
 use super::{Feedback, Setup};
-use crate::Loss;
-use crate::name::bin_id;
+use crate::{Loss, Row};
 
 /// Eight lanes, three filters and four trackers.
 pub(super) const CANDIDATES: usize = 15;
@@ -27,9 +27,6 @@ const WARM_UP: u64 = 128;
 
 /// Filters are left out where the outputs times the squared inputs exceed this.
 const FILTER_CELLS: usize = 1 << 18;
-
-/// The column under which the baseline's margin is binned.
-const MARGIN_COLUMN: u32 = 0x6e6f_776f;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Auto {
@@ -85,37 +82,38 @@ impl Auto {
 
     /// Fills in the inputs that come from earlier labels.
     #[inline(always)]
-    pub fn recall<S: Simd>(&self, simd: S, setup: &Setup, issued: &mut Issued) {
-        issued.unknown = issued.round.saturating_sub(self.known);
+    pub fn recall<S: Simd>(&self, simd: S, setup: &Setup, issued: &mut Issued<'_>) {
+        issued.stamp.unknown = issued.stamp.round.saturating_sub(self.known);
         if setup.linear {
             return issued.own.fill(f64::NAN);
         }
-        for ((head, &margin), own) in self
-            .heads
-            .iter()
-            .zip(&issued.margins)
-            .zip(issued.own.chunks_exact_mut(setup.own_inputs()))
-        {
-            head.recall(setup.loss, margin, own);
+        for (k, &margin) in issued.margins.iter().enumerate() {
+            self.heads[k].recall(setup.loss, margin, &mut issued.own[k * setup.own_inputs()..]);
         }
         if let Some(seasons) = self.seasons.as_ref().filter(|_| self.schedule.seasons.is_working())
         {
-            issued.own[SEASON] = seasons.predict(simd, issued.round).into();
+            issued.own[SEASON] = seasons.predict(simd, issued.stamp.round).into();
         }
     }
 
     #[inline(always)]
-    pub fn forward<S: Simd>(&self, simd: S, setup: &Setup, columns: &Columns, work: &mut Work) {
+    pub fn forward<S: Simd>(
+        &self,
+        simd: S,
+        setup: &Setup,
+        (columns, row): (&Columns, &Row<'_>),
+        round: &mut Round<'_>,
+    ) {
+        let (outputs, width) = (setup.loss.outputs(), setup.own_inputs());
         if self.labels >= WARM_UP && !setup.linear {
-            add_bins(columns, work);
+            round.inputs.add_bins(columns, row, (outputs == 1).then_some(round.issued.own[MARGIN]));
         }
-        work.locate(&self.table);
-        let width = setup.own_inputs();
-        for (k, head) in self.heads.iter().enumerate() {
-            head.standardise(&work.issued.own[k * width..][..width], &mut work.x);
-            let lanes = lanes::predict(simd, &head.dense, &self.table.entries, inputs(work, k));
-            work.corrections[2 * k].set(lanes);
-            work.corrections[2 * k + 1] = head.predict(simd, &work.x);
+        round.inputs.locate(row, &self.table, outputs);
+        for (k, head) in self.heads[..outputs].iter().enumerate() {
+            head.standardise(simd, &round.issued.own[k * width..][..width], &mut round.inputs.x);
+            let x = inputs(round.inputs, k);
+            round.corrections[2 * k].set(lanes::predict(simd, &head.dense, &self.table.entries, x));
+            round.corrections[2 * k + 1].set(head.predict(simd, &round.inputs.x));
         }
     }
 
@@ -124,46 +122,48 @@ impl Auto {
         &mut self,
         simd: S,
         setup: &Setup,
-        feedback: Feedback<'_>,
+        (row, feedback): (&Row<'_>, Feedback<'_>),
         (scale, mixer): (&ErrorScale, &Mixer),
-        work: &mut Work,
+        round: &mut Round<'_>,
     ) {
         let (unit, precision) = (scale.step(setup.loss), scale.precision());
-        work.settle_in(&mut self.table, setup.table_bits);
+        round.inputs.settle_in(row, &mut self.table, setup);
         self.labels = self.labels.wrapping_add(1);
-        let (places, values) = work.sparse(0);
-        let sparse =
-            if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
-        self.energy += f64::from(dot(simd, &work.x, &work.x) + sparse);
-        let step = ((self.labels as f64 / self.energy) as f32).sqrt();
+        self.energy += round.inputs.energy(simd);
+        let step = ((self.labels as i64 as f64 / self.energy) as f32).sqrt();
         let thinned = self.schedule.thins(self.labels);
         let filtering = !thinned && self.schedule.any_filter_works();
-        let (width, several) = (setup.own_inputs(), self.heads.len() > 1);
-        for (k, head) in self.heads.iter_mut().enumerate() {
-            let [gradients, curvatures] = &work.slopes[2 * k];
-            if several {
+        let (outputs, width) = (setup.loss.outputs(), setup.own_inputs());
+        for (k, head) in self.heads[..outputs].iter_mut().enumerate() {
+            let [gradients, curvatures] = &round.slopes[2 * k];
+            if outputs > 1 {
                 // A class that no candidate thought likely, and that was not the label, has little to learn.
-                if (gradients.get(simd).abs().max(work.slopes[2 * k + 1][0].get(simd).abs()))
+                if (gradients.get(simd).abs().max(round.slopes[2 * k + 1][0].get(simd).abs()))
                     .reduce_max()
                     < 1e-4
                 {
                     continue;
                 }
-                head.standardise(&work.issued.own[k * width..][..width], &mut work.x);
+                head.standardise(
+                    simd,
+                    &round.issued.own[k * width..][..width],
+                    &mut round.inputs.x,
+                );
             }
             let slopes = (gradients.get(simd), curvatures.get(simd));
-            let x = if thinned { inputs(work, k).first(1, work.tokens) } else { inputs(work, k) };
+            let x = inputs(round.inputs, k);
+            let x = if thinned { x.first(1, round.inputs.tokens(row)) } else { x };
             lanes::learn(simd, (&mut head.dense, &mut self.table.entries), x, slopes, (step, unit));
             head.learn(
                 simd,
-                &work.x,
-                &work.slopes[2 * k + 1],
+                &round.inputs.x,
+                &round.slopes[2 * k + 1],
                 (unit, precision),
                 (self.labels, filtering),
             );
         }
         if !setup.linear {
-            self.remember(simd, setup, feedback, unit, &work.issued);
+            self.remember(simd, setup, feedback, unit, &round.issued);
             self.follow_schedule(mixer);
         }
     }
@@ -176,14 +176,12 @@ impl Auto {
         setup: &Setup,
         feedback: Feedback<'_>,
         unit: f32,
-        issued: &Issued,
+        issued: &Issued<'_>,
     ) {
-        let latest = issued.round >= self.known;
-        self.known = self.known.max(issued.round.saturating_add(1));
+        let latest = issued.stamp.round >= self.known;
+        self.known = self.known.max(issued.stamp.round.saturating_add(1));
         let mut error = 0.0;
-        for (k, ((head, &b), &margin)) in
-            self.heads.iter_mut().zip(feedback.baseline).zip(&issued.margins).enumerate()
-        {
+        for (k, (&b, &margin)) in feedback.baseline.iter().zip(&*issued.margins).enumerate() {
             let y = if let Loss::Softmax(_) = setup.loss {
                 f64::from(k == feedback.y as usize)
             } else {
@@ -195,19 +193,23 @@ impl Auto {
                 _ => y - margin,
             };
             if latest {
-                head.remember(margin, y, error);
+                self.heads[k].remember(margin, y, error);
             }
         }
         if let Some(seasons) = self
             .seasons
             .as_mut()
-            .filter(|_| issued.unit > 0.0 && self.schedule.seasons.is_working())
+            .filter(|_| issued.stamp.unit > 0.0 && self.schedule.seasons.is_working())
         {
             let limit = CLIP * unit;
-            let error = ((error / issued.unit) as f32).max(-limit).min(limit);
+            let error = ((error / issued.stamp.unit) as f32).max(-limit).min(limit);
             let expected = Some(issued.own[SEASON] as f32).filter(|expected| expected.is_finite());
-            self.schedule.seasons.profit +=
-                seasons.learn(simd, (issued.round, issued.unknown), expected.unwrap_or(0.0), error);
+            self.schedule.seasons.profit += seasons.learn(
+                simd,
+                (issued.stamp.round, issued.stamp.unknown),
+                expected.unwrap_or(0.0),
+                error,
+            );
         }
     }
 
@@ -235,45 +237,20 @@ impl Auto {
         }
     }
 
-    /// Follows the columns' changes of standard in `work`, and updates each output's own.
-    pub fn restandardise(&mut self, setup: &Setup, work: &mut Work) {
-        let (width, of_columns) = (setup.own_inputs(), work.changes.len());
-        work.changes.iter_mut().for_each(|change: &mut Change| change.input += width);
-        for (head, own) in self.heads.iter_mut().zip(work.issued.own.chunks_exact(width)) {
-            work.changes.truncate(of_columns);
-            head.scaler.observe(own, 0, &mut work.changes);
-            work.changes.iter().for_each(|&change| head.restandardise(change));
+    /// Follows the columns' `changes` of standard, and updates that of each output's `own` inputs.
+    pub fn restandardise(&mut self, own: &[f64], changes: &mut Vec<Change>) {
+        let (width, of_columns) = (own.len() / self.heads.len(), changes.len());
+        changes.iter_mut().for_each(|change| change.input += width);
+        for (head, own) in self.heads.iter_mut().zip(own.chunks_exact(width)) {
+            changes.truncate(of_columns);
+            head.scaler.observe(own, 0, changes);
+            changes.iter().for_each(|&change| head.restandardise(change));
         }
     }
 }
 
-/// Adds the bin of each number that is present, and of the margin, to the sparse inputs.
 #[inline(always)]
-fn add_bins(columns: &Columns, work: &mut Work) {
-    let start = work.ids.len();
-    let raw = &work.gathered.raw;
-    // A wide row gets coarser bins, so that they fill as fast and stay in the cache.
-    let bits = match raw.len() {
-        ..=16 => 3,
-        17..=32 => 2,
-        _ => 1,
-    };
-    work.ids.extend(columns.names.iter().zip(raw).map(|(&name, &x)| bin_id(name, x, bits)));
-    if raw.iter().fold(false, |missing, x| missing | !x.is_finite()) {
-        let mut kept = start;
-        for (i, x) in raw.iter().enumerate() {
-            work.ids[kept] = work.ids[start + i];
-            kept += usize::from(x.is_finite());
-        }
-        work.ids.truncate(kept);
-    }
-    if work.issued.margins.len() == 1 {
-        work.ids.push(bin_id(MARGIN_COLUMN, work.issued.own[MARGIN], 3));
-    }
-}
-
-#[inline(always)]
-fn inputs(work: &Work, output: usize) -> Inputs<'_> {
-    let (places, values) = work.sparse(output);
-    Inputs { dense: flat(&work.x), places, values }
+fn inputs(encoded: &Encoded, output: usize) -> Inputs<'_> {
+    let (places, values) = encoded.sparse(output);
+    Inputs { dense: flat(&encoded.x), places, values }
 }

@@ -26,16 +26,27 @@ pub(super) struct Columns {
 /// mostly has the same ones.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Gathered {
-    pub raw: Vec<f64>,
+    /// Whether the row has just the slots' columns, in their order. If not, `moved` has them.
+    in_place: bool,
+    moved: Vec<f64>,
     /// The positions in the row of the values whose column has no slot: those that will get one,
     /// and those that are learned as sparse features.
     pub newcomers: Vec<usize>,
     pub strays: Vec<usize>,
+    pub has_valued_strays: bool,
     row_names: Vec<u32>,
     slot_names: Vec<u32>,
     slots: Vec<u32>,
     /// Whether such a row may open slots.
     opens: bool,
+}
+
+impl Gathered {
+    /// The numbers of the row that was gathered last.
+    #[inline(always)]
+    pub fn raw<'a>(&'a self, row: &Row<'a>) -> &'a [f64] {
+        if self.in_place { row.numbers } else { &self.moved }
+    }
 }
 
 impl Columns {
@@ -57,18 +68,24 @@ impl Columns {
 
     #[inline(always)]
     pub fn gather(&self, row: &Row<'_>, out: &mut Gathered) {
-        out.raw.clear();
         out.newcomers.clear();
         out.strays.clear();
-        if row.names == self.names {
-            return out.raw.extend_from_slice(row.numbers);
+        out.has_valued_strays = false;
+        out.in_place = row.names == self.names;
+        if !out.in_place {
+            self.rearrange(row, out);
         }
+    }
+
+    #[inline(never)]
+    fn rearrange(&self, row: &Row<'_>, out: &mut Gathered) {
         if row.names != out.row_names || self.names != out.slot_names {
             self.map(row.names, out);
         }
-        out.raw.resize(self.names.len(), if row.absent_is_zero { 0.0 } else { f64::NAN });
+        out.moved.clear();
+        out.moved.resize(self.names.len(), if row.absent_is_zero { 0.0 } else { f64::NAN });
         for (i, (&slot, &value)) in out.slots.iter().zip(row.numbers).enumerate() {
-            match out.raw.get_mut(slot as usize) {
+            match out.moved.get_mut(slot as usize) {
                 // Sparse formats may repeat a feature, and mean the sum.
                 Some(raw) if row.absent_is_zero => *raw += value,
                 Some(raw) => *raw = value,
@@ -77,12 +94,14 @@ impl Columns {
                 None if out.opens && (value != 1.0 || row.names.len() <= FEW) => {
                     out.newcomers.push(i)
                 }
-                None => out.strays.push(i),
+                None => {
+                    out.strays.push(i);
+                    out.has_valued_strays |= value != 1.0;
+                }
             }
         }
     }
 
-    #[inline(never)]
     fn map(&self, names: &[u32], out: &mut Gathered) {
         names.clone_into(&mut out.row_names);
         out.slot_names.clone_from(&self.names);

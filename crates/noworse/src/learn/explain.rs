@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::head::{GAINS, NOISES, OWN, OWN_NAMES};
+use super::inputs::for_output;
 use super::lanes::{DECAYS, STEPS};
 use super::simd::{Block, flat};
-use super::work::for_output;
 use super::{Body, Learner, Setup};
 use crate::LearnerKind;
 
@@ -104,11 +104,11 @@ impl Learner {
     }
 
     fn sparse_effect(&self, id: u32) -> f64 {
-        let mut place = [id];
+        let mut place = Vec::new();
         let Block(mix) = self.mixer.weights[0];
         let effect = match &self.body {
             Body::Auto(auto) => {
-                auto.table.find(&mut place);
+                auto.table.find([id].into_iter(), &mut place);
                 auto.table.entries[place[0] as usize]
                     .weights
                     .0
@@ -118,7 +118,7 @@ impl Learner {
                     .sum()
             }
             Body::Adagrad(adagrad) => {
-                adagrad.table.find(&mut place);
+                adagrad.table.find([id].into_iter(), &mut place);
                 adagrad.table.entries[place[0] as usize][0] * mix[0]
             }
             Body::None => 0.0,

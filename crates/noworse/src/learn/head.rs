@@ -112,22 +112,24 @@ impl Head {
 
     /// Standardises this output's own inputs into the first blocks of `x`.
     #[inline(always)]
-    pub fn standardise(&self, own: &[f64], x: &mut [Block]) {
-        self.scaler.apply(own, OWN_LIMIT, x);
-        x[0].0[0] = 1.0;
+    pub fn standardise<S: Simd>(&self, simd: S, own: &[f64], x: &mut [Block]) {
+        self.scaler.apply(simd, own, OWN_LIMIT, x);
+        x[0].set(is_lane(simd, 0, 0).select(V::splat(simd, 1.0), x[0].get(simd)));
     }
 
     /// The corrections of the filters and the trackers.
     #[inline(always)]
-    pub fn predict<S: Simd>(&self, simd: S, x: &[Block]) -> Block {
-        let mut corrections = self.levels;
+    pub fn predict<S: Simd>(&self, simd: S, x: &[Block]) -> V<S> {
+        let (mut corrections, mut first) = (V::load_array(simd, self.levels), self.levels[0]);
         for (i, filter) in self.filters.iter().enumerate() {
-            corrections[i] = match filter {
+            let correction = match filter {
                 Some(filter) => dot(simd, &filter.weights, x),
-                None => corrections[0],
+                None => first,
             };
+            first = if i == 0 { correction } else { first };
+            corrections = is_lane(simd, 0, i).select(V::splat(simd, correction), corrections);
         }
-        Block(corrections)
+        corrections
     }
 
     /// Steps the filters and the trackers. `unit` is the size of a typical error.

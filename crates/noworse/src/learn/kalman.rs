@@ -82,7 +82,7 @@ impl Filter {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn learn<S: Simd>(&mut self, simd: S, x: &[Block], update: Update) {
         // A size known when compiling keeps all of k in registers.
         macro_rules! sized {

@@ -1,8 +1,9 @@
 //! What the learner keeps of a pending round, packed into one allocation.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use serde::{Deserialize, Serialize};
 
+use super::work::Stamp;
 use super::{Setup, Work};
 use crate::Row;
 
@@ -19,52 +20,50 @@ impl Lesson {
     }
 
     /// Keeps the row, and the proposal that `work` holds.
-    #[inline]
-    pub fn keep(&mut self, row: &Row<'_>, work: &Work) {
-        let issued = &work.issued;
+    #[inline(always)]
+    pub fn keep(&mut self, setup: &Setup, row: &Row<'_>, work: &mut Work) {
+        let issued = work.round(setup).issued;
         let values = u64::from(row.absent_is_zero) | (row.values.len() as u64) << 1;
         let header: [u64; HEADER] = [
-            issued.round,
-            issued.unknown,
-            issued.unit.to_bits(),
+            issued.stamp.round,
+            issued.stamp.unknown,
+            issued.stamp.unit.to_bits(),
             row.names.len() as u64,
             row.tokens.len() as u64,
             values,
         ];
-        let parts: [&[u8]; 8] = [
-            cast_slice(&header),
-            cast_slice(&issued.margins),
-            cast_slice(&issued.own),
-            cast_slice(&issued.candidates),
+        let whole: [&[u64]; 5] = [
+            &header,
+            cast_slice(issued.margins),
+            cast_slice(issued.own),
+            cast_slice(issued.candidates),
             cast_slice(row.numbers),
-            cast_slice(row.names),
-            cast_slice(row.tokens),
-            cast_slice(row.values),
         ];
-        let words = parts.iter().map(|part| part.len().div_ceil(8)).sum();
+        let halves: [&[u32]; 3] = [row.names, row.tokens, cast_slice(row.values)];
+        let lengths = whole.iter().map(|part| part.len());
         self.0.clear();
-        self.0.reserve_exact(words);
-        self.0.resize(words, 0);
-        let mut rest: &mut [u8] = cast_slice_mut(&mut self.0);
-        for part in parts {
-            rest[..part.len()].copy_from_slice(part);
-            rest = &mut rest[part.len().next_multiple_of(8)..];
+        self.0.reserve_exact(lengths.chain(halves.iter().map(|part| part.len().div_ceil(2))).sum());
+        for part in whole {
+            self.0.extend_from_slice(part);
+        }
+        for (pairs, odd) in halves.map(<[u32]>::as_chunks::<2>) {
+            self.0.extend(pairs.iter().map(|&pair| cast::<_, u64>(pair)));
+            self.0.extend(odd.first().map(|&last| u64::from(last)));
         }
     }
 
     /// Puts the proposal back into `work` and gives the row, or `None` if nothing is kept.
-    #[inline]
+    #[inline(always)]
     pub fn recall(&self, setup: &Setup, work: &mut Work) -> Option<Row<'_>> {
         let (&[round, unknown, unit, numbers, tokens, values], mut rest) =
             self.0.split_first_chunk::<HEADER>()?;
-        work.fit(setup);
-        let issued = &mut work.issued;
-        (issued.round, issued.unknown, issued.unit) = (round, unknown, f64::from_bits(unit));
-        for part in [&mut issued.margins, &mut issued.own] {
+        let issued = work.round(setup).issued;
+        *issued.stamp = Stamp { round, unknown, unit: f64::from_bits(unit) };
+        for part in [issued.margins, issued.own] {
             let kept = take(&mut rest, part.len() as u64)?;
             part.copy_from_slice(kept);
         }
-        let candidates: &mut [f32] = cast_slice_mut(&mut issued.candidates);
+        let candidates: &mut [f32] = cast_slice_mut(issued.candidates);
         candidates.copy_from_slice(take(&mut rest, candidates.len() as u64)?);
         Some(Row {
             numbers: take(&mut rest, numbers)?,
@@ -76,7 +75,7 @@ impl Lesson {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take<'a, T: Pod>(words: &mut &'a [u64], count: u64) -> Option<&'a [T]> {
     let count = usize::try_from(count).ok()?;
     let part = words.split_off(..count.checked_mul(size_of::<T>())?.div_ceil(8))?;

@@ -40,9 +40,9 @@ impl Mixer {
     #[inline(always)]
     pub fn learn<S: Simd>(&mut self, simd: S, regrets: &[Block]) {
         let mut total = V::splat(simd, 0.0);
-        for ((record, weights), regret) in
-            self.records.iter_mut().zip(&mut self.weights).zip(regrets)
-        {
+        let (records, weights) =
+            (&mut self.records[..regrets.len()], &mut self.weights[..regrets.len()]);
+        for ((record, weights), regret) in records.iter_mut().zip(&mut *weights).zip(regrets) {
             let r = regret.get(simd).max_precise(-1e9).min(1e9);
             let sum = record.regret.get(simd) + r;
             let sum = sum.simd_gt(1e-12).select(sum, V::splat(simd, 0.0));
@@ -54,7 +54,7 @@ impl Mixer {
         }
         let total = total.reduce_sum();
         let factor = if total > 0.0 { 1.0 / total } else { 0.0 };
-        for weights in &mut self.weights {
+        for weights in weights {
             weights.set(weights.get(simd) * factor);
         }
     }

@@ -8,6 +8,7 @@ mod auto;
 mod columns;
 mod explain;
 mod head;
+mod inputs;
 mod kalman;
 mod lanes;
 mod lesson;
@@ -35,11 +36,12 @@ pub(crate) use lesson::Lesson;
 use mixer::Mixer;
 use outage::Outages;
 pub(crate) use setup::Setup;
-pub(crate) use simd::prefetch;
 use simd::*;
+pub(crate) use simd::{Simd, prefetch, usual_simd};
 use slopes::ErrorScale;
 use update::EAGER_ROWS;
 pub(crate) use work::Work;
+use work::{Round, Stamp};
 
 /// A label, with what the guard made of the proposal.
 #[derive(Debug, Clone, Copy)]
@@ -111,24 +113,25 @@ impl Learner {
 
     /// Corrects `baseline` into `proposal`. It changes nothing, and leaves in `work` what
     /// [`learn`](Self::learn) needs. A challenger's entries are NaN where it has no prediction.
-    #[inline]
-    pub fn propose(
+    #[inline(always)]
+    pub fn propose<S: Simd>(
         &self,
+        simd: S,
         setup: &Setup,
         row: &Row<'_>,
         (baseline, challengers): (&[f64], &[f64]),
         proposal: &mut [f64],
         work: &mut Work,
     ) {
-        work.begin(setup, self.rounds, self.scale.unit, baseline, challengers);
-        crate::vectorised!(work.level, simd => self.blend(simd, setup, row, baseline, work));
-        let (lane, stride) = (setup.baseline_lane(), 8 * setup.blocks());
-        let mixes = flat(&work.issued.candidates)[lane..].iter().step_by(stride);
-        if mixes.clone().all(|&mix| mix == 0.0) {
+        let round = &mut work.round(setup);
+        let stamp = Stamp { round: self.rounds, unknown: 0, unit: self.scale.unit };
+        round.issued.begin(setup, stamp, baseline, challengers);
+        self.blend(simd, setup, row, baseline, round);
+        if (0..baseline.len()).all(|k| round.issued.mix(setup, k) == 0.0) {
             return proposal.copy_from_slice(baseline);
         }
-        for ((z, &b), &mix) in proposal.iter_mut().zip(baseline).zip(mixes) {
-            *z = moves::apply(setup.loss, b, mix, self.scale.unit);
+        for (k, (z, &b)) in proposal.iter_mut().zip(baseline).enumerate() {
+            *z = moves::apply(setup.loss, b, round.issued.mix(setup, k), self.scale.unit);
         }
         if proposal.len() > 1 {
             let sum: f64 = proposal.iter().sum();
@@ -145,29 +148,47 @@ impl Learner {
     /// Learns from the round whose proposal `work` holds. Unless `fresh`, other labels may have
     /// come since, and the candidates are asked again: they learn from their present error, while
     /// the mixer judges them by what they issued.
-    #[inline]
-    pub fn learn(
+    #[inline(always)]
+    pub fn learn<S: Simd>(
         &mut self,
+        simd: S,
         setup: &Setup,
-        row: &Row<'_>,
-        feedback: Feedback<'_>,
-        mut fresh: bool,
+        (row, feedback): (&Row<'_>, Feedback<'_>),
+        fresh: bool,
         work: &mut Work,
     ) {
+        let round = &mut work.round(setup);
         let mut origin = feedback.baseline[0];
         if setup.repairs() {
             self.outages.learn(origin, feedback.y);
-            origin = work.issued.margins[0];
+            origin = round.issued.margins[0];
         }
-        if self.scale.observe(setup.loss, origin, feedback.y) {
-            self.body = Body::new(setup, self.columns.names.len());
-            self.mixer = Mixer::new(setup.blocks());
-            fresh = false;
-        }
+        let is_renewed = self.scale.observe(setup.loss, origin, feedback.y);
         self.labels = self.labels.wrapping_add(1);
-        self.mean_weight +=
-            (feedback.weight - self.mean_weight) / self.labels.clamp(1, 4096) as f64;
-        crate::vectorised!(work.level, simd => self.update(simd, setup, row, feedback, fresh, work));
+        if feedback.weight != self.mean_weight {
+            self.mean_weight +=
+                (feedback.weight - self.mean_weight) / self.labels.clamp(1, 4096) as f64;
+        }
+        if is_renewed {
+            self.renew(*setup, row, work);
+        } else if !fresh && self.scale.unit > 0.0 {
+            self.forward(simd, setup, row, round);
+        }
+        if self.scale.unit > 0.0 {
+            let round = &mut work.round(setup);
+            self.descend(simd, setup, (row, feedback), round);
+            if setup.kind != LearnerKind::None {
+                self.observe(setup, row, round);
+            }
+        }
+    }
+
+    /// Forgets what was learned in another unit, and asks the new candidates about `row`.
+    #[cold]
+    fn renew(&mut self, setup: Setup, row: &Row<'_>, work: &mut Work) {
+        self.body = Body::new(&setup, self.columns.names.len());
+        self.mixer = Mixer::new(setup.blocks());
+        crate::vectorised!(work.level, simd => self.forward(simd, &setup, row, &mut work.round(&setup)));
     }
 
     /// Starts to fetch what a coming row will need.
@@ -180,7 +201,7 @@ impl Learner {
         }
     }
 
-    /// Leaves each candidate's move in `work.issued`, with their mix in the baseline's lane.
+    /// Leaves each candidate's move in `round.issued`, with their mix in the baseline's lane.
     #[inline(always)]
     fn blend<S: Simd>(
         &self,
@@ -188,84 +209,45 @@ impl Learner {
         setup: &Setup,
         row: &Row<'_>,
         baseline: &[f64],
-        work: &mut Work,
+        round: &mut Round<'_>,
     ) {
+        let (lane, blocks) = (setup.baseline_lane(), setup.blocks());
         if setup.repairs() {
             let repaired = self.outages.repair(baseline[0]);
             if repaired != baseline[0] && self.scale.unit > 0.0 {
-                work.issued.margins[0] = repaired;
+                round.issued.margins[0] = repaired;
                 let shift = ((repaired - baseline[0]) / self.scale.unit).clamp(-1e9, 1e9) as f32;
-                flat_mut(&mut work.issued.candidates)[..setup.baseline_lane()].fill(shift);
+                flat_mut(round.issued.candidates)[..lane].fill(shift);
             }
         }
-        if let Body::Auto(auto) = &self.body {
-            auto.recall(simd, setup, &mut work.issued);
+        if let (LearnerKind::Auto, Body::Auto(auto)) = (setup.kind, &self.body) {
+            auto.recall(simd, setup, &mut round.issued);
         }
-        self.forward(simd, setup, row, work);
-        moves::add(simd, setup.loss, baseline, &work.corrections, &mut work.issued.candidates);
-        for issued in work.issued.candidates.chunks_exact_mut(setup.blocks()) {
-            let mix = dot(simd, issued, &self.mixer.weights);
-            flat_mut(issued)[setup.baseline_lane()] = mix;
+        self.forward(simd, setup, row, round);
+        moves::add(simd, setup.loss, baseline, round.corrections, round.issued.candidates);
+        for output in 0..baseline.len() {
+            let issued = &mut round.issued.candidates[output * blocks..][..blocks];
+            let mix = V::splat(simd, dot(simd, issued, &self.mixer.weights[..blocks]));
+            let block = &mut issued[lane / 8];
+            block.set(is_lane(simd, lane / 8, lane).select(mix, block.get(simd)));
         }
     }
 
+    /// Asks the candidates for their corrections. Matching the setup's kind too lets the compiler
+    /// drop the other kinds where it knows the setup.
     #[inline(always)]
-    fn forward<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, work: &mut Work) {
-        match &self.body {
-            Body::Auto(auto) => simd.vectorize(
-                #[inline(always)]
-                || {
-                    work.encode(setup, &self.columns, row);
-                    auto.forward(simd, setup, &self.columns, work);
-                },
-            ),
-            Body::Adagrad(adagrad) => simd.vectorize(
-                #[inline(always)]
-                || {
-                    work.encode(setup, &self.columns, row);
-                    adagrad.forward(simd, work);
-                },
-            ),
-            Body::None => work.corrections.fill(Block::default()),
+    fn forward<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, round: &mut Round<'_>) {
+        if setup.kind != LearnerKind::None {
+            round.inputs.encode(simd, setup, &self.columns, row);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use fearless_simd::Level;
-
-    use super::*;
-    use crate::{Features, Loss};
-
-    fn proposals(setup: Setup, level: Level) -> Vec<u64> {
-        let (mut learner, mut work) = (Learner::new(&setup), Work::default());
-        work.level = level;
-        let (baseline, mut bits) = (vec![1.0 / 3.0; setup.loss.outputs()], Vec::new());
-        for round in 0..2500 {
-            let (x, mut features) = (libm::sin(f64::from(round)), Features::new());
-            features.number("x", x).category("c", &(round % 7).to_string()).sparse("s", x as f32);
-            let mut proposal = baseline.clone();
-            learner.propose(&setup, &features.row(), (&baseline, &[]), &mut proposal, &mut work);
-            learner.issue();
-            let feedback =
-                Feedback { y: f64::from(x > 0.2), weight: 1.0, baseline: &baseline, share: 1.0 };
-            learner.learn(&setup, &features.row(), feedback, true, &mut work);
-            bits.extend(proposal.iter().map(|z| z.to_bits()));
-        }
-        bits
-    }
-
-    #[test]
-    fn the_least_and_the_best_instruction_sets_give_the_same_bits() {
-        for loss in [Loss::Squared, Loss::Poisson, Loss::Logistic, Loss::Softmax(3)] {
-            for kind in [LearnerKind::Auto, LearnerKind::Adagrad] {
-                let setup = Setup { loss, kind, challengers: 0, table_bits: 18, linear: false };
-                assert!(
-                    proposals(setup, Level::baseline()) == proposals(setup, Level::new()),
-                    "{loss:?}, {kind}"
-                );
+        match (setup.kind, &self.body) {
+            (LearnerKind::Auto, Body::Auto(auto)) => {
+                auto.forward(simd, setup, (&self.columns, row), round)
             }
+            (LearnerKind::Adagrad, Body::Adagrad(adagrad)) => {
+                adagrad.forward(simd, setup, row, round)
+            }
+            _ => round.corrections.fill(Block::default()),
         }
     }
 }

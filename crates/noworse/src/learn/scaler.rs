@@ -1,9 +1,10 @@
 //! Standardises numbers by statistics that one huge cell cannot spoil and that follow drift.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::f64x8;
 use serde::{Deserialize, Serialize};
 
-use super::simd::{Block, flat_mut};
+use super::simd::*;
 
 /// Standardised values are clipped here before they update the statistics.
 const CLIP: f64 = 6.0;
@@ -64,17 +65,27 @@ impl Scaler {
 
     /// Writes the standardised values, clipped at `±limit`. A missing or absurd one is 0.
     #[inline(always)]
-    pub fn apply(&self, raw: &[f64], limit: f32, out: &mut [Block]) {
-        let standards = self.centres.iter().zip(&self.factors);
-        for ((x, &raw), (centre, factor)) in flat_mut(out).iter_mut().zip(raw).zip(standards) {
-            let z = ((raw - centre) * factor) as f32;
-            let size = if z.abs() < limit { z.abs() } else { limit };
-            *x = if (z.abs() > 1e-9) & (z.abs() < f32::INFINITY) { size.copysign(z) } else { 0.0 };
+    pub fn apply<S: Simd>(&self, simd: S, raw: &[f64], limit: f32, out: &mut [Block]) {
+        let (raw, rest) = (raw.as_chunks::<8>(), ..raw.len());
+        let (centres, factors) = (self.centres[rest].as_chunks(), self.factors[rest].as_chunks());
+        for (((x, raw), centres), factors) in
+            out.iter_mut().zip(raw.0).zip(centres.0).zip(factors.0)
+        {
+            x.set(standardised(simd, [raw, centres, factors], limit));
+        }
+        if !raw.1.is_empty() {
+            let rest = [&padded(raw.1), &padded(centres.1), &padded(factors.1)];
+            out[raw.0.len()].set(standardised(simd, rest, limit));
         }
     }
 
-    /// Updates the statistics, and reports each input whose standard changes.
+    /// As [`apply`](Self::apply), for a scaler of one input.
     #[inline(always)]
+    pub fn apply_one<S: Simd>(&self, simd: S, raw: f64, limit: f32) -> V<S> {
+        clipped(simd, V::splat(simd, ((raw - self.centres[0]) * self.factors[0]) as f32), limit)
+    }
+
+    /// Updates the statistics, and reports each input whose standard changes.
     pub fn observe(&mut self, raw: &[f64], first_input: usize, changes: &mut Vec<Change>) {
         let standards = self.centres.iter_mut().zip(&mut self.factors);
         for (i, ((moments, &x), (centre, factor))) in
@@ -100,6 +111,19 @@ impl Scaler {
             }
         }
     }
+}
+
+#[inline(always)]
+fn standardised<S: Simd>(simd: S, [raw, centres, factors]: [&[f64; 8]; 3], limit: f32) -> V<S> {
+    let gaps = f64x8::load_array_ref(simd, raw) - f64x8::load_array_ref(simd, centres);
+    let (low, high) = (gaps * f64x8::load_array_ref(simd, factors)).split();
+    clipped(simd, low.narrow(high), limit)
+}
+
+#[inline(always)]
+fn clipped<S: Simd>(simd: S, z: V<S>, limit: f32) -> V<S> {
+    let is_ordinary = z.abs().simd_gt(1e-9) & z.abs().simd_lt(f32::INFINITY);
+    is_ordinary.select(z.min(limit).max(-limit), V::splat(simd, 0.0))
 }
 
 impl Moments {

@@ -4,8 +4,8 @@
 //! addition or uses a processor's own approximations.
 
 use bytemuck::{Pod, Zeroable};
-pub(super) use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, u32x8};
+pub(crate) use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, mask32x8, u32x8};
 
 pub(super) type V<S> = f32x8<S>;
 
@@ -37,6 +37,33 @@ pub(super) fn flat(blocks: &[Block]) -> &[f32] {
 #[inline(always)]
 pub(super) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
     bytemuck::cast_slice_mut(blocks)
+}
+
+/// The numbers of the lanes in a block of a longer vector.
+#[inline(always)]
+fn lanes<S: Simd>(simd: S, block: usize) -> u32x8<S> {
+    u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + 8 * block as u32
+}
+
+/// Picks one lane. Writing that lane to memory instead would stall the next load of its block.
+#[inline(always)]
+pub(super) fn is_lane<S: Simd>(simd: S, block: usize, lane: usize) -> mask32x8<S> {
+    lanes(simd, block).simd_eq(lane as u32)
+}
+
+#[inline(always)]
+pub(super) fn is_below<S: Simd>(simd: S, block: usize, end: usize) -> mask32x8<S> {
+    lanes(simd, block).simd_lt(end as u32)
+}
+
+/// Up to eight items, filled up with zeros.
+#[inline(always)]
+pub(super) fn padded<T: Pod>(items: &[T]) -> [T; 8] {
+    let mut all = [T::zeroed(); 8];
+    for (i, item) in all.iter_mut().enumerate() {
+        *item = items.get(i).copied().unwrap_or(T::zeroed());
+    }
+    all
 }
 
 #[inline(always)]
@@ -91,10 +118,15 @@ pub(super) fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
     rest.iter().fold(sum.reduce_sum(), |sum, value| sum + value * value)
 }
 
-/// [`rough_rsqrt`] of one number.
+/// The vector instructions that nearly all processors of this family have, if this one does.
 #[inline(always)]
-pub(super) fn rough_rsqrt_one(x: f32) -> f32 {
-    f32::from_bits(RSQRT_MAGIC.wrapping_sub(x.to_bits() >> 1))
+pub(crate) fn usual_simd(level: fearless_simd::Level) -> Option<impl Simd> {
+    #[cfg(target_arch = "x86_64")]
+    return level.as_avx2();
+    #[cfg(target_arch = "aarch64")]
+    return level.as_neon();
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    return level.as_fallback();
 }
 
 /// Runs `$body` with the best vector instructions of a `fearless_simd::Level`.

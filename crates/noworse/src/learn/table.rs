@@ -42,20 +42,17 @@ impl<E: Pod> Table<E> {
             && (self.peaks.is_empty() || self.peaks.len() == size)
     }
 
-    /// Replaces each id by its place, and says whether all were known.
+    /// Adds each id's place to `places`, and says whether all were known.
     #[inline(always)]
-    pub fn find(&self, ids: &mut [u32]) -> bool {
+    pub fn find(&self, ids: impl Iterator<Item = u32>, places: &mut Vec<u32>) -> bool {
         if self.index.is_empty() {
             let mask = self.entries.len() as u32 - 1;
-            ids.iter_mut().for_each(|id| *id &= mask);
+            places.extend(ids.map(|id| id & mask));
             return true;
         }
-        let mut known = true;
-        for id in ids {
-            *id = self.index[self.probe(*id)][1];
-            known &= *id != 0;
-        }
-        known
+        let start = places.len();
+        places.extend(ids.map(|id| self.index[self.probe(id)][1]));
+        places[start..].iter().fold(true, |known, &place| known & (place != 0))
     }
 
     /// Gives each id an entry.
@@ -91,11 +88,9 @@ impl<E: Pod> Table<E> {
     #[inline(always)]
     pub fn prefetch(&self, ids: &[u32]) {
         if self.index.is_empty() {
-            let mask = self.entries.len() - 1;
-            ids.iter().for_each(|&id| prefetch(&self.entries[id as usize & mask]));
+            prefetch_each(&self.entries, ids);
         } else if self.index.len() > CACHED_INDEX {
-            let mask = self.index.len() - 1;
-            ids.iter().for_each(|&id| prefetch(&self.index[id as usize & mask]));
+            prefetch_each(&self.index, ids);
         }
     }
 
@@ -172,5 +167,13 @@ impl<E: Pod> Table<E> {
             }
         }
         (self.entries, self.peaks) = (entries, peaks);
+    }
+}
+
+/// The length of `items` is a power of two.
+#[inline(always)]
+fn prefetch_each<T>(items: &[T], ids: &[u32]) {
+    if let Some(mask) = items.len().checked_sub(1) {
+        ids.iter().for_each(|&id| prefetch(&items[id as usize & mask]));
     }
 }

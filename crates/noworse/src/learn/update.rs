@@ -1,8 +1,11 @@
 //! What a label does to a learner: slopes, the mixer's regrets, the candidates' steps, new columns.
 
+use super::columns::Gathered;
+use super::scaler::Change;
 use super::simd::*;
 use super::slopes::{self, Outcome};
-use super::{Body, Feedback, Learner, Setup, Work};
+use super::work::Round;
+use super::{Body, Feedback, Learner, Setup};
 use crate::{LearnerKind, Loss, Row};
 
 /// The columns' statistics see every row for this long after a new column, then one in `STRIDE`.
@@ -19,53 +22,35 @@ const JUDGING_STRIDE: u64 = 5;
 const LEAST_SHARE: f32 = 0.2;
 
 impl Learner {
+    /// Steps the mixer and the candidates, whose present corrections `round` holds.
     #[inline(always)]
-    pub(super) fn update<S: Simd>(
+    pub(super) fn descend<S: Simd>(
         &mut self,
         simd: S,
         setup: &Setup,
-        row: &Row<'_>,
-        feedback: Feedback<'_>,
-        fresh: bool,
-        work: &mut Work,
-    ) {
-        if self.scale.unit > 0.0 {
-            if !fresh {
-                self.forward(simd, setup, row, work);
-            }
-            self.descend(simd, setup, feedback, work);
-        }
-        if !matches!(self.body, Body::None) && self.scale.unit > 0.0 {
-            self.observe(setup, row, work);
-        }
-    }
-
-    #[inline(always)]
-    fn descend<S: Simd>(
-        &mut self,
-        simd: S,
-        setup: &Setup,
-        feedback: Feedback<'_>,
-        work: &mut Work,
+        (row, feedback): (&Row<'_>, Feedback<'_>),
+        round: &mut Round<'_>,
     ) {
         let (live, lane) = (setup.live_blocks(), setup.baseline_lane());
         if !setup.loss.is_classification() {
             // The baseline's lane is free, and so gives the gradient at the mix.
             let shift = if setup.repairs() {
-                (work.issued.margins[0] - feedback.baseline[0]) / self.scale.unit
+                (round.issued.margins[0] - feedback.baseline[0]) / self.scale.unit
             } else {
                 0.0
             };
-            flat_mut(&mut work.corrections)[lane] =
-                flat(&work.issued.candidates)[lane] - shift as f32;
+            let mix = V::splat(simd, round.issued.mix(setup, 0) - shift as f32);
+            let block = &mut round.corrections[lane / 8];
+            block.set(is_lane(simd, lane / 8, lane).select(mix, block.get(simd)));
         }
         if let Loss::Softmax(_) = setup.loss {
-            let truth = (work.issued.margins.iter().copied(), feedback.y as usize);
-            slopes::softmax(simd, truth, &work.corrections, live, &mut work.slopes);
+            let truth = (round.issued.margins.iter().copied(), feedback.y as usize);
+            slopes::softmax(simd, truth, round.corrections, live, round.slopes);
         } else {
-            let outcome = Outcome::new(setup.loss, &self.scale, work.issued.margins[0], feedback.y);
+            let outcome =
+                Outcome::new(setup.loss, &self.scale, round.issued.margins[0], feedback.y);
             for ([gradient, curvature], corrections) in
-                work.slopes.iter_mut().zip(&work.corrections)
+                round.slopes.iter_mut().zip(&*round.corrections)
             {
                 let slopes = outcome.slopes(simd, corrections.get(simd));
                 gradient.set(slopes.0);
@@ -73,64 +58,78 @@ impl Learner {
             }
         }
         if setup.loss == Loss::Squared {
-            self.scale.observe_mix(work.slopes[lane / 8][0].0[lane % 8], self.labels);
+            self.scale.observe_mix(round.slopes[lane / 8][0].0[lane % 8], self.labels);
         }
         let mut weight = 1.0;
         if feedback.weight != self.mean_weight {
             weight = (feedback.weight / self.mean_weight).clamp(1e-6, 1e3) as f32;
-            work.slopes
-                .as_flattened_mut()
-                .iter_mut()
-                .for_each(|block| block.set(block.get(simd) * weight));
+            for block in round.slopes.as_flattened_mut() {
+                block.set(block.get(simd) * weight);
+            }
         }
         let step = self.scale.step(setup.loss);
         let is_judged = setup.kind != LearnerKind::Adagrad
             || self.labels < EAGER_JUDGING
             || self.labels.is_multiple_of(JUDGING_STRIDE);
-        if is_judged && work.issued.unit == self.scale.unit {
+        if is_judged && round.issued.stamp.unit == self.scale.unit {
             let share = (feedback.share as f32).max(LEAST_SHARE) * self.scale.precision();
-            work.judge(
+            round.judge(
                 simd,
                 setup,
                 feedback,
                 if setup.loss.is_classification() { share * weight } else { share / step },
             );
-            self.mixer.learn(simd, &work.regrets);
+            self.mixer.learn(simd, round.regrets);
         }
-        match &mut self.body {
-            Body::Auto(auto) => simd.vectorize(
-                #[inline(always)]
-                || auto.backward(simd, setup, feedback, (&self.scale, &self.mixer), work),
-            ),
-            Body::Adagrad(adagrad) => simd.vectorize(
-                #[inline(always)]
-                || adagrad.backward(simd, setup, step, work),
-            ),
-            Body::None => {}
+        match (setup.kind, &mut self.body) {
+            (LearnerKind::Auto, Body::Auto(auto)) => {
+                auto.backward(simd, setup, (row, feedback), (&self.scale, &self.mixer), round)
+            }
+            (LearnerKind::Adagrad, Body::Adagrad(adagrad)) => {
+                adagrad.backward(simd, setup, (row, step), round)
+            }
+            _ => {}
         }
     }
 
     /// Opens slots for new columns and updates the statistics that standardise the inputs.
     #[inline(always)]
-    fn observe(&mut self, setup: &Setup, row: &Row<'_>, work: &mut Work) {
-        if !work.gathered.newcomers.is_empty() {
-            self.columns.admit(row, &work.gathered.newcomers);
-            self.columns.gather(row, &mut work.gathered);
-            self.eager_until = self.labels.saturating_add(EAGER_ROWS);
-            match &mut self.body {
-                Body::Auto(auto) => auto.grow(setup, self.columns.names.len()),
-                Body::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
-                Body::None => {}
-            }
+    pub(super) fn observe(&mut self, setup: &Setup, row: &Row<'_>, round: &mut Round<'_>) {
+        let gathered = &mut round.inputs.gathered;
+        if !gathered.newcomers.is_empty() {
+            self.admit(*setup, row, gathered);
         }
         if self.labels < self.eager_until || self.labels.is_multiple_of(STRIDE) {
-            work.changes.clear();
-            self.columns.scaler.observe(&work.gathered.raw, 0, &mut work.changes);
-            match &mut self.body {
-                Body::Auto(auto) => auto.restandardise(setup, work),
-                Body::Adagrad(adagrad) => adagrad.restandardise(work),
-                Body::None => {}
-            }
+            let own = (&*round.issued.own, &*round.issued.margins);
+            self.restandardise(gathered.raw(row), own, round.changes);
+        }
+    }
+
+    #[inline(never)]
+    fn admit(&mut self, setup: Setup, row: &Row<'_>, gathered: &mut Gathered) {
+        self.columns.admit(row, &gathered.newcomers);
+        self.columns.gather(row, gathered);
+        self.eager_until = self.labels.saturating_add(EAGER_ROWS);
+        match &mut self.body {
+            Body::Auto(auto) => auto.grow(&setup, self.columns.names.len()),
+            Body::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
+            Body::None => {}
+        }
+    }
+
+    #[inline(never)]
+    fn restandardise(
+        &mut self,
+        raw: &[f64],
+        (own, margins): (&[f64], &[f64]),
+        changes: &mut Vec<Change>,
+    ) {
+        changes.clear();
+        self.columns.scaler.observe(raw, 0, changes);
+        match &mut self.body {
+            Body::Auto(auto) => auto.restandardise(own, changes),
+            Body::Adagrad(adagrad) => adagrad.restandardise(margins, changes),
+            Body::None => {}
         }
     }
 }

@@ -2,270 +2,183 @@
 
 use fearless_simd::Level;
 
-use super::columns::{Columns, Gathered};
-use super::head::{self, OWN};
+use super::head::OWN;
+use super::inputs::Encoded;
 use super::scaler::Change;
 use super::simd::*;
 use super::{Feedback, Setup, moves};
-use crate::Row;
-use crate::name::scramble;
-
-/// Standardised columns are clipped at this many deviations.
-const COLUMN_LIMIT: f32 = 6.0;
 
 /// Under a log loss, no round counts for a larger regret than this.
 const SURPRISE: f32 = 20.0;
 
-/// What a proposal was made from, beyond its row. Each vector has one part an output.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Issued {
+/// Holds up to `N` items in place. Where the compiler knows their number, it knows their address.
+#[derive(Debug, Clone)]
+struct Room<T, const N: usize> {
+    few: [T; N],
+    many: Vec<T>,
+    blank: T,
+}
+
+impl<T: Copy, const N: usize> Room<T, N> {
+    fn new(blank: T) -> Self {
+        Self { few: [blank; N], many: Vec::new(), blank }
+    }
+
+    #[inline(always)]
+    fn sized(&mut self, length: usize) -> &mut [T] {
+        if length <= N {
+            return &mut self.few[..length];
+        }
+        self.many.resize(length, self.blank);
+        &mut self.many
+    }
+}
+
+/// When a proposal was made.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Stamp {
     pub round: u64,
     /// How many rounds just before it had no label yet.
     pub unknown: u64,
     pub unit: f64,
-    pub margins: Vec<f64>,
-    /// The inputs that are not columns, before standardising.
-    pub own: Vec<f64>,
-    /// Each candidate's move, with their mix in the baseline's lane.
-    pub candidates: Vec<Block>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Work {
     pub(crate) level: Level,
-    /// What the buffers are sized for.
-    shape: [usize; 3],
-    pub(super) issued: Issued,
-    pub(super) gathered: Gathered,
-    /// The standardised dense inputs: an output's own, then the columns.
-    pub(super) x: Vec<Block>,
-    /// The ids of the sparse inputs, and their values unless all are 1.
-    pub(super) ids: Vec<u32>,
-    pub(super) values: Vec<f32>,
-    /// How many of those are the row's own; the rest are bins.
-    pub(super) tokens: usize,
-    /// For each output in turn, those inputs' places in the table and their scaled values.
-    pub(super) places: Vec<u32>,
-    pub(super) scaled: Vec<f32>,
-    /// How many of those each output has.
-    width: usize,
-    all_known: bool,
+    stamp: Stamp,
+    margins: Room<f64, 1>,
+    own: Room<f64, OWN>,
+    candidates: Room<Block, 2>,
+    corrections: Room<Block, 2>,
+    slopes: Room<[Block; 2], 2>,
+    regrets: Room<Block, 2>,
+    inputs: Encoded,
+    changes: Vec<Change>,
+}
+
+/// What a proposal was made from, beyond its row. Each slice has one part an output.
+#[derive(Debug)]
+pub(super) struct Issued<'a> {
+    pub stamp: &'a mut Stamp,
+    pub margins: &'a mut [f64],
+    /// The inputs that are not columns, before standardising.
+    pub own: &'a mut [f64],
+    /// Each candidate's move, with their mix in the baseline's lane.
+    pub candidates: &'a mut [Block],
+}
+
+/// A [`Work`], cut to the sizes of a [`Setup`].
+#[derive(Debug)]
+pub(super) struct Round<'a> {
+    pub issued: Issued<'a>,
+    pub inputs: &'a mut Encoded,
     /// The candidates' present corrections, and the gradient and curvature at each.
-    pub(super) corrections: Vec<Block>,
-    pub(super) slopes: Vec<[Block; 2]>,
-    pub(super) regrets: Vec<Block>,
-    pub(super) changes: Vec<Change>,
+    pub corrections: &'a mut [Block],
+    pub slopes: &'a mut [[Block; 2]],
+    pub regrets: &'a mut [Block],
+    pub changes: &'a mut Vec<Change>,
 }
 
 impl Default for Work {
     fn default() -> Self {
         Self {
             level: Level::new(),
-            shape: [0; 3],
-            issued: Issued::default(),
-            gathered: Gathered::default(),
-            x: Vec::new(),
-            ids: Vec::new(),
-            values: Vec::new(),
-            tokens: 0,
-            places: Vec::new(),
-            scaled: Vec::new(),
-            width: 0,
-            all_known: false,
-            corrections: Vec::new(),
-            slopes: Vec::new(),
-            regrets: Vec::new(),
+            stamp: Stamp::default(),
+            margins: Room::new(0.0),
+            own: Room::new(f64::NAN),
+            candidates: Room::new(Block::default()),
+            corrections: Room::new(Block::default()),
+            slopes: Room::new(Default::default()),
+            regrets: Room::new(Block::default()),
+            inputs: Encoded::default(),
             changes: Vec::new(),
         }
     }
 }
 
-/// The id under which `output` keeps its weights for the feature `id`.
-#[inline(always)]
-pub(super) fn for_output(id: u32, output: usize) -> u32 {
-    id ^ scramble(output as u64) as u32
+impl Work {
+    #[inline(always)]
+    pub(super) fn round(&mut self, setup: &Setup) -> Round<'_> {
+        let outputs = setup.loss.outputs();
+        Round {
+            issued: Issued {
+                stamp: &mut self.stamp,
+                margins: self.margins.sized(outputs),
+                own: self.own.sized(outputs * setup.own_inputs()),
+                candidates: self.candidates.sized(outputs * setup.blocks()),
+            },
+            inputs: &mut self.inputs,
+            corrections: self.corrections.sized(outputs * setup.live_blocks()),
+            slopes: self.slopes.sized(outputs * setup.live_blocks()),
+            regrets: self.regrets.sized(setup.blocks()),
+            changes: &mut self.changes,
+        }
+    }
 }
 
-impl Work {
-    /// Sizes the buffers.
-    #[inline(always)]
-    pub(super) fn fit(&mut self, setup: &Setup) {
-        let outputs = setup.loss.outputs();
-        let shape = [outputs, setup.candidates(), setup.baseline_lane()];
-        if std::mem::replace(&mut self.shape, shape) == shape {
-            return;
-        }
-        self.issued.margins.resize(outputs, 0.0);
-        self.issued.own.resize(outputs * setup.own_inputs(), f64::NAN);
-        self.issued.candidates.resize(outputs * setup.blocks(), Block::default());
-        self.corrections.resize(outputs * setup.live_blocks(), Block::default());
-        self.slopes.resize(outputs * setup.live_blocks(), Default::default());
-        self.regrets.resize(setup.blocks(), Block::default());
-    }
-
+impl Issued<'_> {
     /// Starts a round with the baseline's margins and the challengers' corrections to them.
     #[inline(always)]
-    pub(super) fn begin(
-        &mut self,
-        setup: &Setup,
-        round: u64,
-        unit: f64,
-        baseline: &[f64],
-        challengers: &[f64],
-    ) {
-        self.fit(setup);
-        let issued = &mut self.issued;
-        (issued.round, issued.unit) = (round, unit);
-        for (margin, &b) in issued.margins.iter_mut().zip(baseline) {
+    pub fn begin(&mut self, setup: &Setup, stamp: Stamp, baseline: &[f64], challengers: &[f64]) {
+        *self.stamp = stamp;
+        for (margin, &b) in self.margins.iter_mut().zip(baseline) {
             *margin = moves::margin(setup.loss, b);
         }
-        issued.candidates.iter_mut().for_each(|block| *block = Block::default());
-        for (c, challenger) in challengers.chunks_exact(baseline.len()).enumerate() {
-            for (k, (&p, margin)) in challenger.iter().zip(&issued.margins).enumerate() {
-                let p = if p.is_nan() { baseline[k] } else { p };
+        self.candidates.fill(Block::default());
+        for c in 0..setup.challengers {
+            for (k, (&b, margin)) in baseline.iter().zip(&*self.margins).enumerate() {
+                let p = Some(challengers[c * baseline.len() + k]).filter(|p| !p.is_nan());
+                let p = p.unwrap_or(b);
                 let gap = moves::margin(setup.loss, p) - margin;
                 if setup.own_inputs() > 0 {
-                    issued.own[k * setup.own_inputs() + OWN + c] = gap;
+                    self.own[k * setup.own_inputs() + OWN + c] = gap;
                 }
                 let lane = 8 * k * setup.blocks() + setup.baseline_lane() + 1 + c;
-                flat_mut(&mut issued.candidates)[lane] =
-                    moves::of_challenger(setup.loss, (p, baseline[k]), gap, unit);
+                flat_mut(self.candidates)[lane] =
+                    moves::of_challenger(setup.loss, (p, b), gap, stamp.unit);
             }
         }
     }
 
-    /// Standardises the row's columns, and lists its sparse inputs.
+    /// The mix of the candidates' moves for one output.
     #[inline(always)]
-    pub(super) fn encode(&mut self, setup: &Setup, columns: &Columns, row: &Row<'_>) {
-        columns.gather(row, &mut self.gathered);
-        let own = setup.own_inputs().max(head::OWN) / 8;
-        self.x.resize(own + columns.names.len().div_ceil(8), Block::default());
-        if let Some(last) = self.x.last_mut() {
-            *last = Block::default();
-        }
-        columns.scaler.apply(&self.gathered.raw, COLUMN_LIMIT, &mut self.x[own..]);
-        self.ids.clear();
-        self.ids.extend_from_slice(row.tokens);
-        self.values.clear();
-        self.values.extend_from_slice(row.values);
-        for &i in &self.gathered.strays {
-            self.ids.push(row.names[i]);
-            if row.numbers[i] != 1.0 {
-                self.values.resize(self.ids.len() - 1, 1.0);
-                self.values.push(row.numbers[i] as f32);
-            }
-        }
-        self.tokens = self.ids.len();
+    pub fn mix(&self, setup: &Setup, output: usize) -> f32 {
+        flat(self.candidates)[8 * output * setup.blocks() + setup.baseline_lane()]
     }
+}
 
-    /// Looks up the sparse inputs for every output.
-    #[inline(always)]
-    pub(super) fn locate<E: bytemuck::Pod>(&mut self, table: &super::table::Table<E>) {
-        self.places.clear();
-        for output in 0..self.issued.margins.len() {
-            self.places.extend(self.ids.iter().map(|&id| for_output(id, output)));
-        }
-        self.all_known = table.find(&mut self.places);
-        self.scaled.clear();
-        if !self.ids.is_empty() && (table.is_scaled() || !self.values.is_empty()) {
-            self.values.resize(self.ids.len(), 1.0);
-            for places in self.places.chunks_exact(self.ids.len()) {
-                self.scaled.extend(
-                    places
-                        .iter()
-                        .zip(&self.values)
-                        .map(|(&place, &value)| table.scaled(place, value)),
-                );
-            }
-        }
-        self.width = self.ids.len();
-        if !self.all_known {
-            self.drop_unknown();
-        }
-    }
-
-    /// Leaves out the inputs that have no entry yet, so that they change not even the order of sums.
-    #[inline(never)]
-    fn drop_unknown(&mut self) {
-        let known: Vec<bool> =
-            self.places[..self.ids.len()].iter().map(|&place| place != 0).collect();
-        let mut is_known = known.iter().copied().cycle();
-        self.places.retain(|_| is_known.next() == Some(true));
-        self.scaled.retain(|_| is_known.next() == Some(true));
-        self.width = known.iter().filter(|&&known| known).count();
-    }
-
-    /// Gives every sparse input an entry, and notes the values' sizes.
-    #[inline(always)]
-    pub(super) fn settle_in<E: bytemuck::Pod>(
-        &mut self,
-        table: &mut super::table::Table<E>,
-        bits: u32,
-    ) {
-        if !self.all_known {
-            for output in 0..self.issued.margins.len() {
-                table.insert(self.ids.iter().map(|&id| for_output(id, output)), bits);
-            }
-            self.locate(table);
-        }
-        if !self.scaled.is_empty() {
-            self.places
-                .chunks_exact(self.ids.len())
-                .for_each(|places| table.note(places, &self.values));
-        }
-    }
-
-    /// One output's share of `places` and of `scaled`.
-    #[inline(always)]
-    pub(super) fn sparse(&self, output: usize) -> (&[u32], &[f32]) {
-        let part = output * self.width..(output + 1) * self.width;
-        (&self.places[part.clone()], self.scaled.get(part).unwrap_or_default())
-    }
-
+impl Round<'_> {
     /// Works out each candidate's regret: how much better than the mix it would have done.
     #[inline(always)]
-    pub(super) fn judge<S: Simd>(
-        &mut self,
-        simd: S,
-        setup: &Setup,
-        feedback: Feedback<'_>,
-        factor: f32,
-    ) {
-        let lane = setup.baseline_lane();
-        self.regrets.iter_mut().for_each(|block| *block = Block::default());
-        let mut baseline = 0.0f32;
-        for (output, (issued, &b)) in
-            self.issued.candidates.chunks_exact(setup.blocks()).zip(feedback.baseline).enumerate()
-        {
-            let mix = flat(issued)[lane];
-            let gradient = factor
-                * if setup.loss.is_classification() {
-                    moves::log_loss_gradient(
-                        setup.loss,
-                        output,
-                        moves::apply(setup.loss, b, mix, 1.0),
-                        feedback.y,
-                    )
-                } else {
-                    self.slopes[lane / 8][0].0[lane % 8]
-                };
-            for (regrets, candidates) in self.regrets.iter_mut().zip(issued) {
-                regrets.set(
-                    regrets.get(simd) + (V::splat(simd, mix) - candidates.get(simd)) * gradient,
-                );
+    pub fn judge<S: Simd>(&mut self, simd: S, setup: &Setup, feedback: Feedback<'_>, factor: f32) {
+        let (lane, blocks) = (setup.baseline_lane(), setup.blocks());
+        self.regrets.fill(Block::default());
+        for (output, &b) in feedback.baseline.iter().enumerate() {
+            let mix = self.issued.mix(setup, output);
+            let gradient = if setup.loss.is_classification() {
+                let p = moves::apply(setup.loss, b, mix, 1.0);
+                moves::log_loss_gradient(setup.loss, output, p, feedback.y)
+            } else {
+                self.slopes[lane / 8][0].0[lane % 8]
+            };
+            for (block, regrets) in self.regrets.iter_mut().enumerate() {
+                // The baseline's own move is 0.
+                let moves = self.issued.candidates[output * blocks + block].get(simd);
+                let moves = is_lane(simd, block, lane).select(V::splat(simd, 0.0), moves);
+                regrets
+                    .set(regrets.get(simd) + (V::splat(simd, mix) - moves) * (factor * gradient));
             }
-            baseline += mix * gradient;
         }
-        if setup.loss.is_classification() {
-            // The gradient of a confident miss vastly overstates what a candidate would have
-            // saved, and the mixer would distrust the one that was right for ever after.
-            self.regrets
-                .iter_mut()
-                .for_each(|block| block.set(block.get(simd).min(SURPRISE * factor)));
-            baseline = baseline.min(SURPRISE * factor);
+        for (block, regrets) in self.regrets.iter_mut().enumerate() {
+            let mut regret = regrets.get(simd);
+            if setup.loss.is_classification() {
+                // The gradient of a confident miss vastly overstates what a candidate would have
+                // saved, and the mixer would distrust the one that was right for ever after.
+                regret = regret.min(SURPRISE * factor);
+            }
+            let is_used = is_below(simd, block, setup.candidates());
+            regrets.set(is_used.select(regret, V::splat(simd, 0.0)));
         }
-        let regrets = flat_mut(&mut self.regrets);
-        regrets[lane] = baseline;
-        regrets[setup.candidates()..].iter_mut().for_each(|unused| *unused = 0.0);
     }
 }

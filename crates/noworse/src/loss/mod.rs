@@ -114,25 +114,25 @@ impl Loss {
     ///
     /// # Panics
     /// If the prediction has no entry for the label.
-    #[inline]
+    #[inline(always)]
     pub fn value(self, prediction: &[f64], y: f64) -> f64 {
         with_scalar!(self, loss => loss.value(prediction[0], y), softmax => softmax::value(prediction, y))
     }
 
     /// How many numbers a prediction has.
-    #[inline]
+    #[inline(always)]
     pub fn outputs(self) -> usize {
         if let Self::Softmax(classes) = self { classes } else { 1 }
     }
 
     /// Whether predictions are probabilities.
-    #[inline]
+    #[inline(always)]
     pub fn is_classification(self) -> bool {
         matches!(self, Self::Logistic | Self::Softmax(_))
     }
 
     /// The values that a label, or one number of a prediction, can take.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn domain(self) -> LabelRange {
         match self {
             Self::Logistic | Self::Softmax(_) => LabelRange { low: 0.0, high: 1.0 },
@@ -142,7 +142,7 @@ impl Loss {
     }
 
     /// Checks a prediction from outside, and rescales class probabilities that nearly sum to 1.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admit(self, field: &str, prediction: &mut [f64]) -> Result<()> {
         if prediction.len() != self.outputs() {
             let allowed = format_args!("{} number(s)", self.outputs());

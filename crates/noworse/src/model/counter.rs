@@ -4,6 +4,9 @@ use super::desk::{Desk, Ticket};
 use super::ids::{IdHash, Known, State};
 use super::rules::Rules;
 use super::series::{Mind, Scratch};
+use super::special::specialised;
+use crate::guard::Stake;
+use crate::learn::Simd;
 use crate::options::MAX_PENDING;
 use crate::{Closed, Error, Prediction, Request, Result, Row, Time};
 
@@ -17,11 +20,24 @@ pub(super) struct Counter<'a> {
     pub live: bool,
 }
 
+/// What becomes of a round once it is predicted.
+#[derive(Debug, Clone, Copy)]
+enum Next {
+    /// It is settled with this label.
+    Settle(f64),
+    /// It waits in this slot.
+    Wait(u32),
+}
+
 impl Desk {
     /// The first answer to `id`, if it was asked before.
     #[inline]
-    pub fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
-        let Some((_, known)) = self.ids.find(IdHash::new(id)) else { return Ok(None) };
+    pub fn first_answer(
+        &self,
+        (id, hash): (&str, IdHash),
+        request: &Request<'_>,
+    ) -> Result<Option<Prediction>> {
+        let Some((_, known)) = self.ids.find(hash) else { return Ok(None) };
         if known.fingerprint != request.fingerprint() {
             return Err(Error::ChangedInputs(id.to_owned()));
         }
@@ -59,54 +75,29 @@ impl Desk {
 }
 
 impl Counter<'_> {
-    /// Predicts `scratch.stake`, reserves what that may cost, and gives its account.
+    /// Predicts `scratch.stake`, and settles it without making it wait. Gives its account.
     #[inline(always)]
-    pub fn open(&mut self, request: &Request<'_>, row: &Row<'_>) -> u32 {
-        let number = self.desk.open_account(request.segment, self.rules.terms.promise);
-        let account = self.desk.account(number);
-        let (ask, faulty) = self.mind.quote(self.rules, account, (request, row), self.scratch);
-        let stake = &self.scratch.stake;
-        account.open(stake, ask);
-        let counts = &mut self.desk.counts;
-        counts.rows += 1;
-        counts.guarded += u64::from(stake.share < 1.0 && !self.rules.shadow);
-        counts.faulty += u64::from(faulty);
-        if stake.weight > 0.0 {
-            self.mind.learner.issue();
-        }
-        number
+    pub fn settle_at_once(&mut self, request: &Request<'_>, row: &Row<'_>, y: f64) -> u32 {
+        self.play(request, row, Next::Settle(y))
     }
 
-    /// Settles the round that was just opened, without making it wait.
-    #[inline(always)]
-    pub fn settle_at_once(&mut self, row: &Row<'_>, account: u32, y: f64) {
-        let Scratch { stake, work, scores, .. } = self.scratch;
-        scores.push(self.mind.book(self.rules, self.desk, (stake, account), y));
-        if stake.weight > 0.0 {
-            self.mind.learn(self.rules, row, stake, y, true, work);
-        }
-    }
-
-    /// Makes the round that was just opened wait for its label, and gives its slot.
+    /// Predicts `scratch.stake`, makes it wait for its label, and gives its slot.
     #[inline]
     pub fn keep(
         &mut self,
         (request, row): (&Request<'_>, &Row<'_>),
-        account: u32,
-        id: Option<&str>,
+        id: Option<(&str, IdHash)>,
         number: u64,
         expires: bool,
     ) -> u32 {
         let slot = self.desk.take_slot();
-        let id = id.map(|id| (id.into(), self.remember(id, request, account, State::Open(slot))));
-        let stake = self.scratch.stake.clone();
+        self.desk.tickets[slot as usize].row = number;
+        let account = self.play(request, row, Next::Wait(slot));
+        let id = id.map(|(id, hash)| {
+            (id.into(), self.remember(hash, request, account, State::Open(slot)))
+        });
         let ticket = &mut self.desk.tickets[slot as usize];
-        if stake.weight > 0.0 && request.proposal.is_none() {
-            ticket.lesson.keep(row, &self.scratch.work);
-            self.scratch.fresh = Some(number);
-        }
-        (ticket.round, ticket.row, ticket.account) = (self.desk.counts.rows, number, account);
-        (ticket.stake, ticket.id) = (stake, id);
+        (ticket.round, ticket.account, ticket.id) = (self.desk.counts.rows, account, id);
         if expires {
             ticket.deadline = self
                 .desk
@@ -119,7 +110,23 @@ impl Counter<'_> {
         slot
     }
 
-    pub fn remember(&mut self, id: &str, request: &Request<'_>, account: u32, state: State) -> u64 {
+    #[inline(never)]
+    fn play(&mut self, request: &Request<'_>, row: &Row<'_>, next: Next) -> u32 {
+        let Self { rules, mind, desk, scratch, .. } = self;
+        let account = desk.open_account(request.segment, &rules.terms.promise);
+        specialised!(scratch.work.level, |simd, rules| {
+            mind.play(simd, rules, (request, row), (account, next), desk, scratch)
+        });
+        account
+    }
+
+    pub fn remember(
+        &mut self,
+        hash: IdHash,
+        request: &Request<'_>,
+        account: u32,
+        state: State,
+    ) -> u64 {
         // A job forgets only before its first new id, so that all of it is known if it runs again.
         if self.rules.job == 0
             || std::mem::replace(&mut self.desk.job, self.rules.job) != self.rules.job
@@ -128,7 +135,7 @@ impl Counter<'_> {
         }
         let stake = &self.scratch.stake;
         let (baseline, prediction) = (stake.baseline.clone(), stake.prediction.clone());
-        let (hash, fingerprint) = (IdHash::new(id), request.fingerprint());
+        let fingerprint = request.fingerprint();
         self.desk.ids.add(Known {
             hash,
             fingerprint,
@@ -141,7 +148,6 @@ impl Counter<'_> {
     }
 
     /// Ends a pending round, with a label or without, and leaves its id in `state`.
-    #[inline]
     pub fn close(&mut self, slot: u32, y: Option<f64>, state: State) {
         let ticket = &self.desk.tickets[slot as usize];
         // Only a damaged model has an id that leads to a vacant slot.
@@ -154,26 +160,14 @@ impl Counter<'_> {
         if let Some((_, number)) = ticket.id {
             self.desk.ids.set(number, state);
         }
-        let ticket = &mut self.desk.tickets[slot as usize];
-        let (stake, account, round) =
-            (std::mem::take(&mut ticket.stake), ticket.account, ticket.round);
+        let Self { rules, mind, desk, scratch, .. } = self;
+        let &Ticket { round, account, stake: Stake { risk, .. }, .. } =
+            &desk.tickets[slot as usize];
         match y {
-            Some(y) => {
-                self.scratch.scores.push(self.mind.book(
-                    self.rules,
-                    self.desk,
-                    (&stake, account),
-                    y,
-                ));
-                let fresh = self.scratch.fresh.take() == Some(self.desk.tickets[slot as usize].row);
-                let work = &mut self.scratch.work;
-                if let Some(row) =
-                    self.desk.tickets[slot as usize].lesson.recall(&self.rules.setup, work)
-                {
-                    self.mind.learn(self.rules, &row, &stake, y, fresh, work);
-                }
-            }
-            None => self.desk.account(account).budget.release(stake.risk),
+            Some(y) => specialised!(scratch.work.level, |simd, rules| {
+                mind.settle(simd, rules, (slot, y), desk, scratch)
+            }),
+            None => desk.account(account).budget.release(risk),
         }
         let counts = &mut self.desk.counts;
         if state == State::Expired {
@@ -190,10 +184,73 @@ impl Counter<'_> {
         self.desk.clock = self.desk.clock.max(time);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expire(&mut self) {
-        while let Some(slot) = self.desk.next_expired(self.rules.expire_rows) {
+        while self.desk.may_expire()
+            && let Some(slot) = self.desk.next_expired(self.rules.expire_rows)
+        {
             self.close(slot, self.rules.expire_label, State::Expired);
         }
+    }
+}
+
+impl Mind {
+    /// Predicts `scratch.stake` on an account, reserves what that may cost, and does what is `next`.
+    #[inline(always)]
+    fn play<S: Simd>(
+        &mut self,
+        simd: S,
+        rules: &Rules,
+        (request, row): (&Request<'_>, &Row<'_>),
+        (number, next): (u32, Next),
+        desk: &mut Desk,
+        scratch: &mut Scratch,
+    ) {
+        let account = desk.account(number);
+        let (ask, faulty) = self.quote(simd, rules, account, (request, row), scratch);
+        let Scratch { stake, work, scores, fresh, .. } = scratch;
+        account.open(stake, ask);
+        desk.counts.rows += 1;
+        desk.counts.guarded += u64::from(stake.share < 1.0 && !rules.shadow);
+        desk.counts.faulty += u64::from(faulty);
+        let teaches = stake.weight > 0.0;
+        if teaches {
+            self.learner.issue();
+        }
+        match next {
+            Next::Settle(y) => {
+                if teaches {
+                    self.learn(simd, rules, (row, stake, y), true, work);
+                }
+                scores.push(self.book(rules, desk, (stake, number), y));
+            }
+            Next::Wait(slot) => {
+                let ticket = &mut desk.tickets[slot as usize];
+                ticket.stake = stake.copied(rules.terms.loss);
+                if teaches && request.proposal.is_none() {
+                    ticket.lesson.keep(&rules.setup, row, work);
+                    *fresh = Some(ticket.row);
+                }
+            }
+        }
+    }
+
+    /// Books the label of the ticket in a slot, and learns from it.
+    #[inline(always)]
+    fn settle<S: Simd>(
+        &mut self,
+        simd: S,
+        rules: &Rules,
+        (slot, y): (u32, f64),
+        desk: &mut Desk,
+        scratch: &mut Scratch,
+    ) {
+        let ticket = &mut desk.tickets[slot as usize];
+        let (stake, account) = (std::mem::take(&mut ticket.stake), ticket.account);
+        let fresh = scratch.fresh.take() == Some(ticket.row);
+        if let Some(row) = ticket.lesson.recall(&rules.setup, &mut scratch.work) {
+            self.learn(simd, rules, (&row, &stake, y), fresh, &mut scratch.work);
+        }
+        scratch.scores.push(self.book(rules, desk, (&stake, account), y));
     }
 }

@@ -1,11 +1,11 @@
 //! One key's ledger: its accounts, and the predictions that wait for labels.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::agenda::{Agenda, Held};
 use super::ids::{Ids, State};
 use super::rules::Rules;
 use crate::Time;
@@ -34,17 +34,6 @@ pub(super) struct Ticket {
     pub id: Option<(Box<str>, u64)>,
 }
 
-/// When a replay will deliver a ticket's label. They sort by when they are due, then by round.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Held {
-    /// A round or a time, as the desk's `by_clock` says.
-    pub due: i64,
-    pub round: u64,
-    pub slot: u32,
-    /// When its outcome happens, before which no count of rounds can deliver it.
-    pub happens: Option<Time>,
-}
-
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Counts {
     pub rows: u64,
@@ -65,7 +54,7 @@ pub(super) struct Desk {
     vacant: Vec<u32>,
     /// The round and slot of each ticket that can expire, oldest first.
     queue: VecDeque<(u64, u32)>,
-    pub held: BinaryHeap<Reverse<Held>>,
+    pub held: Agenda,
     pub by_clock: bool,
     pub ids: Ids,
     pub clock: Option<Time>,
@@ -84,7 +73,7 @@ impl Desk {
             tickets: Vec::new(),
             vacant: Vec::new(),
             queue: VecDeque::new(),
-            held: BinaryHeap::new(),
+            held: Agenda::default(),
             by_clock: false,
             ids: Ids::default(),
             clock: None,
@@ -111,7 +100,7 @@ impl Desk {
             && self.vacant.len() <= self.tickets.len()
             && self.vacant.iter().all(|&slot| is_open(slot) == Some(false))
             && self.queue.iter().all(|&(round, slot)| round != 0 && slot < slots)
-            && self.held.iter().all(|Reverse(held)| held.round != 0 && held.slot < slots)
+            && self.held.iter().all(|held| held.round != 0 && held.slot < slots)
             && self.ids.iter().all(|known| {
                 (known.baseline.len(), known.prediction.len()) == (outputs, outputs)
                     && account_exists(known.account)
@@ -133,14 +122,15 @@ impl Desk {
     }
 
     /// The number of a segment's account, which is opened if need be.
-    #[inline]
-    pub fn open_account(&mut self, segment: &str, promise: Promise) -> u32 {
-        if segment.is_empty() {
-            return 0;
-        }
+    #[inline(always)]
+    pub fn open_account(&mut self, segment: &str, promise: &Promise) -> u32 {
+        if segment.is_empty() { 0 } else { self.open_segment(segment, promise) }
+    }
+
+    fn open_segment(&mut self, segment: &str, promise: &Promise) -> u32 {
         let index = match self.segments.get_index_of(segment) {
             Some(index) => index,
-            None => self.segments.insert_full(segment.to_owned(), Account::new(promise)).0,
+            None => self.segments.insert_full(segment.to_owned(), Account::new(*promise)).0,
         };
         index as u32 + 1
     }
@@ -175,6 +165,7 @@ impl Desk {
     pub fn vacate(&mut self, slot: u32) {
         let ticket = &mut self.tickets[slot as usize];
         (ticket.round, ticket.id, ticket.deadline, ticket.held) = (0, None, None, None);
+        ticket.stake = Stake::default();
         ticket.lesson.clear();
         self.vacant.push(slot);
     }
@@ -187,6 +178,11 @@ impl Desk {
 
     pub fn let_expire(&mut self, slot: u32) {
         self.queue.push_back((self.tickets[slot as usize].round, slot));
+    }
+
+    #[inline(always)]
+    pub fn may_expire(&self) -> bool {
+        !self.queue.is_empty()
     }
 
     /// The slot of the next ticket that has expired.
@@ -211,10 +207,7 @@ impl Desk {
     /// The next held label that is due by `now`.
     #[inline]
     pub fn next_due(&mut self, now: i64) -> Option<Held> {
-        self.held.peek().filter(|Reverse(held)| {
-            held.due <= now && (held.happens <= self.clock || now == i64::MAX)
-        })?;
-        self.held.pop().map(|Reverse(held)| held)
+        self.held.pop_if(|held| held.due <= now && (held.happens <= self.clock || now == i64::MAX))
     }
 
     /// A held label, unless it comes after its prediction expires.

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::rules::Rules;
-use crate::guard::Point;
-use crate::learn::{Feedback, Learner, Work};
-use crate::{Loss, Row};
+use crate::guard::{Point, Terms};
+use crate::learn::{Feedback, Learner, Setup, Work};
+use crate::{Loss, Row, vectorised};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Fallback {
@@ -35,17 +35,29 @@ impl Fallback {
             && self.fit.as_ref().is_none_or(|fit| fit.is_sound(&rules.linear_setup()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn baseline(&self, rules: &Rules, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
-        baseline.set(&self.mean);
+        baseline.set(self.mean.under(rules.terms.loss));
         if let Some(fit) = &self.fit {
-            fit.propose(&rules.linear_setup(), row, (&self.mean, &[]), baseline, work);
-            rules.terms.repair(baseline, &self.mean);
+            self.correct(fit, (rules.linear_setup(), rules.terms), row, baseline, work);
         }
     }
 
+    #[inline(never)]
+    fn correct(
+        &self,
+        fit: &Learner,
+        (setup, terms): (Setup, Terms),
+        row: &Row<'_>,
+        baseline: &mut Point,
+        work: &mut Work,
+    ) {
+        vectorised!(work.level, simd => fit.propose(simd, &setup, row, (&self.mean, &[]), baseline, work));
+        terms.repair(baseline, &self.mean);
+    }
+
     /// Takes a label of an ordinary round.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, loss: Loss, y: f64, weight: f64) {
         if self.fit.is_none() {
             self.average(loss, y, weight);
@@ -67,13 +79,9 @@ impl Fallback {
         // Before the first label the mean says nothing about the labels' scale.
         if let Some(fit) = self.fit.as_mut().filter(|_| self.weight > 0.0) {
             fit.issue();
-            fit.learn(
-                &rules.linear_setup(),
-                row,
-                Feedback { y, weight, baseline: &self.mean, share: 1.0 },
-                true,
-                work,
-            );
+            let (setup, feedback) =
+                (rules.linear_setup(), Feedback { y, weight, baseline: &self.mean, share: 1.0 });
+            vectorised!(work.level, simd => fit.learn(simd, &setup, (row, feedback), true, work));
         }
         // The fit learns a correction to the mean, so the mean holds still for most of it.
         if self.weight == 0.0 || self.fitted_rows <= rules.baseline_rows.div_ceil(8) {
@@ -81,11 +89,11 @@ impl Fallback {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn average(&mut self, loss: Loss, y: f64, weight: f64) {
         self.weight += weight;
         let (rate, domain) = (weight / self.weight, loss.domain());
-        for (class, mean) in self.mean.iter_mut().enumerate() {
+        for (class, mean) in self.mean.under_mut(loss).iter_mut().enumerate() {
             let target =
                 if let Loss::Softmax(_) = loss { f64::from(class == y as usize) } else { y };
             *mean = (*mean + rate * (target - *mean)).clamp(domain.low, domain.high);

@@ -1,7 +1,5 @@
 //! Reads a model: its summary, its history and what it has learned.
 
-use std::cmp::Reverse;
-
 use super::Model;
 use super::desk::Desk;
 use crate::contest::{self, Tally};
@@ -150,12 +148,8 @@ impl Model {
         &'a self,
         desk: &'a Desk,
     ) -> impl Iterator<Item = (usize, Option<f64>, bool)> + 'a {
-        let mut held: Vec<_> = desk
-            .held
-            .iter()
-            .map(|Reverse(held)| held)
-            .filter(|held| desk.holds(held.slot, held.round))
-            .collect();
+        let mut held: Vec<_> =
+            desk.held.iter().filter(|held| desk.holds(held.slot, held.round)).collect();
         held.sort_unstable();
         held.into_iter().map(|held| {
             let y = desk.timely_label(held);

@@ -18,6 +18,7 @@ impl Model {
         }
         self.check_fitted(request)?;
         let at = self.series_for(request)?;
+        let id = (id, IdHash::new(id));
         if let Some(desk) = &self.state.series[at].live {
             if let Some(first) = desk.first_answer(id, request)? {
                 return Ok(first);
@@ -37,10 +38,7 @@ impl Model {
             counter.tick(request.time);
         }
         counter.expire();
-        with_segment(request, |row| {
-            let account = counter.open(request, row);
-            counter.keep((request, row), account, Some(id), number, true);
-        });
+        with_segment(request, |row| counter.keep((request, row), Some(id), number, true));
         counter.expire();
         self.record_scores(true);
         Ok(self.scratch.prediction())
@@ -61,7 +59,7 @@ impl Model {
     /// The answer that [`predict`](Self::predict) gave to `id`, if it is remembered.
     pub fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
         let desk = self.state.series.get(request.key).and_then(|series| series.desk(true));
-        desk.map_or(Ok(None), |desk| desk.first_answer(id, request))
+        desk.map_or(Ok(None), |desk| desk.first_answer((id, IdHash::new(id)), request))
     }
 
     /// The number of live predictions that wait for a label. It visits every key.
@@ -92,9 +90,10 @@ impl Model {
             .desk(true)
             .and_then(|desk| desk.find_account(request.segment))
             .unwrap_or(&unopened);
-        with_segment(request, |row| {
-            series.mind.quote(rules, account, (request, row), &mut scratch)
-        });
+        with_segment(
+            request,
+            |row| crate::vectorised!(scratch.work.level, simd => series.mind.quote(simd, rules, account, (request, row), &mut scratch)),
+        );
         Ok(scratch.prediction())
     }
 

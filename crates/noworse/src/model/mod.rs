@@ -1,5 +1,6 @@
 //! The model: a learner behind the guard, for each key.
 
+mod agenda;
 mod counter;
 mod desk;
 mod fallback;
@@ -11,6 +12,7 @@ mod parts;
 mod replay;
 mod rules;
 mod series;
+mod special;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -142,8 +144,7 @@ impl Model {
     /// Takes options that differ in their timing alone.
     fn retime(&mut self, options: Options) -> Result<()> {
         let Rules { delay, expire_rows, expire_time, expiry_is_stated, .. } = Rules::new(&options)?;
-        self.rules =
-            Rules { delay, expire_rows, expire_time, expiry_is_stated, ..self.rules.clone() };
+        self.rules = Rules { delay, expire_rows, expire_time, expiry_is_stated, ..self.rules };
         self.state.options = options;
         Ok(())
     }

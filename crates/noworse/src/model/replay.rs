@@ -1,10 +1,8 @@
 //! Replaying history: each row is predicted, and its label is held back for as long as it would
 //! have been live.
 
-use std::cmp::Reverse;
-
+use super::agenda::Held;
 use super::counter::Counter;
-use super::desk::Held;
 use super::ids::{IdHash, State};
 use super::rules::Rules;
 use super::series::{Scratch, Series, with_segment};
@@ -220,7 +218,7 @@ impl Model {
 
 impl Rules {
     /// Checks the label and times, and says when the label is due if a clock decides that.
-    #[inline]
+    #[inline(always)]
     fn check_example(&self, example: &Example<'_>) -> Result<Option<Time>> {
         let Some(y) = example.y else { return Ok(None) };
         self.terms.check_label(y)?;
@@ -285,11 +283,12 @@ impl Counter<'_> {
         number: u64,
     ) -> Result<Fate> {
         let &Example { ref request, id, y, grouped, .. } = example;
+        let id = id.map(|id| (id, IdHash::new(id)));
         if let Some(first) = id.map(|id| self.desk.first_answer(id, request)).transpose()?.flatten()
         {
             (self.scratch.stake.baseline, self.scratch.stake.prediction) =
                 (first.baseline, first.values);
-            return self.label_again(id.unwrap_or_default(), y, due);
+            return self.label_again(example.id.unwrap_or_default(), y, due);
         }
         self.check_schedule(example, due.is_some())?;
         let joins_group = grouped && request.time == self.desk.clock;
@@ -298,19 +297,18 @@ impl Counter<'_> {
             self.release_due();
             self.expire();
         }
-        let account = self.open(request, row);
         if let Some(y) = y.filter(|_| {
             due.is_none() && self.rules.delay.is_zero() && !grouped && !self.rules.journal
         }) {
-            if let Some(id) = id {
-                self.remember(id, request, account, State::Settled(y));
+            let account = self.settle_at_once(request, row, y);
+            if let Some((_, hash)) = id {
+                self.remember(hash, request, account, State::Settled(y));
             }
-            self.settle_at_once(row, account, y);
             self.expire();
             return Ok(Fate::Settled);
         }
         let expires = y.is_none() || example.label_time.is_some() || self.rules.expiry_is_stated;
-        let slot = self.keep((request, row), account, id, number, expires);
+        let slot = self.keep((request, row), id, number, expires);
         if let Some(y) = y {
             self.hold(slot, y, due, example.event_time);
         }
@@ -321,7 +319,7 @@ impl Counter<'_> {
         Ok(Fate::Waiting)
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_schedule(&self, example: &Example<'_>, by_clock: bool) -> Result<()> {
         let desk = &*self.desk;
         desk.check_room()?;
@@ -359,12 +357,12 @@ impl Counter<'_> {
         let round = ticket.round;
         ticket.held = Some(y);
         self.desk.by_clock = due.is_some();
-        self.desk.held.push(Reverse(Held {
+        self.desk.held.push(Held {
             due: due.unwrap_or(round.wrapping_add(rows) as i64),
             round,
             slot,
             happens: happens.filter(|_| due.is_none()),
-        }));
+        });
     }
 
     /// Takes the label of a repeated row: it may be the first for its id, or must agree.
@@ -386,7 +384,7 @@ impl Counter<'_> {
         if first == y { Ok(Fate::Repeat) } else { Err(Error::ChangedLabel(id.to_owned())) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn release_due(&mut self) {
         if self.desk.held.is_empty() {
             return;

@@ -18,7 +18,7 @@ pub(super) struct Shape {
     pub challengers: usize,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Rules {
     pub terms: Terms,
     pub setup: Setup,
@@ -75,6 +75,7 @@ impl Rules {
     }
 
     /// The setup of the learner behind `baseline_rows`.
+    #[inline(always)]
     pub fn linear_setup(&self) -> Setup {
         Setup { kind: LearnerKind::Auto, challengers: 0, linear: true, ..self.setup }
     }
@@ -96,7 +97,7 @@ impl Rules {
     /// These rules as they would be if `request` were the first.
     pub fn shaped_by(&self, request: &Request<'_>) -> Result<Self> {
         let named = Some(self.setup.challengers).filter(|&named| named > 0);
-        let mut rules = self.clone();
+        let mut rules = *self;
         rules.fix(Shape {
             has_baseline: self.baseline_rows == 0
                 && (self.baseline_logit || !request.baseline.is_empty()),
@@ -119,11 +120,11 @@ impl Rules {
                 format_args!("{} number(s) in this model", self.setup.challengers * loss.outputs());
             return Err(Error::value("challengers", allowed, request.challengers.len()));
         }
-        if !request.baseline.is_empty() {
-            baseline.set(&request.baseline);
-        }
         match (self.shape.is_some_and(|shape| shape.has_baseline), request.baseline.is_empty()) {
-            (true, false) => self.admit_prediction("baseline", baseline)?,
+            (true, false) => {
+                baseline.set(&request.baseline);
+                self.admit_prediction("baseline", baseline)?
+            }
             (true, true) => {
                 return Err(Error::value(
                     "baseline",
@@ -143,7 +144,7 @@ impl Rules {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn admit_prediction(&self, field: &str, prediction: &mut [f64]) -> Result<()> {
         if self.baseline_logit {
             self.terms.loss.from_margins(prediction);

@@ -8,7 +8,7 @@ use super::fallback::Fallback;
 use super::rules::Rules;
 use crate::guard::{Account, Stake};
 use crate::history::Score;
-use crate::learn::{Feedback, Learner, Work};
+use crate::learn::{Feedback, Learner, Simd, Work};
 use crate::{Closed, Name, Prediction, Request, Row};
 
 /// What rounds leave behind for the model as a whole, and the space they work in.
@@ -66,7 +66,7 @@ impl Series {
         if live { self.live.as_deref() } else { self.replayed.as_deref() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn counter<'a>(
         &'a mut self,
         rules: &'a Rules,
@@ -98,8 +98,9 @@ impl Mind {
     /// Proposes and guards the prediction of `scratch.stake`, which has the request's baseline, and
     /// changes nothing else. Gives the whole proposal's risk, and whether any proposal was faulty.
     #[inline(always)]
-    pub fn quote(
+    pub fn quote<S: Simd>(
         &self,
+        simd: S,
         rules: &Rules,
         account: &Account,
         (request, row): (&Request<'_>, &Row<'_>),
@@ -111,27 +112,26 @@ impl Mind {
             self.fallback.baseline(rules, row, &mut stake.baseline, fit_work);
         }
         stake.weight = request.weight;
-        let mut faulty = false;
-        if !request.challengers.is_empty() {
+        let (loss, mut faulty) = (rules.terms.loss, false);
+        if rules.setup.challengers > 0 {
             request.challengers.clone_into(&mut stake.challengers);
-            for challenger in stake.challengers.chunks_exact_mut(stake.baseline.len()) {
+            for challenger in stake.challengers.chunks_exact_mut(loss.outputs()) {
                 if rules.admit_prediction("challenger", challenger).is_err() {
                     challenger.fill(f64::NAN);
                     faulty = true;
                 }
             }
         }
-        stake.proposal.set(request.proposal.unwrap_or(&stake.baseline));
-        if request.proposal.is_none() {
-            self.learner.propose(
-                &rules.setup,
-                row,
-                (&stake.baseline, &stake.challengers),
-                &mut stake.proposal,
-                work,
-            );
+        let baseline = stake.baseline.under(loss);
+        if let Some(proposal) = request.proposal {
+            stake.proposal.set(proposal);
+        } else {
+            stake.proposal.set(baseline);
+            let (given, proposal) =
+                ((baseline, &*stake.challengers), stake.proposal.under_mut(loss));
+            self.learner.propose(simd, &rules.setup, row, given, proposal, work);
         }
-        faulty |= rules.terms.repair(&mut stake.proposal, &stake.baseline);
+        faulty |= rules.terms.repair(&mut stake.proposal, baseline);
         let ask = account.quote(&rules.terms, stake);
         let served = request.served.or(rules.shadow.then_some(&*stake.baseline));
         if let Some(served) = served.filter(|served| **served != *stake.prediction) {
@@ -143,18 +143,17 @@ impl Mind {
 
     /// Learns from a settled round whose proposal `work` holds.
     #[inline(always)]
-    pub fn learn(
+    pub fn learn<S: Simd>(
         &mut self,
+        simd: S,
         rules: &Rules,
-        row: &Row<'_>,
-        stake: &Stake,
-        y: f64,
+        (row, stake, y): (&Row<'_>, &Stake, f64),
         fresh: bool,
         work: &mut Work,
     ) {
-        let feedback =
-            Feedback { y, weight: stake.weight, baseline: &stake.baseline, share: stake.share };
-        self.learner.learn(&rules.setup, row, feedback, fresh, work);
+        let baseline = stake.baseline.under(rules.terms.loss);
+        let feedback = Feedback { y, weight: stake.weight, baseline, share: stake.share };
+        self.learner.learn(simd, &rules.setup, (row, feedback), fresh, work);
     }
 
     /// Books a label on a desk, and gives the round's score.
@@ -168,7 +167,9 @@ impl Mind {
     ) -> Score {
         let loss = rules.terms.loss;
         let losses = desk.account(account).settle(&rules.terms, stake, y);
-        crate::contest::score(&mut desk.tallies, loss, stake, y, losses.baseline);
+        if rules.setup.challengers > 0 {
+            crate::contest::score(&mut desk.tallies, loss, stake, y, losses.baseline);
+        }
         if stake.weight > 0.0 && rules.shape.is_some_and(|shape| !shape.has_baseline) {
             self.fallback.observe(loss, y, stake.weight);
         }

@@ -1,0 +1,174 @@
+//! A row as the candidates see it: standardised dense inputs, and places in a table.
+
+use bytemuck::Pod;
+
+use super::Setup;
+use super::adagrad::Picked;
+use super::columns::{Columns, Gathered};
+use super::head::OWN;
+use super::simd::*;
+use super::table::Table;
+use crate::Row;
+use crate::name::{bin_id, scramble};
+
+/// Standardised columns are clipped at this many deviations.
+const COLUMN_LIMIT: f32 = 6.0;
+
+/// The column under which the baseline's margin is binned.
+const MARGIN_COLUMN: u32 = 0x6e6f_776f;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Encoded {
+    pub gathered: Gathered,
+    /// The standardised dense inputs: an output's own, then the columns.
+    pub x: Vec<Block>,
+    /// The ids of the sparse inputs after the row's tokens: numbers that have no slot, then bins.
+    extras: Vec<u32>,
+    /// The values of all sparse inputs, unless all are 1.
+    values: Vec<f32>,
+    /// For each output in turn, those inputs' places in the table and their scaled values.
+    places: Vec<u32>,
+    scaled: Vec<f32>,
+    /// How many of those each output has.
+    width: usize,
+    all_known: bool,
+    pub picked: Vec<Picked>,
+}
+
+/// The id under which `output` keeps its weights for the feature `id`.
+#[inline(always)]
+pub(super) fn for_output(id: u32, output: usize) -> u32 {
+    id ^ scramble(output as u64) as u32
+}
+
+impl Encoded {
+    /// Standardises the row's columns, and lists those that have no slot.
+    #[inline(always)]
+    pub fn encode<S: Simd>(&mut self, simd: S, setup: &Setup, columns: &Columns, row: &Row<'_>) {
+        columns.gather(row, &mut self.gathered);
+        let (own, raw) = (setup.own_inputs().max(OWN) / 8, self.gathered.raw(row));
+        self.x.resize(own + raw.len().div_ceil(8), Block::default());
+        columns.scaler.apply(simd, raw, COLUMN_LIMIT, &mut self.x[own..]);
+        self.extras.clear();
+        self.extras.extend(self.gathered.strays.iter().map(|&i| row.names[i]));
+    }
+
+    /// Adds the bin of each number that is present, and of a margin, to the sparse inputs.
+    #[inline(always)]
+    pub fn add_bins(&mut self, columns: &Columns, row: &Row<'_>, margin: Option<f64>) {
+        let (start, raw) = (self.extras.len(), self.gathered.raw(row));
+        // A wide row gets coarser bins, so that they fill as fast and stay in the cache.
+        let bits = match raw.len() {
+            ..=16 => 3,
+            17..=32 => 2,
+            _ => 1,
+        };
+        self.extras.extend(columns.names.iter().zip(raw).map(|(&name, &x)| bin_id(name, x, bits)));
+        if raw.iter().fold(false, |missing, x| missing | !x.is_finite()) {
+            let mut kept = start;
+            for (i, x) in raw.iter().enumerate() {
+                self.extras[kept] = self.extras[start + i];
+                kept += usize::from(x.is_finite());
+            }
+            self.extras.truncate(kept);
+        }
+        if let Some(margin) = margin {
+            self.extras.push(bin_id(MARGIN_COLUMN, margin, 3));
+        }
+    }
+
+    /// How many of the sparse inputs are the row's own. The rest are bins.
+    #[inline(always)]
+    pub fn tokens(&self, row: &Row<'_>) -> usize {
+        row.tokens.len() + self.gathered.strays.len()
+    }
+
+    /// Looks up the sparse inputs for every output.
+    #[inline(always)]
+    pub fn locate<E: Pod>(&mut self, row: &Row<'_>, table: &Table<E>, outputs: usize) {
+        self.places.clear();
+        self.all_known = true;
+        for output in 0..outputs {
+            for ids in [row.tokens, &self.extras] {
+                let ids = ids.iter().map(|&id| for_output(id, output));
+                self.all_known &= table.find(ids, &mut self.places);
+            }
+        }
+        self.width = row.tokens.len() + self.extras.len();
+        self.scaled.clear();
+        if table.is_scaled() || !row.values.is_empty() || self.gathered.has_valued_strays {
+            self.scale(row, table);
+        }
+        if !self.all_known {
+            self.drop_unknown();
+        }
+    }
+
+    #[inline(never)]
+    fn scale<E: Pod>(&mut self, row: &Row<'_>, table: &Table<E>) {
+        self.values.clear();
+        self.values.extend_from_slice(row.values);
+        self.values.resize(row.tokens.len(), 1.0);
+        self.values.extend(self.gathered.strays.iter().map(|&i| row.numbers[i] as f32));
+        self.values.resize(self.width, 1.0);
+        for places in self.places.chunks_exact(self.width.max(1)) {
+            let pairs = places.iter().zip(&self.values);
+            self.scaled.extend(pairs.map(|(&place, &value)| table.scaled(place, value)));
+        }
+    }
+
+    /// Leaves out the inputs that have no entry yet, so that they change not even the order of sums.
+    #[inline(never)]
+    fn drop_unknown(&mut self) {
+        let known: Vec<bool> = self.places[..self.width].iter().map(|&place| place != 0).collect();
+        let mut is_known = known.iter().copied().cycle();
+        self.places.retain(|_| is_known.next() == Some(true));
+        self.scaled.retain(|_| is_known.next() == Some(true));
+        self.width = known.iter().filter(|&&known| known).count();
+    }
+
+    /// Gives every sparse input an entry and notes the values' sizes. Says whether places changed.
+    #[inline(always)]
+    pub fn settle_in<E: Pod>(
+        &mut self,
+        row: &Row<'_>,
+        table: &mut Table<E>,
+        setup: &Setup,
+    ) -> bool {
+        let is_new = !self.all_known;
+        if is_new {
+            self.enter(row, table, setup.loss.outputs(), setup.table_bits);
+        }
+        if !self.scaled.is_empty() {
+            self.places
+                .chunks_exact(self.width)
+                .for_each(|places| table.note(places, &self.values));
+        }
+        is_new
+    }
+
+    #[inline(never)]
+    fn enter<E: Pod>(&mut self, row: &Row<'_>, table: &mut Table<E>, outputs: usize, bits: u32) {
+        for output in 0..outputs {
+            let ids = row.tokens.iter().chain(&self.extras);
+            table.insert(ids.map(|&id| for_output(id, output)), bits);
+        }
+        self.locate(row, table, outputs);
+    }
+
+    /// One output's share of `places` and of `scaled`, which is empty if all values are 1.
+    #[inline(always)]
+    pub fn sparse(&self, output: usize) -> (&[u32], &[f32]) {
+        let part = output * self.width..(output + 1) * self.width;
+        (&self.places[part.clone()], self.scaled.get(part).unwrap_or_default())
+    }
+
+    /// The sum of the squares of all inputs.
+    #[inline(always)]
+    pub fn energy<S: Simd>(&self, simd: S) -> f64 {
+        let (places, values) = self.sparse(0);
+        let sparse =
+            if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
+        f64::from(dot(simd, &self.x, &self.x) + sparse)
+    }
+}
