@@ -53,9 +53,10 @@ pub struct Features {
     numbers: Vec<f64>,
     tokens: Vec<u32>,
     values: Vec<f32>,
-    /// Where each ended row's numbers, tokens and values end, and where the open row's start.
-    ends: Vec<[usize; 3]>,
-    start: [usize; 3],
+    /// Where each ended row's numbers, tokens, values and names end, and where the open row's
+    /// start. A row with the names of the one before shares them, and so they stay in the cache.
+    ends: Vec<[usize; 4]>,
+    start: [usize; 4],
     absent_is_zero: bool,
 }
 
@@ -139,7 +140,6 @@ impl Features {
 
     /// Makes room for this many more numbers and tokens.
     pub fn reserve(&mut self, numbers: usize, tokens: usize) {
-        self.names.reserve(numbers);
         self.numbers.reserve(numbers);
         self.tokens.reserve(tokens);
     }
@@ -147,15 +147,21 @@ impl Features {
     /// Ends the open row, and opens the next.
     #[inline]
     pub fn end_row(&mut self) {
-        self.start = self.lengths();
-        self.ends.push(self.start);
+        let (earlier, own) = self.names.split_at(self.start[3]);
+        if !own.is_empty() && earlier.ends_with(own) {
+            self.names.truncate(self.start[3]);
+        }
+        let end = self.lengths();
+        self.start = end;
+        self.ends.push(end);
     }
 
     /// Adds the ended rows of `other`. No row may be open.
     pub fn append(&mut self, other: &Self) {
         let start = self.start;
         self.ends.extend(other.ends.iter().map(|end| std::array::from_fn(|i| start[i] + end[i])));
-        self.push_numbers(&other.names, &other.numbers);
+        self.names.extend_from_slice(&other.names);
+        self.numbers.extend_from_slice(&other.numbers);
         self.tokens.extend_from_slice(&other.tokens);
         self.values.extend_from_slice(&other.values);
         (self.start, self.absent_is_zero) = (self.lengths(), other.absent_is_zero);
@@ -168,7 +174,7 @@ impl Features {
         self.tokens.clear();
         self.values.clear();
         self.ends.clear();
-        self.start = [0; 3];
+        self.start = [0; 4];
     }
 
     /// The open row.
@@ -181,20 +187,20 @@ impl Features {
     #[inline(always)]
     pub fn ended(&self, index: usize) -> Row<'_> {
         self.between(
-            index.checked_sub(1).map_or([0; 3], |before| self.ends[before]),
+            index.checked_sub(1).map_or([0; 4], |before| self.ends[before]),
             self.ends[index],
         )
     }
 
     #[inline]
-    fn lengths(&self) -> [usize; 3] {
-        [self.numbers.len(), self.tokens.len(), self.values.len()]
+    fn lengths(&self) -> [usize; 4] {
+        [self.numbers.len(), self.tokens.len(), self.values.len(), self.names.len()]
     }
 
     #[inline(always)]
-    fn between(&self, start: [usize; 3], end: [usize; 3]) -> Row<'_> {
+    fn between(&self, start: [usize; 4], end: [usize; 4]) -> Row<'_> {
         Row {
-            names: &self.names[start[0]..end[0]],
+            names: &self.names[end[3] - (end[0] - start[0])..end[3]],
             numbers: &self.numbers[start[0]..end[0]],
             tokens: &self.tokens[start[1]..end[1]],
             values: &self.values[start[2]..end[2]],

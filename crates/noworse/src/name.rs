@@ -99,14 +99,6 @@ pub(crate) fn scramble(mut x: u64) -> u64 {
     x ^ (x >> 31)
 }
 
-/// The id of the range that `value` lies in: its sign, its exponent and `bits` leading bits.
-#[inline(always)]
-pub(crate) fn bin_id(column: u32, value: f64, bits: u32) -> u32 {
-    let bin = ((value + 0.0).to_bits() >> (52 - bits)) as u32;
-    let mixed = (column ^ bin).wrapping_mul(0x9e37_79b1);
-    mixed ^ (mixed >> 15)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

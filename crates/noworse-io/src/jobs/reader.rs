@@ -74,7 +74,7 @@ pub(super) fn read(
             pipeline::run(
                 false,
                 next,
-                |(chunk, number)| Ok(parser.parse(&chunk, names_features(number))),
+                |(chunk, number)| Ok(parser.parse(&chunk, names_features(number)).0),
                 |batch| finish(file, batch),
             )?;
             Ok(lines.chunks.fingerprint())

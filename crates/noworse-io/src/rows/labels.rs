@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use noworse::{Loss, Name, Options, guard::Terms};
 
 use crate::error::no_such;
-use crate::sheet::{Cell, Decimal, not_a_number};
+use crate::sheet::{Cell, Decimal, Fault, Page, not_a_number};
 
 /// Turns cells into the labels that a model takes.
 #[derive(Debug, Clone)]
@@ -71,12 +71,37 @@ impl LabelReader {
             .filter(|y| !y.is_nan()))
     }
 
+    /// The [codes](Self::code) of a page's column.
+    pub(crate) fn codes(&self, page: &Page, column: usize, faults: &mut Vec<Fault>) -> Vec<f64> {
+        let mut codes = vec![f64::NAN; page.rows()];
+        if self.positive.is_none() && self.classes.is_empty() {
+            page.numbers(0..page.rows(), &[Some(column)], &mut codes, &mut |_, _| ());
+        }
+        let (range, is_binary) = (self.terms.range, self.terms.loss == Loss::Logistic);
+        let is_plain = |y: f64| range.contains(y) | (is_binary & (y == -1.0));
+        if !codes.iter().fold(true, |all, &y| all & is_plain(y)) {
+            page.each(column, |row, cell| {
+                codes[row] =
+                    self.code(cell, page.heading.decimals[column]).unwrap_or_else(|message| {
+                        faults.push(Fault::at(row, column, message));
+                        f64::NAN
+                    })
+            });
+        }
+        codes
+    }
+
     /// The label, or NaN. Under logistic loss each spelling of "no" has its own code, at most 0,
     /// so that [`Style`] can tell when a file mixes them.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
         let y = match self.terms.loss {
-            Loss::Logistic => return self.logistic(cell, decimal),
+            Loss::Logistic => {
+                let plain = cell.number(decimal).filter(|&y| (y.abs() == 1.0) | (y == 0.0));
+                return plain
+                    .filter(|_| self.positive.is_none())
+                    .map_or_else(|| self.logistic(cell, decimal), Ok);
+            }
             Loss::Softmax(_) => return self.class(cell, decimal),
             _ => cell.number(decimal).ok_or_else(|| not_a_number(cell))?,
         };
@@ -87,7 +112,6 @@ impl LabelReader {
         }
     }
 
-    #[inline]
     fn logistic(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
         if let Some(positive) = &self.positive {
             let name = canonical(cell, decimal);

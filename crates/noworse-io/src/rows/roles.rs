@@ -71,15 +71,16 @@ pub(super) fn numbers(
     faults: &mut Vec<Fault>,
 ) -> Vec<f64> {
     let mut values = vec![f64::NAN; page.rows() * columns.len()];
-    for (i, &column) in columns.iter().enumerate() {
-        let decimal = page.heading.decimals[column];
-        page.each(column, |row, cell| match (cell.number(decimal), if_missing) {
-            (Some(value), Some(message)) if value.is_nan() => {
-                faults.push(Fault::at(row, column, message))
-            }
-            (Some(value), _) => values[row * columns.len() + i] = value,
-            (None, _) => faults.push(Fault::at(row, column, not_a_number(cell))),
-        });
+    let sources: Vec<_> = columns.iter().copied().map(Some).collect();
+    page.numbers(0..page.rows(), &sources, &mut values, &mut |row, column| {
+        faults.push(Fault::at(row, column, not_a_number(page.cell(row, column))))
+    });
+    if let Some(message) = if_missing {
+        for (at, _) in values.iter().enumerate().filter(|(_, value)| value.is_nan()) {
+            let (row, column) = (at / columns.len(), columns[at % columns.len()]);
+            faults
+                .extend(page.number(row, column).is_ok().then(|| Fault::at(row, column, message)));
+        }
     }
     values
 }

@@ -17,6 +17,9 @@ pub type Attached<'a> = &'a (dyn Fn(Range<usize>, &mut Features) + Sync);
 /// How many rows of a page give their features' names.
 const NAMED_ROWS: usize = 64;
 
+/// A page is encoded about this many cells at a time, which fit in the fastest cache.
+const TILE_CELLS: usize = 2048;
+
 /// Which columns a job needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -53,6 +56,8 @@ pub(crate) struct TableEncoder {
     pub times: [Option<(usize, TimeStyle)>; 3],
     features: Vec<Feature>,
     number_ids: Vec<u32>,
+    /// The column behind each of those, unless it is absent or may hold categories too.
+    number_columns: Vec<Option<usize>>,
     category_count: usize,
     crosses: Vec<(Name, [Side; 2])>,
     fields: FieldEncoder,
@@ -108,6 +113,7 @@ impl TableEncoder {
             ],
             features: Vec::new(),
             number_ids: Vec::new(),
+            number_columns: Vec::new(),
             category_count: 0,
             crosses: Vec::new(),
             fields: FieldEncoder::new(schema),
@@ -126,6 +132,7 @@ impl TableEncoder {
             let (name, kind) = (Name::new(&wanted.name), wanted.kind);
             let (number, category) = (self.number_ids.len(), self.category_count);
             self.number_ids.extend(kind.has_numbers().then_some(name.id()));
+            self.number_columns.resize(self.number_ids.len(), None);
             self.category_count += usize::from(kind.has_categories());
             let column = match positions
                 .get(wanted.name.as_str())
@@ -151,6 +158,9 @@ impl TableEncoder {
             }
             if kind.has_numbers() {
                 sheet.check_numbers(column)?;
+            }
+            if kind == Kind::Numeric {
+                self.number_columns[number] = Some(column);
             }
             self.features.push(Feature { column, name, kind, number, category });
             self.field_names.push((column, wanted.name.clone()));
@@ -187,12 +197,7 @@ impl TableEncoder {
         batch.keys = joined(page, &self.key, true, faults);
         batch.segments = joined(page, &self.segment, false, faults);
         if let Some(column) = self.target {
-            let decimal = page.heading.decimals[column];
-            batch.labels = vec![f64::NAN; page.rows()];
-            page.each(column, |row, cell| match self.labels.code(cell, decimal) {
-                Ok(code) => batch.labels[row] = code,
-                Err(message) => faults.push(Fault::at(row, column, message)),
-            });
+            batch.labels = self.labels.codes(page, column, faults);
         }
         batch.widths = (self.baselines.len(), self.challengers.len());
         batch.baselines = numbers(
@@ -242,80 +247,107 @@ impl TableEncoder {
     #[inline(always)]
     fn encode_columns(&self, page: &Page, batch: &mut Batch, faults: &mut Vec<Fault>) {
         let (rows, width, count) = (page.rows(), self.number_ids.len(), self.category_count);
-        let (mut numbers, mut categories) = (vec![f64::NAN; rows * width], vec![0; rows * count]);
-        for &Feature { column, name, kind, number, category } in &self.features {
-            let decimal = page.heading.decimals[column];
-            match kind {
-                Kind::Numeric => page.each(
-                    column,
-                    #[inline(always)]
-                    |row, cell| match cell.number(decimal) {
-                        Some(value) => numbers[row * width + number] = value,
-                        None => faults.push(not_numeric(row, column, cell)),
-                    },
-                ),
-                Kind::Categorical => page.each(
-                    column,
-                    #[inline(always)]
-                    |row, cell| {
-                        categories[row * count + category] = cell.category(name).map_or(0, Name::id)
-                    },
-                ),
-                Kind::Either => page.each(column, |row, cell| {
-                    let is_word = matches!(cell, Cell::Bool(_))
-                        || self.typed && matches!(cell, Cell::Text(_));
-                    match cell.number(decimal).filter(|_| !is_word) {
-                        Some(value) => numbers[row * width + number] = value,
-                        None => {
-                            categories[row * count + category] =
-                                cell.category(name).map_or(0, Name::id)
-                        }
-                    }
-                }),
-                Kind::Text => {}
+        let tile = (TILE_CELLS / (width + count).max(1)).max(16).min(rows.max(1));
+        let worded: Vec<_> = self.features.iter().filter(|f| f.kind.has_categories()).collect();
+        let texts: Vec<_> = self.features.iter().filter(|f| f.kind == Kind::Text).collect();
+        let mut numbers = vec![0.0; tile * width];
+        batch.features.reserve(rows * (width + 8), rows * (count + 4));
+        batch.categories.reserve(rows * count);
+        for first in (0..rows).step_by(tile) {
+            let rows = first..rows.min(first + tile);
+            let numbers = &mut numbers[..rows.len() * width];
+            page.numbers(rows.clone(), &self.number_columns, numbers, &mut |row, column| {
+                faults.push(not_numeric(row, column, page.cell(row, column)))
+            });
+            batch.categories.resize(rows.end * count, 0);
+            let categories = &mut batch.categories[first * count..];
+            for feature in &worded {
+                self.read_categories(page, rows.clone(), feature, (numbers, categories));
+            }
+            for (i, row) in rows.enumerate() {
+                let cells = (&numbers[i * width..][..width], &categories[i * count..][..count]);
+                self.push_row((page, row), cells, &texts, &mut batch.features);
+                if let Some(&Some(time)) = batch.times.get(row) {
+                    derived::calendar(time, &mut batch.features);
+                }
+                batch.features.end_row();
             }
         }
-        let texts: Vec<&Feature> =
-            self.features.iter().filter(|feature| feature.kind == Kind::Text).collect();
-        let features = &mut batch.features;
-        features.reserve(rows * (width + 8), rows * (count + 4));
-        for row in 0..rows {
-            let (numbers, categories) =
-                (&numbers[row * width..][..width], &categories[row * count..][..count]);
-            features.push_numbers(&self.number_ids, numbers);
-            if categories.iter().fold(false, |gap, &id| gap | (id == 0)) {
-                categories.iter().filter(|&&id| id != 0).for_each(|&id| features.push_token(id));
-            } else {
-                features.push_tokens(categories);
-            }
-            for text in &texts {
-                let cell = Some(page.cell(row, text.column)).filter(|cell| !cell.is_missing());
-                text.name.words(&cell.map(Cell::lossy).unwrap_or_default(), |_, word| {
-                    features.push_token(word.id())
-                });
-            }
-            for (name, sides) in &self.crosses {
-                let operands = sides.each_ref().map(|(column, name, feature)| match feature {
-                    Some(f) if f.kind.has_numbers() && numbers[f.number].is_finite() => {
-                        Operand::Number(numbers[f.number])
-                    }
-                    Some(f) if f.kind.has_categories() && categories[f.category] != 0 => {
-                        Operand::Category(categories[f.category])
-                    }
-                    Some(_) => Operand::Missing,
-                    None => page
-                        .cell(row, *column)
-                        .category(*name)
-                        .map_or(Operand::Missing, |name| Operand::Category(name.id())),
-                });
-                derived::cross(*name, operands, features);
-            }
-            if let Some(&Some(time)) = batch.times.get(row) {
-                derived::calendar(time, features);
-            }
-            features.end_row();
+    }
+
+    /// Writes a column's categories, and its numbers if it may hold either, into `rows` rows.
+    #[inline(always)]
+    fn read_categories(
+        &self,
+        page: &Page,
+        rows: Range<usize>,
+        feature: &Feature,
+        (numbers, categories): (&mut [f64], &mut [u32]),
+    ) {
+        let &Feature { column, name, kind, number, category } = feature;
+        let (first, width, count) = (rows.start, self.number_ids.len(), self.category_count);
+        if kind == Kind::Categorical {
+            let mut at = category;
+            return page.each_in(
+                rows,
+                column,
+                #[inline(always)]
+                move |_, cell| {
+                    categories[at] = cell.category(name).map_or(0, Name::id);
+                    at += count;
+                },
+            );
         }
-        batch.categories = categories;
+        page.each_in(rows, column, |row, cell| {
+            let is_word =
+                matches!(cell, Cell::Bool(_)) || self.typed && matches!(cell, Cell::Text(_));
+            match cell.number(page.heading.decimals[column]).filter(|_| !is_word) {
+                Some(value) => numbers[(row - first) * width + number] = value,
+                None => {
+                    categories[(row - first) * count + category] =
+                        cell.category(name).map_or(0, Name::id)
+                }
+            }
+        });
+    }
+
+    /// Adds a row's numbers, categories, words and crosses.
+    #[inline(always)]
+    fn push_row(
+        &self,
+        (page, row): (&Page, usize),
+        (numbers, categories): (&[f64], &[u32]),
+        texts: &[&Feature],
+        features: &mut Features,
+    ) {
+        features.push_numbers(&self.number_ids, numbers);
+        if categories.iter().fold(false, |gap, &id| gap | (id == 0)) {
+            categories.iter().filter(|&&id| id != 0).for_each(|&id| features.push_token(id));
+        } else {
+            features.push_tokens(categories);
+        }
+        for text in texts {
+            let cell = Some(page.cell(row, text.column)).filter(|cell| !cell.is_missing());
+            text.name.words(&cell.map(Cell::lossy).unwrap_or_default(), |_, word| {
+                features.push_token(word.id())
+            });
+        }
+        for (name, sides) in &self.crosses {
+            let operands = sides.each_ref().map(|(column, name, feature)| match feature {
+                Some(f) if f.kind.has_numbers() && numbers[f.number].is_finite() => {
+                    Operand::Number(numbers[f.number])
+                }
+                Some(f) if f.kind.has_categories() && categories[f.category] != 0 => {
+                    Operand::Category(categories[f.category])
+                }
+                Some(_) => Operand::Missing,
+                None => page
+                    .cell(row, *column)
+                    .category(*name)
+                    .map_or(Operand::Missing, |name| Operand::Category(name.id())),
+            });
+            derived::cross(*name, operands, features);
+        }
     }
 
     /// The field encoder gives the same features, and knows their names.

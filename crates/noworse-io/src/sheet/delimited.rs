@@ -1,8 +1,12 @@
 //! Splits delimited text into cells. Quoting follows RFC 4180, and a quote that is left open or is
 //! followed by more text is an error, since it may have swallowed rows.
 
+use std::ops::Range;
+
+use fearless_simd::Simd;
+
 use super::{Cell, Fault, Text};
-use crate::text::{TextChunk, positions};
+use crate::text::{Decimals, TextChunk, positions};
 
 /// A chunk's records. Blank ones are left out.
 #[derive(Debug, Clone)]
@@ -139,16 +143,36 @@ impl Records {
     }
 
     /// For records that were split with a width.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
         self.at(&self.spans[row * self.ends[0] as usize + column])
     }
 
-    /// For records that were split with a width.
+    /// Reads the short plain decimals in `columns` into `out`, row by row, and says whether all
+    /// cells were such. The others are NaN. For records that were split with a width.
     #[inline(always)]
-    pub fn column(&self, column: usize) -> impl Iterator<Item = Cell<'_>> {
-        self.spans
-            .chunks_exact(self.ends.first().map_or(1, |&width| width as usize))
-            .map(move |record| self.at(&record[column]))
+    pub fn short_numbers<S: Simd>(
+        &self,
+        simd: S,
+        rows: Range<usize>,
+        columns: &[Option<usize>],
+        out: &mut [f64],
+    ) -> bool {
+        let (mut texts, mut numbers, mut all) = (Decimals::EMPTY, [0.0; Decimals::ROOM], true);
+        let width = self.ends.first().map_or(0, |&width| width as usize);
+        let (mut first, mut rest) = (rows.start * width, columns.iter());
+        for out in out.chunks_mut(Decimals::ROOM) {
+            for index in 0..out.len() {
+                if rest.len() == 0 {
+                    (first, rest) = (first + width, columns.iter());
+                }
+                let column = rest.next().copied().flatten();
+                let [start, end] = column.map_or([0, 0], |column| self.spans[first + column]);
+                texts.set(index, &self.bytes[start as usize..], (end - start) as usize);
+            }
+            all &= texts.read(simd, out.len(), &mut numbers);
+            out.copy_from_slice(&numbers[..out.len()]);
+        }
+        all
     }
 }

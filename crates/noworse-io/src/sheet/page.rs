@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use noworse::Time;
+use fearless_simd::Level;
+use noworse::{Time, vectorised};
 
 use super::delimited::Records;
 use super::json::Objects;
@@ -174,23 +176,79 @@ impl Page {
 
     /// Calls `each` with every row's index and cell in a column. This is the fast way through.
     #[inline(always)]
-    pub fn each<'a>(&'a self, column: usize, mut each: impl FnMut(usize, Cell<'a>)) {
+    pub fn each<'a>(&'a self, column: usize, each: impl FnMut(usize, Cell<'a>)) {
+        self.each_in(0..self.rows(), column, each);
+    }
+
+    /// As [`each`](Self::each), for some of the rows.
+    #[inline(always)]
+    pub(crate) fn each_in<'a>(
+        &'a self,
+        rows: Range<usize>,
+        column: usize,
+        mut each: impl FnMut(usize, Cell<'a>),
+    ) {
         match &self.body {
             Body::Delimited(records) => {
-                for (row, cell) in records.column(column).enumerate() {
-                    each(row, cell);
+                for row in rows {
+                    each(row, records.cell(row, column));
                 }
             }
-            Body::Arrow { columns, rows, .. } if columns[column].is_some() => {
+            Body::Arrow { columns, .. } if columns[column].is_some() => {
                 if let Some(cells) = &columns[column] {
-                    cells.each(0..*rows, each);
+                    cells.each(rows, each);
                 }
             }
             _ => {
-                for row in 0..self.rows() {
+                for row in rows {
                     each(row, self.cell(row, column));
                 }
             }
+        }
+    }
+
+    /// Fills `out` with the numbers of `columns`, row by row. A missing cell or column gives NaN,
+    /// and so does a cell that is no number, whose row and column are given to `refuse`.
+    pub(crate) fn numbers(
+        &self,
+        rows: Range<usize>,
+        columns: &[Option<usize>],
+        out: &mut [f64],
+        refuse: &mut dyn FnMut(usize, usize),
+    ) {
+        let has_commas = |column: &usize| self.heading.decimals[*column] == Decimal::Comma;
+        let started = match &self.body {
+            Body::Delimited(records) if !columns.iter().flatten().any(has_commas) => {
+                let rows = rows.clone();
+                if vectorised!(Level::new(), simd => records.short_numbers(simd, rows, columns, out))
+                {
+                    return;
+                }
+                true
+            }
+            _ => false,
+        };
+        for (slot, &column) in columns.iter().enumerate() {
+            let (mut at, stride) = (slot, columns.len());
+            let Some(column) = column else {
+                out.iter_mut().skip(slot).step_by(stride).for_each(|value| *value = f64::NAN);
+                continue;
+            };
+            let decimal = self.heading.decimals[column];
+            self.each_in(
+                rows.clone(),
+                column,
+                #[inline(always)]
+                |row, cell| {
+                    if !started || out[at].is_nan() {
+                        out[at] = cell.number(decimal).unwrap_or_else(|| {
+                            refuse(row, column);
+                            f64::NAN
+                        });
+                    }
+                    at += stride;
+                },
+            );
         }
     }
 

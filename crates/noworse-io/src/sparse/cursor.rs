@@ -2,24 +2,25 @@
 
 use std::fmt::Display;
 
+use fearless_simd::Simd;
 use noworse::Name;
 
 use crate::sheet::{Cell, Text};
-use crate::text::{leading_digits, leading_number, short_number};
+use crate::text::{Decimals, leading_digits, leading_number};
 
 /// The most features that one run takes.
-const RUN: usize = 128;
+const RUN: usize = Decimals::ROOM;
 
 /// The features of a run.
 #[derive(Debug, Clone)]
 pub(super) struct Run {
     pub ids: [u32; RUN],
     pub values: [f64; RUN],
-    powers: [f64; RUN],
+    texts: Decimals,
 }
 
 impl Run {
-    pub const EMPTY: Self = Self { ids: [0; RUN], values: [0.0; RUN], powers: [1.0; RUN] };
+    pub const EMPTY: Self = Self { ids: [0; RUN], values: [0.0; RUN], texts: Decimals::EMPTY };
 }
 
 /// What is wrong with a line, and the position in the chunk to blame.
@@ -128,41 +129,55 @@ impl<'a> Cursor<'a> {
 
     /// As [`names`](Self::names), for `name:number`. With `DIGITS`, the names are whole numbers.
     #[inline(always)]
-    pub fn pairs<const DIGITS: bool>(&mut self, space: Name, run: &mut Run) -> usize {
-        let (marks, mut start, mut count) = (self.marks.as_slice(), self.start, 0);
-        for (&[colon, end], (id, (value, power))) in marks
-            .as_chunks()
-            .0
-            .iter()
-            .zip(run.ids.iter_mut().zip(run.values.iter_mut().zip(&mut run.powers)))
-        {
-            let Some(text) = self.bytes.get(start..start + 41) else { break };
-            let (length @ 1..=16, digits @ 1..=17) =
+    pub fn pairs<S: Simd, const DIGITS: bool>(
+        &mut self,
+        simd: S,
+        space: Name,
+        run: &mut Run,
+    ) -> usize {
+        let (pairs, mut start, mut count) = (self.marks.as_slice().as_chunks().0, self.start, 0);
+        for (&[colon, end], id) in pairs.iter().zip(&mut run.ids) {
+            let Some(text) = self.bytes.get(start..start + 48) else { break };
+            let (length @ 1..=16, digits @ 1..=30) =
                 (colon as usize - start, (end - colon - 1) as usize)
             else {
                 break;
             };
-            if (text[length] != b':') | (text[length + 1 + digits] != b' ')
+            let value = &text[length + 1..];
+            if text[length] != b':'
+                || value[digits] != b' '
+                || value[0] > b'9'
                 || DIGITS && !is_index(text, length)
             {
                 break;
             }
-            let Some(window) = text[length + 1..].first_chunk::<24>() else { break };
-            let Some(number) =
-                (if digits == 1 { single_digit(window[0]) } else { short_number(window, digits) })
-            else {
-                break;
-            };
-            (*value, *power) = number;
+            run.texts.set(count, value, digits);
             *id = space.child_prefix(text, length).id();
             (start, count) = (end as usize + 1, count + 1);
         }
-        run.values[..count]
-            .iter_mut()
-            .zip(run.powers.iter())
-            .for_each(|(value, power)| *value /= power);
-        (self.marks, self.start) = (marks[2 * count..].iter(), start);
+        if count > 0 && !run.texts.read(simd, count, &mut run.values) {
+            count = self.long_values(&pairs[..count], &mut run.values);
+        }
+        if let Some([_, end]) = pairs[..count].last() {
+            (self.marks, self.start) =
+                (self.marks.as_slice()[2 * count..].iter(), *end as usize + 1);
+        }
         count
+    }
+
+    /// Reads the values that are NaN so far, and gives the number of pairs before one that is no number.
+    #[inline(always)]
+    fn long_values(&self, pairs: &[[u32; 2]], values: &mut [f64]) -> usize {
+        for (index, (&[colon, end], value)) in pairs.iter().zip(values).enumerate() {
+            if value.is_nan() {
+                match leading_number(&self.bytes[colon as usize + 1..], (end - colon - 1) as usize)
+                {
+                    Some(number) if number.is_finite() => *value = number,
+                    _ => return index,
+                }
+            }
+        }
+        pairs.len()
     }
 
     /// Goes past the end of the line that began at `start`, unless it is there already.
@@ -171,11 +186,6 @@ impl<'a> Cursor<'a> {
             while self.word().mark != b'\n' {}
         }
     }
-}
-
-#[inline(always)]
-fn single_digit(byte: u8) -> Option<(f64, f64)> {
-    byte.is_ascii_digit().then(|| (f64::from(byte - b'0'), 1.0))
 }
 
 /// Whether `text` starts with `length` digits, at most eight.

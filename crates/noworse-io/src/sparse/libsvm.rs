@@ -3,6 +3,7 @@
 //! Indices may start at 0 or 1 and come in any order. A repeated one counts twice, and `qid` is
 //! left out.
 
+use fearless_simd::Simd;
 use noworse::Name;
 
 use super::cursor::{Cursor, Refusal};
@@ -10,9 +11,9 @@ use super::{Header, Sink};
 
 /// Gives `None` for a line that is blank or all comment.
 #[inline(always)]
-pub(super) fn line<'a, const NAMING: bool>(
+pub(super) fn line<'a, S: Simd, const NAMING: bool>(
     outer: &mut Cursor<'a>,
-    sink: &mut Sink<'_, NAMING>,
+    sink: &mut Sink<'_, S, NAMING>,
 ) -> Result<Option<Header<'a>>, Refusal> {
     // A local cursor stays in registers.
     let mut cursor = outer.clone();

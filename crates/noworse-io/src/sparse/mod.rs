@@ -89,7 +89,7 @@ impl Lines {
         let (mut survey, mut valued) = (Survey::default(), foldhash::HashSet::default());
         let mut rows = 0;
         for chunk in &self.sample {
-            let (batch, labels) = parser.parse_all::<false>(chunk);
+            let (batch, labels) = parser.parse(chunk, false);
             survey.has_baseline |=
                 rows == 0 && batch.baselines.first().is_some_and(|initial| !initial.is_nan());
             for (index, label) in

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use noworse::{Features, Loss, Name};
+use fearless_simd::{Level, Simd};
+use noworse::{Features, Loss, Name, vectorised};
 
 use super::cursor::{Cursor, Refusal, Run};
 use super::{libsvm, vw};
@@ -11,6 +12,9 @@ use crate::input::Format;
 use crate::rows::{Batch, LabelReader};
 use crate::sheet::{Cell, Decimal, Fault, Heading};
 use crate::text::TextChunk;
+
+/// So many of a chunk's first features are named.
+const NAMES: usize = 4096;
 
 /// What stands before a line's features.
 #[derive(Debug, Clone, Copy, Default)]
@@ -37,14 +41,15 @@ pub(crate) struct LineParser {
 }
 
 /// Takes a line's features. With `NAMING` it notes their names too.
-pub(super) struct Sink<'a, const NAMING: bool> {
+pub(super) struct Sink<'a, S, const NAMING: bool> {
+    simd: S,
     pub(super) features: &'a mut Features,
     pub(super) names: &'a mut Vec<(u32, String)>,
     pub(super) run: &'a mut Run,
     pub(super) dense: bool,
 }
 
-impl<const NAMING: bool> Sink<'_, NAMING> {
+impl<S: Simd, const NAMING: bool> Sink<'_, S, NAMING> {
     #[inline(always)]
     pub(super) fn valued(&mut self, name: Name, value: f64) {
         if self.dense {
@@ -57,14 +62,14 @@ impl<const NAMING: bool> Sink<'_, NAMING> {
     /// Takes the runs of plain features that come next. `DIGITS` is for LIBSVM's.
     #[inline(always)]
     pub(super) fn runs<const DIGITS: bool>(&mut self, cursor: &mut Cursor<'_>, space: Name) {
-        if NAMING {
+        if NAMING && self.names.len() < NAMES {
             return;
         }
         let count = if DIGITS { 0 } else { cursor.names(space, self.run) };
         if count > 0 {
             self.features.push_tokens(&self.run.ids[..count]);
         }
-        let count = cursor.pairs::<DIGITS>(space, self.run);
+        let count = cursor.pairs::<S, DIGITS>(self.simd, space, self.run);
         let (ids, values) = (&self.run.ids[..count], &self.run.values[..count]);
         match self.dense {
             _ if count == 0 => {}
@@ -79,7 +84,7 @@ impl<const NAMING: bool> Sink<'_, NAMING> {
 
     #[inline(always)]
     pub(super) fn name(&mut self, name: Name, space: &[u8], text: &[u8]) {
-        if NAMING && self.names.len() < 4096 {
+        if NAMING && self.names.len() < NAMES {
             let (space, text) = (String::from_utf8_lossy(space), String::from_utf8_lossy(text));
             self.names.push((
                 name.id(),
@@ -109,16 +114,20 @@ impl LineParser {
         }
     }
 
-    pub fn parse(&self, chunk: &TextChunk, naming: bool) -> Batch {
+    /// Gives the batch, and in a survey each row's label as text.
+    pub fn parse(&self, chunk: &TextChunk, naming: bool) -> (Batch, Vec<String>) {
         if naming {
-            return self.parse_all::<true>(chunk).0;
+            return vectorised!(Level::new(), simd => self.parse_all::<_, true>(simd, chunk));
         }
-        // With AVX2 come the shifts and bit counts that reading numbers leans on.
-        noworse::vectorised!(fearless_simd::Level::new(), _simd => self.parse_all::<false>(chunk).0)
+        vectorised!(Level::new(), simd => self.parse_all::<_, false>(simd, chunk))
     }
 
     #[inline(always)]
-    pub(super) fn parse_all<const NAMING: bool>(&self, chunk: &TextChunk) -> (Batch, Vec<String>) {
+    fn parse_all<S: Simd, const NAMING: bool>(
+        &self,
+        simd: S,
+        chunk: &TextChunk,
+    ) -> (Batch, Vec<String>) {
         let marks = crate::text::positions(
             chunk,
             [b' ', b'\n', b':', if self.format == Format::Vw { b'|' } else { b'#' }, b'\t', b'\r'],
@@ -134,7 +143,8 @@ impl LineParser {
                 break;
             }
             let start = cursor.start;
-            let mut sink = Sink::<NAMING> {
+            let mut sink = Sink::<S, NAMING> {
+                simd,
                 features: &mut batch.features,
                 names: &mut batch.names,
                 run: &mut run,
@@ -170,7 +180,7 @@ impl LineParser {
     }
 
     /// Adds all of a row but its features, even if some of it is refused.
-    #[inline]
+    #[inline(always)]
     fn push(
         &self,
         header: Header<'_>,
@@ -189,7 +199,7 @@ impl LineParser {
             }
             batch.baselines.push(baseline[0]);
         }
-        let tag = str::from_utf8(header.tag).unwrap_or_default();
+        let tag = if self.tags { str::from_utf8(header.tag).unwrap_or_default() } else { "" };
         if self.tags {
             batch.ids.push(tag);
         }

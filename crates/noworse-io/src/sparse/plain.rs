@@ -23,7 +23,7 @@ pub fn read_libsvm(path: &Path, mut each: impl FnMut(f64, Row<'_>)) -> Result<()
     while let Some(chunk) =
         lines.sample.pop_front().map_or_else(|| lines.chunks.next(), |c| Ok(Some(c)))?
     {
-        let (mut batch, labels) = parser.parse_all::<false>(&chunk);
+        let (mut batch, labels) = parser.parse(&chunk, false);
         if let Some(fault) = batch.faults.first() {
             return Err(fault.error(&heading, batch.lines[fault.row]));
         }

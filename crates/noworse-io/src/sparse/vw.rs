@@ -4,6 +4,7 @@
 //! [label [importance [initial]]] [tag]|[namespace[:scale]] feature[:value] … |…
 //! ```
 
+use fearless_simd::Simd;
 use noworse::Name;
 
 use super::cursor::{Cursor, Refusal, Word};
@@ -14,10 +15,10 @@ const MAX_PAIRS: usize = 1 << 20;
 
 /// Gives `None` for a blank line.
 #[inline(always)]
-pub(super) fn line<'a, const NAMING: bool>(
+pub(super) fn line<'a, S: Simd, const NAMING: bool>(
     outer: &mut Cursor<'a>,
     parser: &LineParser,
-    sink: &mut Sink<'_, NAMING>,
+    sink: &mut Sink<'_, S, NAMING>,
 ) -> Result<Option<Header<'a>>, Refusal> {
     // A local cursor stays in registers.
     let mut cursor = outer.clone();
@@ -85,11 +86,11 @@ pub(super) fn line<'a, const NAMING: bool>(
 #[inline(always)]
 fn header<'a>(cursor: &mut Cursor<'a>) -> Result<(Option<Header<'a>>, u8), Refusal> {
     let mut words: [Option<Word<'a>>; 5] = [None; 5];
-    let mut count = 0;
+    let (mut count, mut has_colon) = (0, false);
     let last = loop {
         let mut word = cursor.word();
         while word.mark == b':' {
-            word = word.through(cursor.word());
+            (word, has_colon) = (word.through(cursor.word()), true);
         }
         if word.length > 0 {
             words[count.min(4)] = Some(word);
@@ -114,8 +115,7 @@ fn header<'a>(cursor: &mut Cursor<'a>) -> Result<(Option<Header<'a>>, u8), Refus
         return Err(extra.refuse("is one too many: before the bar come a label, a weight, an initial prediction and a tag"));
     }
     if let Some(label) = label {
-        if label.number().is_none() && (label.bytes().contains(&b':') || label.bytes() == b"shared")
-        {
+        if has_colon && label.bytes().contains(&b':') || label.bytes() == b"shared" {
             return Err(label
                 .refuse("is a cost-sensitive or bandit label; only simple labels are supported"));
         }

@@ -1,7 +1,7 @@
-//! Reads numbers. Most of a run's parsing time is here, so short plain decimals take a path with
-//! no branch on their digits; it gives the same correctly rounded result as the general one.
+//! Reads a number. A plain decimal takes a path with no branch on its digits, which gives the same
+//! correctly rounded result as the general one.
 
-const ONES: u64 = 0x0101_0101_0101_0101;
+pub(super) const ONES: u64 = 0x0101_0101_0101_0101;
 
 /// The powers of ten up to 1e8, positive and negative.
 static POWERS: [[f64; 9]; 2] = [
@@ -12,12 +12,7 @@ static POWERS: [[f64; 9]; 2] = [
 /// The number in the first `length` bytes of `text`, which may go on after them.
 #[inline(always)]
 pub(crate) fn leading_number(text: &[u8], length: usize) -> Option<f64> {
-    if let Some(window) = text.first_chunk()
-        && let Some((digits, power)) = short(window, length)
-    {
-        return Some(digits / power);
-    }
-    general(&text[..length])
+    text.first_chunk().and_then(|window| short(window, length)).or_else(|| general(&text[..length]))
 }
 
 /// How many of the bytes, from the first on, are digits.
@@ -31,19 +26,18 @@ fn general(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok()
 }
 
-/// An optional minus, up to 8 digits, and an optional point with up to 8 more; 15 in all. It
-/// gives two exact numbers whose quotient is the value, so that a caller can divide many at once.
+/// An optional minus, up to 8 digits, and an optional point with up to 8 more; 15 in all. The
+/// digits and the power of ten are exact, so their quotient is correctly rounded.
 #[inline(always)]
-pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<(f64, f64)> {
+fn short(text: &[u8; 24], length: usize) -> Option<f64> {
     let negative = usize::from(text[0] == b'-');
     let length = length.wrapping_sub(negative);
     let word = |at: usize| {
         text[at..].first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes) ^ (ONES * 0x30))
     };
     let head = word(negative);
-    if length.wrapping_sub(1) < 8 {
-        let (digits, fraction) = one_word(head << (64 - 8 * length))?;
-        return (text[negative] != b'.').then(|| (digits, POWERS[negative][fraction]));
+    if length == 1 && head as u8 <= 9 {
+        return Some(f64::from(head as u8) * POWERS[negative][0]);
     }
     let whole = (non_digits(head).trailing_zeros() as usize / 8).min(length);
     let fraction = length.saturating_sub(whole + 1);
@@ -56,20 +50,7 @@ pub(crate) fn short(text: &[u8; 24], length: usize) -> Option<(f64, f64)> {
     let scale = POWERS[0][fraction];
     let digits = value(head << (64 - 8 * whole)) * scale
         + value(tail << (32 - 4 * fraction) << (32 - 4 * fraction));
-    Some((digits, POWERS[negative][fraction]))
-}
-
-/// Digits and at most one point, which end in the highest byte: their value without the point,
-/// and how many follow it.
-#[inline(always)]
-fn one_word(word: u64) -> Option<(f64, usize)> {
-    let marks = non_digits(word);
-    let point = (marks & marks.wrapping_neg()) >> 7;
-    let before = point.saturating_sub(1);
-    let digits = ((word & before) << 8) | (word & !(before | (point * 0xff)));
-    let is_valid =
-        (word & (point * 0xff) == point * u64::from(b'.' ^ 0x30)) & (non_digits(digits) == 0);
-    is_valid.then(|| (value(digits), (point.leading_zeros() as usize / 8) & 7))
+    Some(digits / POWERS[negative][fraction])
 }
 
 /// Sets the high bit of the first byte that is above 9, and maybe of later ones.
@@ -101,7 +82,7 @@ mod tests {
             let text: [u8; 24] =
                 std::array::from_fn(|_| alphabet[random.random_range(0..alphabet.len())]);
             let length = random.random_range(0..20);
-            if let Some(number) = short(&text, length).map(|(digits, power)| digits / power) {
+            if let Some(number) = short(&text, length) {
                 assert_eq!(
                     Some(number.to_bits()),
                     general(&text[..length]).map(f64::to_bits),

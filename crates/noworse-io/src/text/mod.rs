@@ -2,12 +2,14 @@
 
 mod chunks;
 mod decimal;
+mod decimals;
 mod scan;
 mod source;
 
 pub use chunks::MAX_LINE;
 pub(crate) use chunks::{Chunks, TextChunk};
-pub(crate) use decimal::{leading_digits, leading_number, short as short_number};
+pub(crate) use decimal::{leading_digits, leading_number};
+pub(crate) use decimals::Decimals;
 pub(crate) use scan::positions;
 
 pub(crate) use source::{Opened, Progress, fingerprint, open};

@@ -1,9 +1,26 @@
 //! Finds delimiters 64 bytes at a time.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, u8x64};
+use fearless_simd::{Level, u8x64, u32x8};
 
 use super::TextChunk;
+
+/// The positions of each byte's set bits.
+static SET_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let (mut rest, mut count) = (byte as u32, 0);
+        while rest != 0 {
+            table[byte][count] = rest.trailing_zeros();
+            (rest, count) = (rest & (rest - 1), count + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
+/// Positions are gathered on the stack for this many blocks at a time.
+const BLOCKS: usize = 32;
 
 /// The position of each byte of the chunk's text that is one of `marks`.
 pub(crate) fn positions<const N: usize>(chunk: &TextChunk, marks: [u8; N]) -> Vec<u32> {
@@ -12,30 +29,26 @@ pub(crate) fn positions<const N: usize>(chunk: &TextChunk, marks: [u8; N]) -> Ve
 
 #[inline(always)]
 fn scan<S: Simd, const N: usize>(simd: S, padded: &[u8], marks: [u8; N]) -> Vec<u32> {
-    let mut found = vec![0; padded.len() / 4 + 64];
-    let mut count = 0;
-    for (index, block) in padded.as_chunks::<64>().0.iter().enumerate() {
-        let block = u8x64::load_array_ref(simd, block);
-        let mut mask = block.simd_eq(marks[0]);
-        for &mark in &marks[1..] {
-            mask |= block.simd_eq(mark);
-        }
-        let mut bits = mask.to_bitmask();
-        if found.len() < count + 64 {
-            found.resize(2 * found.len(), 0);
-        }
-        let (first, rest) = found[count..count + 64].split_at_mut(12);
-        count += bits.count_ones() as usize;
-        // Writing several at a time, wanted or not, is cheaper than a branch for each.
-        let mut take = |group: &mut [u32]| {
-            for position in group {
-                *position = 64 * index as u32 + bits.trailing_zeros();
-                bits &= bits.wrapping_sub(1);
+    let (mut found, mut latest) = (Vec::with_capacity(padded.len() / 4), [0; 64 * BLOCKS]);
+    let mut start = u32x8::splat(simd, 0);
+    for blocks in padded.as_chunks::<64>().0.chunks(BLOCKS) {
+        let mut count = 0;
+        for block in blocks {
+            let block = u8x64::load_array_ref(simd, block);
+            let mut mask = block.simd_eq(marks[0]);
+            for &mark in &marks[1..] {
+                mask |= block.simd_eq(mark);
             }
-            bits != 0
-        };
-        let _ = take(first) && rest.as_chunks_mut::<4>().0.iter_mut().all(|group| take(group));
+            let (room, mut taken) = (&mut latest[count..][..64], 0);
+            // Writing eight at a time, wanted or not, is cheaper than a branch for each.
+            for bits in mask.to_bitmask().to_le_bytes() {
+                let positions = start + u32x8::load_array_ref(simd, &SET_BITS[usize::from(bits)]);
+                positions.store_slice(&mut room[taken..][..8]);
+                (start, taken) = (start + 8, taken + bits.count_ones() as usize);
+            }
+            count += taken;
+        }
+        found.extend_from_slice(&latest[..count]);
     }
-    found.truncate(count);
     found
 }

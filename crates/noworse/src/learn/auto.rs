@@ -106,7 +106,12 @@ impl Auto {
     ) {
         let (outputs, width) = (setup.loss.outputs(), setup.own_inputs());
         if self.labels >= WARM_UP && !setup.linear {
-            round.inputs.add_bins(columns, row, (outputs == 1).then_some(round.issued.own[MARGIN]));
+            round.inputs.add_bins(
+                simd,
+                columns,
+                row,
+                (outputs == 1).then_some(round.issued.own[MARGIN]),
+            );
         }
         round.inputs.locate(row, &self.table, outputs);
         for (k, head) in self.heads[..outputs].iter().enumerate() {

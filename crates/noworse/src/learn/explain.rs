@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::head::{GAINS, NOISES, OWN, OWN_NAMES};
-use super::inputs::for_output;
+use super::inputs::salt;
 use super::lanes::{DECAYS, STEPS};
 use super::simd::{Block, flat};
 use super::{Body, Learner, Setup};
@@ -75,11 +75,7 @@ impl Learner {
             let slot = self.columns.slot(id);
             for output in outputs.clone() {
                 let dense = slot.map(|slot| self.dense_effect(output, first_column + slot));
-                each(
-                    name,
-                    output,
-                    dense.unwrap_or_else(|| self.sparse_effect(for_output(id, output))),
-                );
+                each(name, output, dense.unwrap_or_else(|| self.sparse_effect(id ^ salt(output))));
             }
         }
     }
@@ -108,7 +104,7 @@ impl Learner {
         let Block(mix) = self.mixer.weights[0];
         let effect = match &self.body {
             Body::Auto(auto) => {
-                auto.table.find([id].into_iter(), &mut place);
+                auto.table.find(&[id], 0, &mut place);
                 auto.table.entries[place[0] as usize]
                     .weights
                     .0
@@ -118,7 +114,7 @@ impl Learner {
                     .sum()
             }
             Body::Adagrad(adagrad) => {
-                adagrad.table.find([id].into_iter(), &mut place);
+                adagrad.table.find(&[id], 0, &mut place);
                 adagrad.table.entries[place[0] as usize][0] * mix[0]
             }
             Body::None => 0.0,

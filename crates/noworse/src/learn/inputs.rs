@@ -1,6 +1,7 @@
 //! A row as the candidates see it: standardised dense inputs, and places in a table.
 
 use bytemuck::Pod;
+use fearless_simd::{f64x8, u32x8, u64x8};
 
 use super::Setup;
 use super::adagrad::Picked;
@@ -9,7 +10,7 @@ use super::head::OWN;
 use super::simd::*;
 use super::table::Table;
 use crate::Row;
-use crate::name::{bin_id, scramble};
+use crate::name::scramble;
 
 /// Standardised columns are clipped at this many deviations.
 const COLUMN_LIMIT: f32 = 6.0;
@@ -35,10 +36,10 @@ pub(super) struct Encoded {
     pub picked: Vec<Picked>,
 }
 
-/// The id under which `output` keeps its weights for the feature `id`.
+/// What turns a feature's id, by exclusive or, into the id under which `output` keeps its weights.
 #[inline(always)]
-pub(super) fn for_output(id: u32, output: usize) -> u32 {
-    id ^ scramble(output as u64) as u32
+pub(super) fn salt(output: usize) -> u32 {
+    scramble(output as u64) as u32
 }
 
 impl Encoded {
@@ -50,12 +51,20 @@ impl Encoded {
         self.x.resize(own + raw.len().div_ceil(8), Block::default());
         columns.scaler.apply(simd, raw, COLUMN_LIMIT, &mut self.x[own..]);
         self.extras.clear();
-        self.extras.extend(self.gathered.strays.iter().map(|&i| row.names[i]));
+        if !self.gathered.strays.is_empty() {
+            self.extras.extend(self.gathered.strays.iter().map(|&i| row.names[i]));
+        }
     }
 
     /// Adds the bin of each number that is present, and of a margin, to the sparse inputs.
     #[inline(always)]
-    pub fn add_bins(&mut self, columns: &Columns, row: &Row<'_>, margin: Option<f64>) {
+    pub fn add_bins<S: Simd>(
+        &mut self,
+        simd: S,
+        columns: &Columns,
+        row: &Row<'_>,
+        margin: Option<f64>,
+    ) {
         let (start, raw) = (self.extras.len(), self.gathered.raw(row));
         // A wide row gets coarser bins, so that they fill as fast and stay in the cache.
         let bits = match raw.len() {
@@ -63,8 +72,16 @@ impl Encoded {
             17..=32 => 2,
             _ => 1,
         };
-        self.extras.extend(columns.names.iter().zip(raw).map(|(&name, &x)| bin_id(name, x, bits)));
-        if raw.iter().fold(false, |missing, x| missing | !x.is_finite()) {
+        // Whole blocks are written, and the last is cut afterwards.
+        let (names, numbers) = (columns.names[..raw.len()].as_chunks(), raw.as_chunks());
+        let mut all_present = true;
+        for (names, numbers) in names.0.iter().zip(numbers.0) {
+            all_present &= push_bins(simd, names, numbers, bits, &mut self.extras);
+        }
+        all_present &=
+            push_bins(simd, &padded(names.1), &padded(numbers.1), bits, &mut self.extras);
+        self.extras.truncate(start + raw.len());
+        if !all_present {
             let mut kept = start;
             for (i, x) in raw.iter().enumerate() {
                 self.extras[kept] = self.extras[start + i];
@@ -73,7 +90,8 @@ impl Encoded {
             self.extras.truncate(kept);
         }
         if let Some(margin) = margin {
-            self.extras.push(bin_id(MARGIN_COLUMN, margin, 3));
+            let ids = bin_ids(u32x8::splat(simd, MARGIN_COLUMN), f64x8::splat(simd, margin), 3);
+            self.extras.push(ids[0]);
         }
     }
 
@@ -89,10 +107,8 @@ impl Encoded {
         self.places.clear();
         self.all_known = true;
         for output in 0..outputs {
-            for ids in [row.tokens, &self.extras] {
-                let ids = ids.iter().map(|&id| for_output(id, output));
-                self.all_known &= table.find(ids, &mut self.places);
-            }
+            self.all_known &= table.find(row.tokens, salt(output), &mut self.places);
+            self.all_known &= table.find(&self.extras, salt(output), &mut self.places);
         }
         self.width = row.tokens.len() + self.extras.len();
         self.scaled.clear();
@@ -151,7 +167,7 @@ impl Encoded {
     fn enter<E: Pod>(&mut self, row: &Row<'_>, table: &mut Table<E>, outputs: usize, bits: u32) {
         for output in 0..outputs {
             let ids = row.tokens.iter().chain(&self.extras);
-            table.insert(ids.map(|&id| for_output(id, output)), bits);
+            table.insert(ids.map(|&id| id ^ salt(output)), bits);
         }
         self.locate(row, table, outputs);
     }
@@ -171,4 +187,27 @@ impl Encoded {
             if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
         f64::from(dot(simd, &self.x, &self.x) + sparse)
     }
+}
+
+/// Adds the bins of eight numbers, and says whether all are finite.
+#[inline(always)]
+fn push_bins<S: Simd>(
+    simd: S,
+    names: &[u32; 8],
+    numbers: &[f64; 8],
+    bits: u32,
+    to: &mut Vec<u32>,
+) -> bool {
+    let numbers = f64x8::load_array_ref(simd, numbers);
+    to.extend_from_slice(&bin_ids(u32x8::load_array_ref(simd, names), numbers, bits).to_array());
+    numbers.abs().simd_lt(f64::INFINITY).all_true()
+}
+
+/// The id of the range that each value lies in: its sign, its exponent and `bits` leading bits.
+/// Saved models depend on it, so it must never change.
+#[inline(always)]
+fn bin_ids<S: Simd>(columns: u32x8<S>, values: f64x8<S>, bits: u32) -> u32x8<S> {
+    let (low, high) = ((values + 0.0).bitcast::<u64x8<S>>() >> (52 - bits)).split();
+    let mixed = (columns ^ low.narrow(high)) * 0x9e37_79b1;
+    mixed ^ (mixed >> 15)
 }

@@ -14,8 +14,8 @@ const LEAST_SHARE: f64 = 1e-5;
 #[inline(always)]
 pub(super) fn margin(loss: Loss, p: f64) -> f64 {
     match loss {
-        Loss::Logistic => libm::logf(floored(p) / floored(1.0 - p)).into(),
-        Loss::Softmax(_) => libm::logf(floored(p)).into(),
+        Loss::Logistic => (rough_ln(floored(p)) - rough_ln(floored(1.0 - p))).into(),
+        Loss::Softmax(_) => rough_ln(floored(p)).into(),
         Loss::Poisson => libm::log(p.max(crate::EDGE)),
         _ => p,
     }
@@ -80,7 +80,7 @@ pub(super) fn add<S: Simd>(
 /// A probability of 0 would never move.
 #[inline(always)]
 pub(super) fn floored(probability: f64) -> f32 {
-    (probability as f32).max(1e-6)
+    if probability as f32 > 1e-6 { probability as f32 } else { 1e-6 }
 }
 
 /// The prediction that a move makes. Under softmax the caller rescales the classes.

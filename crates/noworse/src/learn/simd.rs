@@ -94,6 +94,17 @@ pub(super) fn rough_exp<S: Simd>(x: V<S>) -> V<S> {
     (series.bitcast::<u32x8<S>>() + (shifted.bitcast::<u32x8<S>>() << 23)).bitcast()
 }
 
+/// `ln x` of a positive normal number, within 2e-5 and without a division.
+#[inline(always)]
+pub(super) fn rough_ln(x: f32) -> f32 {
+    // The exponent is rounded so that the rest lies between √½ and √2.
+    let exponent = x.to_bits().wrapping_sub(0x3f35_04f3).cast_signed() >> 23;
+    let f = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23).cast_unsigned())) - 1.0;
+    let square = f * f;
+    (exponent as f32 * std::f32::consts::LN_2 + f)
+        + square * ((f * 0.335_87 - 0.499_33) + square * (f * 0.179_69 - 0.272_26))
+}
+
 /// Asks the processor to fetch `item` into its cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(item: &T) {
@@ -148,4 +159,16 @@ macro_rules! vectorised {
         let result = fearless_simd::dispatch!(level, $simd => $body);
         result
     }};
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rough_logarithm_is_as_close_as_it_claims() {
+        let xs = (0..=14_000).map(|step| libm::expf(step as f32 * -1e-3));
+        assert!(xs.into_iter().all(|x| (rough_ln(x) - libm::logf(x)).abs() < 2e-5));
+        assert_eq!(rough_ln(1.0), 0.0);
+    }
 }

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::simd::prefetch;
+use super::simd::{padded, prefetch};
 
 /// An index up to this long stays in the cache by itself.
 const CACHED_INDEX: usize = 1 << 13;
@@ -42,17 +42,34 @@ impl<E: Pod> Table<E> {
             && (self.peaks.is_empty() || self.peaks.len() == size)
     }
 
-    /// Adds each id's place to `places`, and says whether all were known.
+    /// Adds the place of each `id ^ salt` to `places`, and says whether all were known.
     #[inline(always)]
-    pub fn find(&self, ids: impl Iterator<Item = u32>, places: &mut Vec<u32>) -> bool {
-        if self.index.is_empty() {
-            let mask = self.entries.len() as u32 - 1;
-            places.extend(ids.map(|id| id & mask));
+    pub fn find(&self, ids: &[u32], salt: u32, places: &mut Vec<u32>) -> bool {
+        let Some(mask) = self.index.len().checked_sub(1) else {
+            let (mask, start) = (self.entries.len() as u32 - 1, places.len());
+            let (whole, rest) = ids.as_chunks::<8>();
+            for ids in whole {
+                places.extend_from_slice(&ids.map(|id| (id ^ salt) & mask));
+            }
+            places.extend_from_slice(&padded(rest).map(|id| (id ^ salt) & mask));
+            places.truncate(start + ids.len());
             return true;
+        };
+        let (index, start, mut known) = (self.index.as_slice(), places.len(), true);
+        places.extend_from_slice(ids);
+        for place in &mut places[start..] {
+            let id = *place ^ salt;
+            // Two tries without a branch leave few that the processor cannot foresee.
+            let tries = [index[id as usize & mask], index[(id as usize + 1) & mask]];
+            let [first, second] = tries.map(bytemuck::cast::<_, u64>);
+            let found = std::hint::select_unpredictable(first as u32 == id, first, second);
+            *place = (found >> 32) as u32;
+            if found as u32 != id || *place == 0 {
+                *place = index[self.probe(id)][1];
+                known &= *place != 0;
+            }
         }
-        let start = places.len();
-        places.extend(ids.map(|id| self.index[self.probe(id)][1]));
-        places[start..].iter().fold(true, |known, &place| known & (place != 0))
+        known
     }
 
     /// Gives each id an entry.
