@@ -7,7 +7,7 @@ use noworse::{LossKind, MAX_CLASSES};
 use super::labels::{binary, canonical, lacks_label};
 use crate::Result;
 use crate::schema::{Column, Kind, Roles};
-use crate::sheet::{Cell, Decimal, Sheet};
+use crate::sheet::{Cell, Decimal, Sheet, Stored};
 
 /// A column of text has at least this many words in a cell, on average.
 const WORDS_OF_TEXT: usize = 6;
@@ -146,7 +146,8 @@ fn guess_kind(sheet: &Sheet, column: usize) -> Kind {
     // In a format with types, whole numbers in quotes are codes.
     let is_code = typed_text == count && fractions == 0;
     match count {
-        _ if sheet.declared[column] => Kind::Categorical,
+        _ if sheet.declared[column] == Stored::Categories => Kind::Categorical,
+        _ if sheet.declared[column] == Stored::Numbers => Kind::Numeric,
         0 => Kind::Either,
         _ if mostly_numbers && !is_code => Kind::Numeric,
         _ if words >= WORDS_OF_TEXT * count => Kind::Text,

@@ -8,7 +8,7 @@ use super::derived::{self, Operand};
 use super::roles::{joined, names_in, numbers, times};
 use super::{Batch, FieldEncoder, LabelReader};
 use crate::schema::{Kind, class_columns};
-use crate::sheet::{Cell, Fault, Page, Sheet, TimeStyle, not_a_number};
+use crate::sheet::{Cell, Coded, Fault, Latest, Page, Sheet, Stored, TimeStyle, not_a_number};
 use crate::{ModelFile, Result};
 
 /// Adds features from outside the table: it gets a range of rows, and ends one row for each.
@@ -42,7 +42,7 @@ struct Feature {
 /// One side of a cross: its column and name, and its feature if it is one.
 type Side = (usize, Name, Option<Feature>);
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct TableEncoder {
     labels: LabelReader,
     target: Option<usize>,
@@ -59,6 +59,8 @@ pub(crate) struct TableEncoder {
     /// The column behind each of those, unless it is absent or may hold categories too.
     number_columns: Vec<Option<usize>>,
     category_count: usize,
+    /// For each of those.
+    lists: Vec<Latest>,
     crosses: Vec<(Name, [Side; 2])>,
     fields: FieldEncoder,
     /// The schema's name for each column that the field encoder takes.
@@ -83,9 +85,11 @@ impl TableEncoder {
         let time = |name: &Option<String>, wanted: bool| {
             let column =
                 name.as_deref().filter(|_| wanted).map(|name| sheet.find(name)).transpose();
-            column.map(|column| {
-                column.map(|column| (column, sheet.time_style_or(column, schema.date_order)))
-            })
+            match column? {
+                Some(column) if sheet.declared[column] == Stored::Periods => Err(sheet.place().column(&sheet.columns()[column]).error(
+                    "this column holds pandas periods, not times; save it after .dt.to_timestamp()")),
+                column => Ok(column.map(|column| (column, sheet.time_style_or(column, schema.date_order)))),
+            }
         };
         let mut encoder = Self {
             labels: file.label_reader()?,
@@ -115,6 +119,7 @@ impl TableEncoder {
             number_ids: Vec::new(),
             number_columns: Vec::new(),
             category_count: 0,
+            lists: Vec::new(),
             crosses: Vec::new(),
             fields: FieldEncoder::new(schema),
             field_names: Vec::new(),
@@ -165,6 +170,7 @@ impl TableEncoder {
             self.features.push(Feature { column, name, kind, number, category });
             self.field_names.push((column, wanted.name.clone()));
         }
+        self.lists.resize_with(self.category_count, Latest::default);
         self.field_names
             .extend(self.times[0].map(|(column, _)| column).zip(file.schema.roles.time.clone()));
         for (name, sides) in file.schema.roles.crosses() {
@@ -248,7 +254,9 @@ impl TableEncoder {
     fn encode_columns(&self, page: &Page, batch: &mut Batch, faults: &mut Vec<Fault>) {
         let (rows, width, count) = (page.rows(), self.number_ids.len(), self.category_count);
         let tile = (TILE_CELLS / (width + count).max(1)).max(16).min(rows.max(1));
-        let worded: Vec<_> = self.features.iter().filter(|f| f.kind.has_categories()).collect();
+        let coded = |f: &Feature| page.coded(f.column, f.name, &self.lists[f.category]);
+        let worded = self.features.iter().filter(|f| f.kind.has_categories());
+        let worded: Vec<(_, Option<Coded<'_>>)> = worded.map(|f| (f, coded(f))).collect();
         let texts: Vec<_> = self.features.iter().filter(|f| f.kind == Kind::Text).collect();
         let mut numbers = vec![0.0; tile * width];
         batch.features.reserve(rows * (width + 8), rows * (count + 4));
@@ -261,8 +269,15 @@ impl TableEncoder {
             });
             batch.categories.resize(rows.end * count, 0);
             let categories = &mut batch.categories[first * count..];
-            for feature in &worded {
-                self.read_categories(page, rows.clone(), feature, (numbers, categories));
+            for (feature, coded) in &worded {
+                match coded {
+                    Some(coded) => {
+                        coded.write(rows.clone(), &mut categories[feature.category..], count)
+                    }
+                    None => {
+                        self.read_categories(page, rows.clone(), feature, (numbers, categories))
+                    }
+                }
             }
             for (i, row) in rows.enumerate() {
                 let cells = (&numbers[i * width..][..width], &categories[i * count..][..count]);

@@ -1,19 +1,15 @@
-//! Arrow arrays as columns of cells, and Parquet files as Arrow arrays.
+//! Arrow arrays as columns of cells.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Float32Type, Float64Type, Int32Type, Int64Type, TimestampMicrosecondType,
 };
-use arrow_array::{Array, ArrayRef, RecordBatchReader, make_array};
+use arrow_array::{Array, ArrayRef, Int32Array, StringArray, make_array};
 use arrow_cast::cast;
-use arrow_schema::{ArrowError, DataType, Field, Schema, TimeUnit};
+use arrow_schema::{ArrowError, DataType, TimeUnit};
 use noworse::Span;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
 
 use super::{Cell, Text};
 
@@ -25,35 +21,13 @@ pub(super) fn batch_rows(columns: usize) -> usize {
     (BATCH_CELLS / columns.max(1)).clamp(128, 8192)
 }
 
-/// Opens a Parquet file, and gives its number of rows too.
-pub(super) fn open_parquet(
-    file: File,
-) -> Result<(Box<dyn RecordBatchReader + Send>, u64), ArrowError> {
-    let plain = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
-    // A view holds a short string in place, so dictionary pages decode without a copy of each.
-    let viewed = |field: &Arc<Field>| match field.data_type() {
-        DataType::Utf8 | DataType::LargeUtf8 => {
-            Arc::new(Field::clone(field).with_data_type(DataType::Utf8View))
-        }
-        _ => field.clone(),
-    };
-    let schema = Schema::new(plain.schema().fields().iter().map(viewed).collect::<Vec<_>>());
-    let (columns, rows) = (schema.fields().len(), plain.metadata().file_metadata().num_rows());
-    let metadata = ArrowReaderMetadata::try_new(
-        plain.metadata().clone(),
-        ArrowReaderOptions::new().with_schema(schema.into()),
-    )?;
-    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
-        .with_batch_size(batch_rows(columns))
-        .build()?;
-    Ok((Box::new(reader), rows.max(1) as u64))
-}
-
 /// A column in one of the few types that are read directly.
 #[derive(Debug, Clone)]
 pub(super) struct Column {
     array: ArrayRef,
     is_date: bool,
+    /// The strings that `array` has the codes of, if it does.
+    list: Option<Box<Self>>,
 }
 
 impl Column {
@@ -73,6 +47,13 @@ impl Column {
             Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) | Time32(_)
             | Time64(_) => cast(array, &Utf8)?,
             Duration(_) => cast(&cast(array, &Duration(TimeUnit::Microsecond))?, &Int64)?,
+            FixedSizeBinary(16) => {
+                let uuids = array
+                    .as_fixed_size_binary()
+                    .iter()
+                    .map(|bytes| Some(uuid(bytes?.try_into().ok()?)));
+                Arc::new(uuids.collect::<StringArray>())
+            }
             Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => cast(array, &LargeBinary)?,
             // The values count from 1970 in UTC whatever the zone, so it is dropped, not applied.
             Timestamp(unit, Some(_)) => {
@@ -85,15 +66,45 @@ impl Column {
                 return Ok(Some(Self {
                     array: cast(array, &Timestamp(TimeUnit::Microsecond, None))?,
                     is_date,
+                    list: None,
                 }));
             }
-            Dictionary(_, values) if matches!(**values, Utf8 | LargeUtf8) => {
-                cast(array, &Utf8View)?
+            Dictionary(_, values)
+                if matches!(**values, Utf8 | LargeUtf8 | Utf8View | LargeBinary) =>
+            {
+                let dictionary = array.as_any_dictionary();
+                let list = Self::new(dictionary.values())?.map(Box::new);
+                return Ok(Some(Self {
+                    array: cast(dictionary.keys(), &Int32)?,
+                    is_date: false,
+                    list,
+                }));
             }
             Dictionary(_, values) => return Self::new(&cast(array, values)?),
             _ => return Ok(None),
         };
-        Ok(Some(Self { array, is_date: false }))
+        Ok(Some(Self { array, is_date: false, list: None }))
+    }
+
+    pub fn rows(&self) -> usize {
+        self.array.len()
+    }
+
+    /// Whether both are the very same memory.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.array.to_data().ptr_eq(&other.array.to_data())
+    }
+
+    /// Its codes and the strings that they stand for, if it is stored so.
+    pub fn dictionary(&self) -> Option<(&Int32Array, &Self)> {
+        self.list.as_deref().map(|list| (self.array.as_primitive(), list))
+    }
+
+    #[inline(never)]
+    pub fn cell(&self, row: usize) -> Cell<'_> {
+        let mut found = Cell::Missing;
+        self.each(row..row + 1, |_, cell| found = cell);
+        found
     }
 
     /// Calls `each` with the index and cell of every row in `rows`.
@@ -136,9 +147,10 @@ impl Column {
                 ))
             }
             DataType::Int32 => {
-                run!(array.as_primitive::<Int32Type>().values(), |values, row| Cell::Integer(
-                    values[row].into()
-                ))
+                run!(array.as_primitive::<Int32Type>().values(), |values, row| match &self.list {
+                    Some(list) => list.cell(values[row] as usize),
+                    None => Cell::Integer(values[row].into()),
+                })
             }
             DataType::Boolean => {
                 run!(array.as_boolean(), |values, row| Cell::Bool(values.value(row)))
@@ -166,4 +178,10 @@ impl Column {
             _ => rows.for_each(|row| each(row, Cell::Missing)),
         }
     }
+}
+
+/// Sixteen bytes in the usual spelling of a UUID.
+fn uuid(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

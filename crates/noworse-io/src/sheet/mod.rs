@@ -18,12 +18,14 @@
 mod arrow;
 mod cell;
 mod delimited;
+mod dictionary;
 mod flatten;
 mod header;
 mod json;
 mod numbers;
 mod page;
 mod pages;
+mod parquet;
 mod times;
 
 use std::collections::VecDeque;
@@ -38,12 +40,13 @@ use crate::text::{Chunks, Progress};
 use crate::{Place, Result};
 pub(crate) use cell::without_zero_fraction;
 pub use cell::{Cell, Text};
+pub(crate) use dictionary::{Coded, Latest};
 pub use flatten::{Leaves, flatten, without_nan};
 pub use numbers::Decimal;
 use numbers::Evidence;
 pub use page::Page;
 pub(crate) use page::{Chunk, Fault, Heading, NOT_UTF8, not_a_number};
-pub(crate) use pages::Pages;
+pub(crate) use pages::{Pages, Stored};
 pub use times::{DateOrder, TimeStyle, spell as spell_time};
 
 /// The most columns.
@@ -73,8 +76,7 @@ pub struct Sheet {
     pub(crate) rest: Pages,
     /// For each column, the error to give if it is read as numbers.
     doubts: Vec<Option<(u64, String)>>,
-    /// Which columns were stored as categories.
-    pub(crate) declared: Vec<bool>,
+    pub(crate) declared: Vec<Stored>,
     header_line: Option<u64>,
     date_order: Option<DateOrder>,
 }
@@ -102,7 +104,7 @@ impl Sheet {
         name: &str,
         reading: &Reading,
     ) -> Result<Self> {
-        Self::of_batches(Pages::arrow(batches, None, None), Place::file(name), reading)
+        Self::of_batches(Pages::arrow(batches), Place::file(name), reading)
     }
 
     pub(crate) fn of_batches(pages: Pages, place: Place, reading: &Reading) -> Result<Self> {
@@ -170,7 +172,7 @@ impl Sheet {
             sheet.set_heading(Heading { columns, ..Heading::clone(&sheet.heading) });
         }
         sheet.find_decimals(reading.decimal);
-        sheet.declared = vec![false; sheet.columns().len()];
+        sheet.declared = vec![Stored::AsShown; sheet.columns().len()];
         Ok(sheet)
     }
 

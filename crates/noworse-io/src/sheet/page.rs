@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use fearless_simd::Level;
-use noworse::{Time, vectorised};
+use noworse::{Name, Time, vectorised};
 
 use super::delimited::Records;
+use super::dictionary::{Coded, Latest};
 use super::json::Objects;
 use super::{Cell, Decimal, TimeStyle, arrow, same_name};
 use crate::text::TextChunk;
@@ -167,9 +168,9 @@ impl Page {
                 };
                 found = exact.or_else(alike).map_or(found, |(_, cell)| cell);
             }
-            Body::Arrow { columns, .. } => columns[column]
-                .iter()
-                .for_each(|cells| cells.each(row..row + 1, |_, cell| found = cell)),
+            Body::Arrow { columns, .. } => {
+                found = columns[column].as_ref().map_or(found, |cells| cells.cell(row))
+            }
         }
         found
     }
@@ -205,6 +206,12 @@ impl Page {
                 }
             }
         }
+    }
+
+    /// The categories of the column `name`, if it is stored as codes.
+    pub(crate) fn coded(&self, column: usize, name: Name, latest: &Latest) -> Option<Coded<'_>> {
+        let Body::Arrow { columns, .. } = &self.body else { return None };
+        latest.coded(columns[column].as_ref()?, name)
     }
 
     /// Fills `out` with the numbers of `columns`, row by row. A missing cell or column gives NaN,

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::{ArrowError, DataType, Field, SchemaRef};
 
-use super::{Chunk, arrow};
+use super::{Chunk, arrow, parquet};
 use crate::text::{Chunks, Progress};
 use crate::{Place, Result};
 
@@ -17,8 +17,20 @@ pub(crate) enum Pages {
     Arrow(Batches),
 }
 
+/// What a column's type says about it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Stored {
+    AsShown,
+    Categories,
+    /// Numbers, though their cells may be text.
+    Numbers,
+    /// pandas' periods, whose cells count days or months, and so are no times.
+    Periods,
+}
+
 pub(crate) struct Batches {
     reader: Box<dyn RecordBatchReader + Send>,
+    schema: SchemaRef,
     /// What is left of a batch that was too long for one page.
     rest: Option<RecordBatch>,
     rows: u64,
@@ -38,12 +50,16 @@ fn guarded<T>(
 }
 
 impl Pages {
-    pub fn arrow(
-        reader: Box<dyn RecordBatchReader + Send>,
-        progress: Option<(Progress, f64)>,
-        fingerprint: Option<u128>,
-    ) -> Self {
-        Self::Arrow(Batches { reader, rest: None, rows: 0, progress, fingerprint })
+    pub fn arrow(reader: Box<dyn RecordBatchReader + Send>) -> Self {
+        let schema = reader.schema();
+        Self::Arrow(Batches {
+            reader,
+            schema,
+            rest: None,
+            rows: 0,
+            progress: None,
+            fingerprint: None,
+        })
     }
 
     pub fn parquet(
@@ -53,23 +69,22 @@ impl Pages {
         fingerprint: Option<u128>,
     ) -> Result<Self> {
         let bytes = file.metadata().map_or(0, |metadata| metadata.len());
-        let (reader, rows) = guarded(place, || arrow::open_parquet(file))?;
-        Ok(Self::arrow(reader, Some((progress.clone(), bytes as f64 / rows as f64)), fingerprint))
+        let parquet::Opened { reader, schema, rows } = guarded(place, || parquet::open(file))?;
+        let progress = Some((progress.clone(), bytes as f64 / rows as f64));
+        Ok(Self::Arrow(Batches { reader, schema, rest: None, rows: 0, progress, fingerprint }))
     }
 
-    /// Each Arrow column's name, and whether it is stored as categories.
-    pub(super) fn arrow_columns(&self) -> Vec<(String, bool)> {
+    /// Each Arrow column's name, and what its type says that its cells do not show.
+    pub(super) fn arrow_columns(&self) -> Vec<(String, Stored)> {
         let Self::Arrow(batches) = self else { return Vec::new() };
-        let schema = batches.reader.schema();
-        let columns = schema.fields().iter();
-        columns
-            .map(|field| {
-                (
-                    field.name().trim().to_owned(),
-                    matches!(field.data_type(), DataType::Dictionary(..)),
-                )
-            })
-            .collect()
+        let stored = |field: &Field| match field.data_type() {
+            _ if field.extension_type_name() == Some("pandas.period") => Stored::Periods,
+            DataType::Dictionary(..) => Stored::Categories,
+            kind if kind.is_decimal() || *kind == DataType::UInt64 => Stored::Numbers,
+            _ => Stored::AsShown,
+        };
+        let fields = batches.schema.fields().iter();
+        fields.map(|field| (field.name().trim().to_owned(), stored(field))).collect()
     }
 
     pub fn separator(&self) -> Option<u8> {

@@ -1,0 +1,57 @@
+//! Columns of strings that are stored as a list of the distinct ones, and a code for each row.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow_array::{Array, Int32Array};
+use noworse::Name;
+
+use super::arrow::Column;
+
+/// A list this many times longer than a page is not worth hashing whole.
+const LONGEST: usize = 256;
+
+/// The latest list of one column, with each entry's feature. Pages in a row share their list.
+#[derive(Debug, Default)]
+pub(crate) struct Latest(Mutex<Option<(Column, Arc<[u32]>)>>);
+
+/// A page's codes, and the feature that each stands for.
+#[derive(Debug)]
+pub(crate) struct Coded<'a> {
+    codes: &'a Int32Array,
+    features: Arc<[u32]>,
+}
+
+impl Latest {
+    /// The categories of the column `name`, if it has a list.
+    pub(super) fn coded<'a>(&self, column: &'a Column, name: Name) -> Option<Coded<'a>> {
+        let (codes, list) = column.dictionary()?;
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if latest.as_ref().is_none_or(|(known, _)| !known.is_same(list)) {
+            if list.rows() > LONGEST * codes.len() {
+                return None;
+            }
+            let mut features = vec![0; list.rows()];
+            list.each(0..list.rows(), |at, cell| {
+                features[at] = cell.category(name).map_or(0, Name::id)
+            });
+            *latest = Some((list.clone(), features.into()));
+        }
+        latest.as_ref().map(|(_, features)| Coded { codes, features: features.clone() })
+    }
+}
+
+impl Coded<'_> {
+    /// Writes each row's feature, or 0 if it has none, to every `stride`-th place of `out`.
+    #[inline]
+    pub fn write(&self, rows: Range<usize>, out: &mut [u32], stride: usize) {
+        for (i, &code) in self.codes.values()[rows.clone()].iter().enumerate() {
+            out[i * stride] = self.features.get(code as usize).copied().unwrap_or(0);
+        }
+        if let Some(nulls) = self.codes.nulls().filter(|nulls| nulls.null_count() > 0) {
+            for (i, row) in rows.enumerate() {
+                out[i * stride] *= u32::from(nulls.is_valid(row));
+            }
+        }
+    }
+}
