@@ -8,7 +8,8 @@ use pyo3::Python;
 use pyo3::sync::MutexExt;
 
 pub struct Shared<T> {
-    value: Mutex<T>,
+    /// Boxed, as Python aligns its objects to 16 bytes and a model's vectors need more.
+    value: Box<Mutex<T>>,
     /// The thread whose turn it is, or 0.
     holder: AtomicUsize,
 }
@@ -25,7 +26,7 @@ fn this_thread() -> usize {
 
 impl<T> Shared<T> {
     pub fn new(value: T) -> Self {
-        Self { value: Mutex::new(value), holder: AtomicUsize::new(0) }
+        Self { value: Box::new(Mutex::new(value)), holder: AtomicUsize::new(0) }
     }
 
     /// Waits without the GIL. A call from inside another, by a signal handler or a loss written in
