@@ -71,9 +71,11 @@ class Player:
 
 
 class Builtin(Player):
-    def _start(self, name: str, domain: Domain, start: ArrayLike | None, *numbers: float) -> None:
+    def _start(
+        self, kind: str, domain: Domain, start: ArrayLike | None, **given: float | None
+    ) -> None:
         self.domain = domain
-        self._player = _core.Player.builtin(name, domain._domain, list(numbers), start)
+        self._player = _core.Player.builtin({kind: given}, domain._domain, start)
 
     def update(self, gradient: ArrayLike) -> None:
         """Ends a round, given the loss's gradient at `point`."""
@@ -84,16 +86,9 @@ class Builtin(Player):
         return self._player.regret(gradient_bound, rounds)
 
 
-def _one_of(**choices: float | None) -> tuple[str, float]:
-    given = [(name, value) for name, value in choices.items() if value is not None]
-    if len(given) != 1:
+def _one_of(**choices: float | None) -> None:
+    if sum(value is not None for value in choices.values()) != 1:
         raise OptionError(f"give one of {', '.join(choices)}")
-    return given[0]
-
-
-def _rule(name: str, decay: bool) -> str:
-    rules = {"gradient_bound": "tuned", "curvature": "strong"}
-    return rules.get(name, "decaying" if decay else "constant")
 
 
 class OGD(Builtin):
@@ -114,15 +109,20 @@ class OGD(Builtin):
         curvature: float | None = None,
         start: ArrayLike | None = None,
     ) -> None:
-        name, size = _one_of(step=step, gradient_bound=gradient_bound, curvature=curvature)
-        self._start(f"ogd {_rule(name, decay)}", domain, start, size)
+        _one_of(step=step, gradient_bound=gradient_bound, curvature=curvature)
+        if gradient_bound is not None:
+            self._start("TunedOgd", domain, start, gradient_bound=gradient_bound)
+        elif curvature is not None:
+            self._start("StronglyConvexOgd", domain, start, curvature=curvature)
+        else:
+            self._start("Ogd", domain, start, step=step, decay=bool(decay))
 
 
 class AdaGrad(Builtin):
     """Gradient descent with a step for each coordinate, which shrinks as its gradients add up."""
 
     def __init__(self, domain: Domain, step: float, *, start: ArrayLike | None = None) -> None:
-        self._start("adagrad", domain, start, step)
+        self._start("AdaGrad", domain, start, step=step)
 
 
 class ExponentiatedGradient(Builtin):
@@ -137,8 +137,12 @@ class ExponentiatedGradient(Builtin):
         gradient_bound: float | None = None,
         start: ArrayLike | None = None,
     ) -> None:
-        name, size = _one_of(step=step, gradient_bound=gradient_bound)
-        self._start(f"eg {_rule(name, decay)}", Domain.simplex(dimension), start, size)
+        _one_of(step=step, gradient_bound=gradient_bound)
+        domain = Domain.simplex(dimension)
+        if gradient_bound is not None:
+            self._start("TunedExponentiated", domain, start, gradient_bound=gradient_bound)
+        else:
+            self._start("Exponentiated", domain, start, step=step, decay=bool(decay))
 
 
 class OnlineNewton(Builtin):
@@ -156,9 +160,10 @@ class OnlineNewton(Builtin):
     ) -> None:
         match gamma, epsilon, exp_concavity, gradient_bound:
             case None, None, _, _ if exp_concavity is not None and gradient_bound is not None:
-                self._start("newton tuned", domain, start, exp_concavity, gradient_bound)
+                bounds = {"exp_concavity": exp_concavity, "gradient_bound": gradient_bound}
+                self._start("TunedNewton", domain, start, **bounds)
             case _, _, None, None if gamma is not None and epsilon is not None:
-                self._start("newton", domain, start, gamma, epsilon)
+                self._start("Newton", domain, start, gamma=gamma, epsilon=epsilon)
             case _:
                 raise OptionError("give gamma and epsilon, or exp_concavity and gradient_bound")
 
@@ -177,11 +182,12 @@ class ScaleDirection(Builtin):
         *,
         start: ArrayLike | None = None,
     ) -> None:
-        self._start("scale", domain, start, gradient_bound, risk)
+        self._start("ScaleDirection", domain, start, gradient_bound=gradient_bound, risk=risk)
 
 
 class RewardDoubling(Builtin):
     """Reward doubling in all of space. It loses at most `risk` against the origin."""
 
     def __init__(self, dimension: int, gradient_bound: float, risk: float = 1.0) -> None:
-        self._start("doubling", Domain.space(dimension), None, gradient_bound, risk)
+        space = Domain.space(dimension)
+        self._start("RewardDoubling", space, None, gradient_bound=gradient_bound, risk=risk)

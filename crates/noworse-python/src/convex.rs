@@ -11,7 +11,7 @@ use crate::batch::Numbers;
 use crate::domain::Domain;
 use crate::error::Result;
 use crate::foreign::{self, ForeignLearner, ForeignLoss, vector};
-use crate::learner::{AnyLearner, learner, starting_at};
+use crate::learner::{AnyLearner, Recipe, starting_at};
 use crate::pickle;
 use crate::report::as_json;
 use crate::shared::Shared;
@@ -82,13 +82,13 @@ impl Player {
 
     #[staticmethod]
     fn builtin(
-        name: &str,
+        recipe: &Bound<'_, PyAny>,
         domain: &Domain,
-        numbers: Vec<f64>,
         start: Option<Bound<'_, PyAny>>,
     ) -> Result<Self> {
         let start = start.map(|start| vector("start", &start)).transpose()?;
-        let learner = starting_at(learner(name, domain.0.clone(), &numbers)?, start)?;
+        let recipe: Recipe = pythonize::depythonize(recipe)?;
+        let learner = starting_at(recipe.learner(domain.0.clone())?, start)?;
         Ok(Self(Shared::new(AnyPlayer::Plain(learner))))
     }
 

@@ -53,37 +53,53 @@ impl convex::Learner for AnyLearner {
     }
 }
 
-/// A constructor by name, with its numbers, as `noworse.convex` chooses it.
-pub fn learner(name: &str, domain: convex::Domain, numbers: &[f64]) -> noworse::Result<AnyLearner> {
-    use AnyLearner as L;
-    let dimension = domain.dimension();
-    let step =
-        |name, size| if name == "constant" { Step::Constant(size) } else { Step::Decaying(size) };
-    Ok(match (name.split_once(' ').unwrap_or((name, "")), numbers) {
-        (("ogd", "tuned"), &[bound]) => L::Ogd(Ogd::tuned(domain, bound)?),
-        (("ogd", "strong"), &[curvature]) => L::Ogd(Ogd::strongly_convex(domain, curvature)?),
-        (("ogd", kind), &[size]) => L::Ogd(Ogd::new(domain, step(kind, size))?),
-        (("adagrad", _), &[size]) => L::AdaGrad(AdaGrad::new(domain, size)?),
-        (("eg", "tuned"), &[bound]) => {
-            L::ExponentiatedGradient(ExponentiatedGradient::tuned(dimension, bound)?)
-        }
-        (("eg", kind), &[size]) => {
-            L::ExponentiatedGradient(ExponentiatedGradient::new(dimension, step(kind, size))?)
-        }
-        (("newton", "tuned"), &[concavity, bound]) => {
-            L::OnlineNewton(OnlineNewton::tuned(domain, concavity, bound)?)
-        }
-        (("newton", _), &[gamma, epsilon]) => {
-            L::OnlineNewton(OnlineNewton::new(domain, gamma, epsilon)?)
-        }
-        (("scale", _), &[bound, risk]) => {
-            L::ScaleDirection(ScaleDirection::new(domain, bound, risk)?)
-        }
-        (("doubling", _), &[bound, risk]) => {
-            L::RewardDoublingNd(RewardDoublingNd::new(dimension, bound, risk)?)
-        }
-        _ => return Err(noworse::Error::option("learner", "a known one", name)),
-    })
+/// A constructor with its arguments, as `noworse.convex` chooses it.
+#[derive(Deserialize)]
+pub enum Recipe {
+    Ogd { step: f64, decay: bool },
+    TunedOgd { gradient_bound: f64 },
+    StronglyConvexOgd { curvature: f64 },
+    AdaGrad { step: f64 },
+    Exponentiated { step: f64, decay: bool },
+    TunedExponentiated { gradient_bound: f64 },
+    Newton { gamma: f64, epsilon: f64 },
+    TunedNewton { exp_concavity: f64, gradient_bound: f64 },
+    ScaleDirection { gradient_bound: f64, risk: f64 },
+    RewardDoubling { gradient_bound: f64, risk: f64 },
+}
+
+impl Recipe {
+    pub fn learner(self, domain: convex::Domain) -> noworse::Result<AnyLearner> {
+        use AnyLearner as L;
+        let dimension = domain.dimension();
+        let rule = |size, decay| if decay { Step::Decaying(size) } else { Step::Constant(size) };
+        Ok(match self {
+            Self::Ogd { step, decay } => L::Ogd(Ogd::new(domain, rule(step, decay))?),
+            Self::TunedOgd { gradient_bound } => L::Ogd(Ogd::tuned(domain, gradient_bound)?),
+            Self::StronglyConvexOgd { curvature } => {
+                L::Ogd(Ogd::strongly_convex(domain, curvature)?)
+            }
+            Self::AdaGrad { step } => L::AdaGrad(AdaGrad::new(domain, step)?),
+            Self::Exponentiated { step, decay } => {
+                L::ExponentiatedGradient(ExponentiatedGradient::new(dimension, rule(step, decay))?)
+            }
+            Self::TunedExponentiated { gradient_bound } => {
+                L::ExponentiatedGradient(ExponentiatedGradient::tuned(dimension, gradient_bound)?)
+            }
+            Self::Newton { gamma, epsilon } => {
+                L::OnlineNewton(OnlineNewton::new(domain, gamma, epsilon)?)
+            }
+            Self::TunedNewton { exp_concavity, gradient_bound } => {
+                L::OnlineNewton(OnlineNewton::tuned(domain, exp_concavity, gradient_bound)?)
+            }
+            Self::ScaleDirection { gradient_bound, risk } => {
+                L::ScaleDirection(ScaleDirection::new(domain, gradient_bound, risk)?)
+            }
+            Self::RewardDoubling { gradient_bound, risk } => {
+                L::RewardDoublingNd(RewardDoublingNd::new(dimension, gradient_bound, risk)?)
+            }
+        })
+    }
 }
 
 pub fn starting_at(learner: AnyLearner, point: Option<Vec<f64>>) -> noworse::Result<AnyLearner> {
