@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from ._core import _Report
 
 _READING = ("time", "ignore", "decimal", "date_order")
-# The ledger's numeric columns that stand before the assets'.
-_FIGURES = 6
 # An unnamed index of smaller numbers counts rows, and one of larger ones may be dates: 20240131.
 _FIRST_DATE = 10_000_000
 
@@ -168,7 +166,7 @@ def _run(backtest: _core.Backtest, file: Path | None, will_be_saved: bool) -> Ba
         ledger[day] = np.array(days, "datetime64[s]" if day == "date" else np.float64)
     ledger.update(zip(names[1:], numbers.T[1:], strict=True))
     state = Portfolio(outcome["portfolio"])
-    held = numbers[:, _FIGURES:]
+    held = numbers[:, -len(state.next_weights) :]
     notes, drawn = outcome["notes"], outcome["report"]
     return Backtest(outcome["summary"], ledger, held, state, notes, drawn, backtest)
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use noworse::portfolio::{self, Options};
-use noworse_io::prices::{self, Layout, Ledger, ledger_columns};
+use noworse_io::prices::{self, Layout, Ledger, ledger_columns, ledger_numbers};
 use noworse_io::sheet::{Reading, Sheet};
 use noworse_io::store;
 use noworse_report::portfolio::{page, text};
@@ -148,9 +148,8 @@ impl Backtest {
             let (portfolio, summary) = self.0.run_with(|entry| {
                 file.iter_mut().try_for_each(|file| file.write(entry))?;
                 days.extend(entry.day.map(|day| day.label.clone()));
-                ledger.extend([entry.period as f64, entry.wealth, entry.index_wealth]);
-                ledger.extend([entry.fees, entry.turnover, entry.held_back]);
-                ledger.extend_from_slice(entry.weights);
+                ledger.push(entry.period as f64);
+                ledger.extend(ledger_numbers(entry));
                 watch.check()
             })?;
             file.map(Ledger::commit).transpose()?;

@@ -1,5 +1,6 @@
 //! The ledger: a CSV file with one row a period.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use csv::ByteRecord;
@@ -9,12 +10,28 @@ use crate::escape::escape;
 use crate::store::Output;
 use crate::{Error, Place, Result};
 
+/// The columns between the day and the assets, each with its value.
+const FIGURES: [(&str, Figure); 5] = [
+    ("wealth", |entry| entry.wealth),
+    ("index_wealth", |entry| entry.index_wealth),
+    ("fees", |entry| entry.fees),
+    ("turnover", |entry| entry.turnover),
+    ("held_back", |entry| entry.held_back),
+];
+
+type Figure = fn(&Entry<'_>) -> f64;
+
+/// A period's values in the [`ledger_columns`] that follow the period's number and its day.
+pub fn ledger_numbers(entry: &Entry<'_>) -> impl Iterator<Item = f64> {
+    FIGURES.map(|(_, value)| value(entry)).into_iter().chain(entry.weights.iter().copied())
+}
+
 /// The names of a ledger's columns: those of an [`Entry`]'s fields, then the assets.
 ///
 /// An asset that has the name of an earlier column, such as `fees`, gets ` (asset)` after it.
 pub fn ledger_columns(portfolio: &Portfolio) -> Vec<String> {
     let day = portfolio.last_day().map(|day| if day.dated { "date" } else { "day" });
-    let figures = ["wealth", "index_wealth", "fees", "turnover", "held_back"];
+    let figures = FIGURES.map(|(name, _)| name);
     let own: Vec<&str> = ["period"].into_iter().chain(day).chain(figures).collect();
     let asset = |name: &String| {
         if own.contains(&name.as_str()) { format!("{name} (asset)") } else { name.clone() }
@@ -27,8 +44,9 @@ pub fn ledger_columns(portfolio: &Portfolio) -> Vec<String> {
 pub struct Ledger {
     writer: csv::Writer<Output>,
     file: String,
-    /// The first row of the file that a new run replaces, until that run has matched it.
-    replaced: Option<ByteRecord>,
+    /// The rows of the old file that this run has yet to write again.
+    replaced: VecDeque<ByteRecord>,
+    row: ByteRecord,
     note: Option<String>,
 }
 
@@ -36,12 +54,13 @@ impl Ledger {
     /// Starts the ledger of the periods that follow `start`.
     ///
     /// A continued run keeps the rows of `path` up to `start`, and refuses other columns. Later rows
-    /// are from a run that was never saved, and are written afresh. A new run that `will_be_saved`
-    /// replaces only rows that begin with its own first period, as a mistyped name starts one too.
+    /// may be from a run that was never saved, or show that the saved run's name was mistyped. So a
+    /// run that continues or `will_be_saved` is refused unless it writes them all again as they are.
     pub fn create(path: &Path, start: &Portfolio, will_be_saved: bool) -> Result<Self> {
         let writer = csv::Writer::from_writer(Output::create(path)?);
         let file = path.display().to_string();
-        let mut ledger = Self { writer, file, replaced: None, note: None };
+        let mut ledger =
+            Self { writer, file, replaced: VecDeque::new(), row: ByteRecord::new(), note: None };
         let header: ByteRecord =
             ledger_columns(start).iter().map(|name| escape(name).into_owned()).collect();
         ledger.writer.write_byte_record(&header).map_err(|error| ledger.failed(error))?;
@@ -51,15 +70,12 @@ impl Ledger {
         let old = old.transpose().map_err(|error| ledger.failed(error))?;
         let mut rows = old.into_iter().flat_map(csv::Reader::into_byte_records);
         let old_header = rows.next().transpose().map_err(|error| ledger.failed(error))?;
-        if start.periods() == 0 {
-            ledger.replaced = rows.next().transpose().map_err(|error| ledger.failed(error))?;
-        } else if old_header.is_some_and(|old| old != header) {
+        if start.periods() > 0 && old_header.is_some_and(|old| old != header) {
             return Err(Place::file(&ledger.file).line(1).error(
                 "these are not the columns of this run's ledger; give --ledger another file",
             ));
-        } else {
-            ledger.keep(rows, start.periods()).map_err(|error| ledger.failed(error))?;
         }
+        ledger.keep(rows, start.periods()).map_err(|error| ledger.failed(error))?;
         Ok(ledger)
     }
 
@@ -70,21 +86,28 @@ impl Ledger {
 
     /// Adds a period.
     pub fn write(&mut self, entry: &Entry<'_>) -> Result<()> {
-        if self.replaced.take().is_some_and(|row| !is_same_period(&row, entry)) {
-            return Err(self.taken());
+        self.row.clear();
+        self.row.push_field(itoa::Buffer::new().format(entry.period).as_bytes());
+        if let Some(day) = entry.day {
+            self.row.push_field(escape(&day.label).as_bytes());
         }
-        self.row(entry).map_err(|error| self.failed(error))
+        let mut buffer = zmij::Buffer::new();
+        ledger_numbers(entry).for_each(|x| self.row.push_field(buffer.format(x).as_bytes()));
+        if let Some(old) = self.replaced.pop_front().filter(|old| *old != self.row) {
+            return Err(self.would_erase(&old));
+        }
+        self.writer.write_byte_record(&self.row).map_err(|error| self.failed(error))
     }
 
     /// Puts the file in place.
     pub fn commit(self) -> Result<()> {
-        if self.replaced.is_some() {
-            return Err(self.taken());
+        if let Some(old) = self.replaced.front() {
+            return Err(self.would_erase(old));
         }
         self.writer.into_inner().map_err(|error| Error::io(self.file)(error.into_error()))?.commit()
     }
 
-    /// Copies the old rows up to period `end`.
+    /// Copies the old rows up to period `end`, and sets the others aside.
     fn keep(
         &mut self,
         rows: impl Iterator<Item = csv::Result<ByteRecord>>,
@@ -93,11 +116,13 @@ impl Ledger {
         let mut last = 0;
         for row in rows {
             let row = row?;
-            match field(&row, 0) {
-                Some(period) if period > end => break,
-                period => last = period.unwrap_or(last),
+            let period = period_of(&row).unwrap_or(last);
+            if end == 0 || period > end || !self.replaced.is_empty() {
+                self.replaced.push_back(row);
+            } else {
+                last = period;
+                self.writer.write_byte_record(&row)?;
             }
-            self.writer.write_byte_record(&row)?;
         }
         self.note = (last < end).then(|| {
             let periods = match last + 1 {
@@ -109,25 +134,12 @@ impl Ledger {
         Ok(())
     }
 
-    fn taken(&self) -> Error {
-        Place::file(&self.file).error(
-            "a new run would erase the rows of this ledger. To go on with the run that wrote \
-             them, check the name given to --model; to start afresh, give --ledger another file",
+    fn would_erase(&self, row: &ByteRecord) -> Error {
+        Place::file(&self.file).line(row.position().map_or(1, csv::Position::line)).error(
+            "this run would erase the ledger's rows from here on. To go on with the run that \
+             wrote them, check the name given to --model; else give --ledger another file, or \
+             delete those rows",
         )
-    }
-
-    fn row(&mut self, entry: &Entry<'_>) -> csv::Result<()> {
-        self.writer.write_field(itoa::Buffer::new().format(entry.period))?;
-        if let Some(day) = entry.day {
-            self.writer.write_field(escape(&day.label).as_bytes())?;
-        }
-        let figures =
-            [entry.wealth, entry.index_wealth, entry.fees, entry.turnover, entry.held_back];
-        let mut buffer = zmij::Buffer::new();
-        for &number in figures.iter().chain(entry.weights) {
-            self.writer.write_field(buffer.format(number))?;
-        }
-        self.writer.write_record(None::<&[u8]>)
     }
 
     fn failed(&self, error: csv::Error) -> Error {
@@ -135,15 +147,6 @@ impl Ledger {
     }
 }
 
-fn field<T: std::str::FromStr>(row: &ByteRecord, column: usize) -> Option<T> {
-    str::from_utf8(row.get(column)?).ok()?.parse().ok()
-}
-
-/// A period is known by its day, or without days by the index's wealth at its end.
-fn is_same_period(row: &ByteRecord, entry: &Entry<'_>) -> bool {
-    field(row, 0) == Some(entry.period)
-        && match entry.day {
-            Some(day) => row.get(1) == Some(escape(&day.label).as_bytes()),
-            None => field(row, 2) == Some(entry.index_wealth),
-        }
+fn period_of(row: &ByteRecord) -> Option<u64> {
+    str::from_utf8(row.get(0)?).ok()?.parse().ok()
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::sheet::Sheet;
 use crate::store::Saved;
-pub use ledger::{Ledger, ledger_columns};
+pub use ledger::{Ledger, ledger_columns, ledger_numbers};
 
 /// The roles of a table's columns, where guessing them would go wrong.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
