@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{Error, Result};
 
@@ -38,6 +39,12 @@ pub struct Limits {
     pub keys: usize,
     /// Pending predictions in one model.
     pub pending: usize,
+    /// Segments in one model, over all its keys.
+    pub segments: usize,
+    /// Open connections. Later ones wait to be accepted.
+    pub connections: usize,
+    /// How long a connection may take to send the headers of its next request.
+    pub idle: Duration,
 }
 
 impl Limits {
@@ -49,6 +56,10 @@ impl Limits {
         models: 1000,
         keys: 100_000,
         pending: 5_000_000,
+        segments: 1_000_000,
+        connections: 10_000,
+        // Longer than common clients and balancers keep an idle connection, so that they close first.
+        idle: Duration::from_secs(120),
     };
 }
 

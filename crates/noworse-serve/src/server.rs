@@ -4,13 +4,18 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
+use axum::Router;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::Runtime;
-use tokio::sync::oneshot;
+use tokio::sync::Semaphore;
 
 use crate::registry::Registry;
-use crate::{Config, Result, http, log};
+use crate::{Config, Limits, Result, http, log};
 
 /// How long a stop waits for requests that are under way.
 const GRACE: Duration = Duration::from_secs(5);
@@ -37,7 +42,7 @@ impl Server {
         let registry = Arc::new(Registry::open(config)?);
         let listen = || {
             let socket = if wanted.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(cfg!(unix))?;
+            socket.set_reuseaddr(true)?;
             socket.bind(wanted)?;
             let listener = socket.listen(BACKLOG)?;
             Ok((listener.local_addr()?, listener))
@@ -68,14 +73,10 @@ impl Server {
             .spawn(move || site.store.commit_until_closed())
             .map_err(noworse_io::Error::io(address))?;
         runtime.block_on(async {
-            let (stopping, stopped) = oneshot::channel::<()>();
-            let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-            let serving = axum::serve(listener, http::router(Arc::clone(&registry)))
-                .with_graceful_shutdown(async { _ = stopped.await });
-            let serving = tokio::spawn(serving.into_future());
-            stop.await;
-            drop(stopping);
-            if tokio::time::timeout(GRACE, serving).await.is_err() {
+            let (router, limits) =
+                (http::router(Arc::clone(&registry)), registry.site.config.limits);
+            let open = accept_until(stop, listener, router, limits).await;
+            if tokio::time::timeout(GRACE, open.shutdown()).await.is_err() {
                 log("closing connections whose requests have not ended");
             }
             registry.compact().await;
@@ -87,7 +88,34 @@ impl Server {
     }
 }
 
-#[cfg(unix)]
+/// Serves connections until `stop` is ready, and gives those that are still open.
+async fn accept_until(
+    stop: impl Future<Output = ()>,
+    mut listener: TcpListener,
+    router: Router,
+    limits: Limits,
+) -> GracefulShutdown {
+    let open = GracefulShutdown::new();
+    let room = Arc::new(Semaphore::new(limits.connections.min(Semaphore::MAX_PERMITS)));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(limits.idle);
+    let accept = async {
+        while let Ok(place) = Arc::clone(&room).acquire_owned().await {
+            // Unlike Tokio's, this `accept` waits and tries again after an error.
+            let (stream, _) = Listener::accept(&mut listener).await;
+            _ = stream.set_nodelay(true);
+            let service = TowerToHyperService::new(router.clone());
+            let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+            tokio::spawn(async move {
+                _ = connection.await;
+                drop(place);
+            });
+        }
+    };
+    tokio::select!(() = accept => {}, () = stop => {});
+    open
+}
+
 mod signals {
     use std::io;
 
@@ -102,19 +130,5 @@ mod signals {
         let (mut term, mut int) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         Ok(async move { _ = tokio::select!(got = term.recv() => got, got = int.recv() => got) })
-    }
-}
-
-#[cfg(windows)]
-mod signals {
-    use std::io;
-
-    pub fn survive_file_limit() -> io::Result<()> {
-        Ok(())
-    }
-
-    pub fn stop() -> io::Result<impl Future<Output = ()>> {
-        let mut interrupt = tokio::signal::windows::ctrl_c()?;
-        Ok(async move { _ = interrupt.recv().await })
     }
 }

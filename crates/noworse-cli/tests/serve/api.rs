@@ -87,6 +87,9 @@ fn a_put_never_replaces_silently() {
         (json!({"loss": "squared", "alpha": -1}), "alpha"),
         (json!({"loss": "squared", "labels": "labels.csv"}), "labels"),
         (json!({"loss": "squared", "alhpa": 0.1}), "alhpa"),
+        (json!({"loss": "squared", "alpha": "much"}), "alpha"),
+        (json!({"loss": "squared", "delay": "soon"}), "delay"),
+        (json!({"loss": "squared", "ignore": [1]}), "ignore"),
         (json!([1]), "body"),
     ] {
         service.call("PUT /v1/models/other", options).refused(400, field);

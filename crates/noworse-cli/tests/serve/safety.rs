@@ -1,5 +1,9 @@
 //! Who may use the service, and how much they may send.
 
+use std::io::Write;
+use std::net::{Ipv4Addr, TcpStream};
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -122,4 +126,33 @@ fn feature_values_stay_out_of_the_log_and_the_metrics() {
     let metrics = service.get("/metrics").text();
     service.terminate();
     assert!(!(metrics + &service.log()).contains("confidential"));
+}
+
+#[test]
+fn segments_are_limited_also_after_a_restart() {
+    let mut service = Service::with_model("--max-segments 2", squared());
+    let of = |id, key, segment| json!({"id": id, "key": key, "segment": segment, "baseline": 10});
+    let mut refused = of(1, "k", "unused");
+    refused["weight"] = json!(-1);
+    service.predict(refused).refused(400, "weight");
+    service.predict(of(1, "k", "a")).ok();
+    service.predict(of(1, "l", "a")).ok();
+    for id in [2, 4] {
+        service.predict(of(id, "k", "b")).refused(429, "segment");
+        service.predict(of(id, "k", "a")).ok();
+        service.predict(of(id + 1, "k", "")).ok();
+        service.restart();
+    }
+}
+
+#[test]
+fn a_connection_that_sends_no_headers_gives_up_its_place() {
+    let service = Service::start("--max-connections 1 --max-idle 1");
+    for sent in ["", "GET /healthz HTTP/1.1\r\nHost: loc"] {
+        let start = Instant::now();
+        let mut idle = TcpStream::connect((Ipv4Addr::LOCALHOST, service.port)).unwrap();
+        idle.write_all(sent.as_bytes()).unwrap();
+        service.get("/healthz").ok();
+        assert!(start.elapsed() >= Duration::from_secs(1), "it had to wait for the only place");
+    }
 }

@@ -58,10 +58,6 @@ fn from_options(options: Map<String, Value>) -> Served<ModelFile> {
             return Err(Fault::field(name, why));
         }
     }
-    for (name, value) in options.iter().filter(|(_, value)| !value.is_null()) {
-        let alone = Settings::new(Map::from_iter([(name.clone(), value.clone())]));
-        alone.map_err(|error| Fault::from(error).at(name))?;
-    }
     let mut file = Settings::new(options)?.new_model()?;
     file.model.go_live();
     Ok(file)

@@ -140,12 +140,18 @@ impl Hosted {
 impl State {
     fn predict(&mut self, question: &Question<'_>, draft: &mut Draft) -> Served<Prediction> {
         let request = question.request().time(Some(self.now));
+        let opens_segment = self.lacks_segment(question);
         let prediction = self.file.model.predict(question.id, &request)?;
         if !prediction.is_repeat() {
             draft.prediction(question, prediction.values());
             self.pending += 1;
+            self.segments += usize::from(opens_segment);
         }
         Ok(prediction)
+    }
+
+    fn lacks_segment(&self, &Question { key, segment, .. }: &Question<'_>) -> bool {
+        !segment.is_empty() && !self.file.model.has_segment(key, segment)
     }
 
     /// Refuses a row past a limit. A repeat takes no room, so there it gives the first answer.
@@ -158,6 +164,10 @@ impl State {
         let model = &self.file.model;
         if model.keys() >= limits.keys && !model.has_key(question.key) {
             return Err(Fault::limit("keys in this model", limits.keys, "--max-keys").at("key"));
+        }
+        if self.segments >= limits.segments && self.lacks_segment(question) {
+            let fault = Fault::limit("segments in this model", limits.segments, "--max-segments");
+            return Err(fault.at("segment"));
         }
         if self.pending >= limits.pending && !*is_full {
             self.pending = model.pending();

@@ -29,6 +29,8 @@ pub struct State {
     pub now: Time,
     /// At least as many predictions as are pending.
     pub pending: usize,
+    /// The number of segments.
+    pub segments: usize,
     advanced: Time,
     advance_is_logged: bool,
 }
@@ -37,6 +39,7 @@ impl State {
     pub fn new(file: ModelFile, snapshot: Snapshot) -> Self {
         Self {
             pending: file.model.pending(),
+            segments: file.model.segments(),
             file,
             snapshot,
             position: snapshot.position,

@@ -84,6 +84,18 @@ impl Model {
             .collect()
     }
 
+    /// The number of segments in the live ledger. Each key has its own.
+    pub fn segments(&self) -> usize {
+        let desks = self.state.series.values().filter_map(|series| series.desk(true));
+        desks.map(|desk| desk.accounts().count() - 1).sum()
+    }
+
+    /// Whether the live ledger of `key` has `segment`.
+    pub fn has_segment(&self, key: &str, segment: &str) -> bool {
+        let desk = self.state.series.get(key).and_then(|series| series.desk(true));
+        desk.is_some_and(|desk| desk.find_account(segment).is_some())
+    }
+
     /// Each candidate's name and weight in the mix, averaged over the keys.
     pub fn mixer_weights(&self) -> Vec<(String, f64)> {
         let (names, keys) = (self.challenger_names(), self.state.series.len() as f64);
@@ -152,7 +164,10 @@ impl Model {
             desk.held.iter().filter(|held| desk.holds(held.slot, held.round)).collect();
         held.sort_unstable();
         held.into_iter().map(|held| {
-            let y = desk.timely_label(held);
+            let wait = (held.due as u64).wrapping_sub(held.round);
+            let expires_first =
+                !desk.by_clock && self.rules.expiry_is_stated && wait > self.rules.expire_rows;
+            let y = desk.timely_label(held).filter(|_| !expires_first);
             (held.slot as usize, y.or(self.rules.expire_label), y.is_none())
         })
     }

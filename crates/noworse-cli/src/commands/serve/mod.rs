@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use noworse_serve::{Config, Limits, Server};
 use serde_json::json;
@@ -64,6 +65,15 @@ struct LimitFlags {
     /// The most pending predictions in one model
     #[arg(long, value_name = "N", default_value_t = positive(Limits::DEFAULT.pending))]
     max_pending: NonZeroUsize,
+    /// The most segments in one model, over all its keys
+    #[arg(long, value_name = "N", default_value_t = positive(Limits::DEFAULT.segments))]
+    max_segments: NonZeroUsize,
+    /// The most open connections; later ones wait
+    #[arg(long, value_name = "N", default_value_t = positive(Limits::DEFAULT.connections))]
+    max_connections: NonZeroUsize,
+    /// Close a connection that takes this long to send the headers of its next request
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::DEFAULT.idle.as_secs(), value_parser = clap::value_parser!(u64).range(1..=1_000_000_000))]
+    max_idle: u64,
 }
 
 fn positive(limit: usize) -> NonZeroUsize {
@@ -88,6 +98,9 @@ pub fn run(args: Args, console: &Console) -> Result {
         models: limits.max_models.get(),
         keys: limits.max_keys.get(),
         pending: limits.max_pending.get(),
+        segments: limits.max_segments.get(),
+        connections: limits.max_connections.get(),
+        idle: Duration::from_secs(limits.max_idle),
     };
     let server = Server::open(Config { folder, host, port, token, compact_after, limits })?;
     let stop = server.stop_signal()?;

@@ -1,0 +1,204 @@
+//! The options of a run as the user gave them, under the names that all interfaces share.
+
+mod saved;
+
+use std::path::PathBuf;
+
+use noworse::{Error, LossKind, Model, Options};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
+
+use crate::error::no_such;
+use crate::schema::{Roles, Schema, classes_named, split_names};
+use crate::sheet::{Cell, Reading};
+use crate::{LabelReader, ModelFile};
+
+type Object = Map<String, Value>;
+
+/// What the user asked for. What they left out comes from the saved model, or is the default.
+///
+/// ```
+/// use noworse_io::Settings;
+///
+/// let given = serde_json::json!({"loss": "logistic", "alpha": 0.02, "categorical": "shop"});
+/// let file = Settings::new(given.as_object().unwrap().clone())?.new_model()?;
+/// assert_eq!(file.model.options().alpha, 0.02);
+/// # Ok::<(), noworse::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    /// The model's options that were given.
+    options: Object,
+    /// The label that settles expired predictions, spelled as in the data.
+    expire_label: Option<String>,
+    /// The roles that were given.
+    pub roles: Roles,
+    /// How to read ambiguous files.
+    pub reading: Reading,
+    /// A separate log of labels, joined by id.
+    pub labels: Option<PathBuf>,
+    /// Skip and count rows that would be refused.
+    pub skip_bad_rows: bool,
+}
+
+fn object(value: &impl Serialize) -> Object {
+    if let Ok(Value::Object(object)) = serde_json::to_value(value) { object } else { Object::new() }
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(","),
+        Value::Null => "not set".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+/// Decodes options, with an error that names the one at fault.
+fn decode<T: DeserializeOwned>(given: &Object) -> noworse::Result<T> {
+    serde_path_to_error::deserialize(given).map_err(|error| {
+        let message = error.inner().to_string();
+        let Some(Segment::Map { key: name }) = error.path().iter().next() else {
+            return Error::State(message);
+        };
+        // serde carries an error as text alone, be it the engine's or its own.
+        match message.split_once(" must be ").and_then(|(_, rest)| rest.rsplit_once(", but is ")) {
+            Some((allowed, given)) => Error::option(name, allowed, given),
+            None => {
+                let allowed = message.rsplit("expected ").next().unwrap_or_default();
+                Error::option(name, allowed, &given[name])
+            }
+        }
+    })
+}
+
+impl Settings {
+    /// Sorts and checks options given by name. Null and an empty list mean "not given".
+    pub fn new(given: Object) -> noworse::Result<Self> {
+        let known =
+            [object(&Options::default()), object(&Roles::default()), object(&Reading::default())];
+        let (mut settings, mut parts) =
+            (Self::default(), [Object::new(), Object::new(), Object::new()]);
+        for (name, value) in given.into_iter().filter(|(_, value)| {
+            !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty())
+        }) {
+            let value = match (name.as_str(), value) {
+                ("skip_bad_rows", Value::Bool(skip)) => {
+                    settings.skip_bad_rows = skip;
+                    continue;
+                }
+                ("labels", Value::String(path)) => {
+                    settings.labels = Some(path.into());
+                    continue;
+                }
+                ("expire_label", label) => {
+                    settings.expire_label = Some(text(&label));
+                    continue;
+                }
+                ("positive", label) => text(&label).into(),
+                ("classes", Value::Array(names)) => names.iter().map(text).collect(),
+                ("challengers", Value::String(name)) => vec![name].into(),
+                (_, value) => value,
+            };
+            let Some(part) = known.iter().position(|names| names.contains_key(&name)) else {
+                let names: Vec<&str> =
+                    known.iter().flat_map(|names| names.keys()).map(String::as_str).collect();
+                return Err(Error::option(
+                    &name,
+                    "a known option",
+                    format_args!("not: {}", no_such("option", &name, &names)),
+                ));
+            };
+            parts[part].insert(name, value);
+        }
+        let [options, roles, reading] = parts;
+        let mut decoded = object(&decode::<Options>(&options)?);
+        decoded.retain(|name, _| options.contains_key(name));
+        (settings.options, settings.roles, settings.reading) =
+            (decoded, decode(&roles)?, decode(&reading)?);
+        for list in std::mem::take(&mut settings.roles.cross) {
+            if split_names(&list).all(|cross| cross.contains(':')) {
+                settings.roles.cross.extend(split_names(&list).map(str::to_owned));
+            } else {
+                settings.roles.cross.push(list);
+            }
+        }
+        match settings.roles.cross.iter().find(|cross| !cross.contains(':')) {
+            Some(cross) => {
+                Err(Error::option("cross", "two names with a colon between them", cross))
+            }
+            None => Ok(settings),
+        }
+    }
+
+    /// Whether the model's option `name` was given.
+    pub fn gives(&self, name: &str) -> bool {
+        self.options.contains_key(name)
+    }
+
+    fn given(&self) -> Options {
+        decode(&self.options).unwrap_or_default()
+    }
+
+    /// The loss that was named, or that other options leave no doubt about.
+    pub(crate) fn loss(&self) -> Option<LossKind> {
+        let named_classes = self.roles.baseline.as_deref().and_then(classes_named).is_some();
+        let implied = [
+            (self.gives("loss"), self.given().loss),
+            (self.gives("quantile"), LossKind::Quantile),
+            (self.gives("huber_threshold"), LossKind::Huber),
+            (self.gives("classes") || named_classes, LossKind::Softmax),
+            (self.roles.positive.is_some() || self.given().baseline_logit, LossKind::Logistic),
+        ];
+        implied.into_iter().find_map(|(applies, loss)| applies.then_some(loss))
+    }
+
+    /// A model with these settings, which must state the loss.
+    pub fn new_model(&self) -> noworse::Result<ModelFile> {
+        let names = format!("stated for live use (one of {})", LossKind::NAMES.join(", "));
+        self.model_for(
+            self.loss().ok_or_else(|| Error::option("loss", names, "missing"))?,
+            Vec::new,
+        )
+    }
+
+    /// A model with `loss`. Under softmax, `classes` is asked unless the settings name them.
+    pub(crate) fn model_for(
+        &self,
+        loss: LossKind,
+        classes: impl FnOnce() -> Vec<String>,
+    ) -> noworse::Result<ModelFile> {
+        let mut options = Options { loss, ..self.given() };
+        if loss == LossKind::Softmax && options.classes.is_empty() {
+            options.classes =
+                self.roles.baseline.as_deref().and_then(classes_named).unwrap_or_else(classes);
+        }
+        if self.roles.positive.is_some() && loss != LossKind::Logistic {
+            return Err(Error::option("loss", "logistic with positive", loss));
+        }
+        if self.roles.baseline.is_some() && options.baseline_rows.is_some() {
+            return Err(Error::option(
+                "baseline_rows",
+                "left out when there is a baseline column",
+                "given",
+            ));
+        }
+        options.expire_label = self.expire_label(&options, self.roles.positive.as_deref())?;
+        Ok(ModelFile::new(
+            Model::new(options)?,
+            Schema { roles: self.roles.clone(), ..Schema::default() },
+        ))
+    }
+
+    fn expire_label(
+        &self,
+        options: &Options,
+        positive: Option<&str>,
+    ) -> noworse::Result<Option<f64>> {
+        let Some(label) = &self.expire_label else { return Ok(None) };
+        let read = LabelReader::new(options, positive)?.read(Cell::from(label.as_str()));
+        read.map_err(|why| Error::option("expire_label", "a label", format_args!("not: {why}")))
+    }
+}

@@ -1,0 +1,105 @@
+//! Reconciles the options of a run with those of a saved model.
+
+use noworse::Error;
+use serde_json::Value;
+
+use super::{Settings, decode, object, text};
+use crate::sheet::same_name;
+use crate::{ModelFile, Roles, Schema, split_names};
+
+/// Roles that may differ from run to run of one model.
+const PER_RUN: [&str; 4] = ["target", "id", "issue_time", "label_time"];
+
+impl Settings {
+    /// Refuses settings that contradict a saved model, and gives it this run's own roles.
+    pub fn apply_to(&self, file: &mut ModelFile) -> noworse::Result<()> {
+        let contradiction = |name: &str, saved: &Value, given: &Value| {
+            Error::option(
+                name,
+                format_args!("as in the saved model ({})", text(saved)),
+                text(given),
+            )
+        };
+        let mut roles = object(&file.schema.roles);
+        // A model that has read no file yet has no columns to contradict.
+        let is_open = file.schema.columns.is_none() && file.schema.dense.is_none();
+        for (name, given) in object(&self.roles)
+            .into_iter()
+            .filter(|(_, value)| !text(value).is_empty() && !value.is_null())
+        {
+            let saved = &mut roles[&name];
+            let is_unset = saved.is_null() || text(saved).is_empty();
+            let is_alike = name == "ignore"
+                || same_names(&name, &text(saved), &text(&given))
+                || file.schema.has_kind(&name, &given);
+            if PER_RUN.contains(&name.as_str()) || is_unset && (is_open || name == "positive") {
+                *saved = given;
+            } else if !is_alike {
+                return Err(contradiction(&name, saved, &given));
+            }
+        }
+        let learned = |name: &&str| {
+            file.schema
+                .columns
+                .iter()
+                .flatten()
+                .any(|column| same_name(&column.name, name) && !column.optional)
+        };
+        if let Some(name) =
+            self.roles.ignore.iter().flat_map(|names| split_names(names)).find(learned)
+        {
+            return Err(Error::option(
+                "ignore",
+                "a column that the saved model did not learn from",
+                name,
+            ));
+        }
+        let roles: Roles = decode(&roles)?;
+        let saved = object(file.model.options());
+        let mut given = self.options.clone();
+        given.extend(
+            self.expire_label(file.model.options(), roles.positive.as_deref())?
+                .map(|y| ("expire_label".to_owned(), y.into())),
+        );
+        if let Some((name, value)) = given.iter().find(|&(name, value)| {
+            name != "delay"
+                && saved[name] != *value
+                && !(name == "expire_after" && saved[name].is_null())
+        }) {
+            return Err(contradiction(name, &saved[name], value));
+        }
+        if self.gives("delay") {
+            file.model.set_delay(self.given().delay)?;
+        }
+        if self.gives("expire_after") {
+            file.model.set_expiry(self.given().expire_after)?;
+        }
+        file.schema.roles = roles;
+        Ok(())
+    }
+}
+
+/// Whether two comma-separated lists name the same columns. The order matters for a key alone.
+fn same_names(role: &str, a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|list| {
+        let mut names: Vec<String> = split_names(list).map(str::to_lowercase).collect();
+        if role != "key" {
+            names.sort();
+        }
+        names
+    });
+    a == b
+}
+
+impl Schema {
+    /// Whether every column in `names` is of the kind called `kind` already.
+    fn has_kind(&self, kind: &str, names: &Value) -> bool {
+        let is_of_kind = |name: &str| {
+            self.columns.iter().flatten().any(|column| {
+                same_name(&column.name, name)
+                    && serde_json::to_value(column.kind).is_ok_and(|its| its == kind)
+            })
+        };
+        split_names(&text(names)).all(is_of_kind)
+    }
+}
