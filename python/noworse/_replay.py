@@ -119,8 +119,8 @@ def replay(
             f"labels must be the path of a file, but is a {type(labels).__name__}; "
             "save it as CSV or Parquet, or join it to the data and name its column as target"
         )
-    check_outputs([*files, labels, model, predictions], report=report)
     live, model_file = (model, None) if isinstance(model, Model) else (None, model)
+    check_outputs([*files, labels], model=model_file, predictions=predictions, report=report)
     title = f"Replay of {os.path.basename(files[0])}" if files else "Replay"
     job = Job(title, files, model_file, predictions, threads=threads)
 

@@ -1,6 +1,5 @@
 """What results have in common: they print, draw themselves in a notebook, and write a report."""
 
-import errno
 import os
 import pathlib
 from collections.abc import Iterable
@@ -8,26 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._values import Path
-from .errors import MissingFileError, OptionError
+from .errors import OptionError
 
 if TYPE_CHECKING:
     from ._core import _Report
 
 
-def check_outputs(others: Iterable[Any], **outputs: Any) -> None:
+def check_outputs(inputs: Iterable[Any], **outputs: Any) -> None:
     """Refuses, before a job starts, files that it could not write or that would replace another."""
-    taken = {os.path.realpath(path) for path in others if isinstance(path, str | os.PathLike)}
     for name, path in outputs.items():
-        if path is None:
-            continue
-        if not isinstance(path, str | os.PathLike):
+        if not isinstance(path, str | os.PathLike | None):
             raise OptionError(f"{name} must be a path, but is a {type(path).__name__}")
-        real = os.path.realpath(path)
-        if real in taken:
-            raise OptionError(f"{name} must be a file of its own, but is {path}")
-        if not os.path.isdir(os.path.dirname(real)):
-            raise MissingFileError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
-        taken.add(real)
+    _core.check_outputs(
+        [path for path in inputs if isinstance(path, str | os.PathLike)],
+        [path for path in outputs.values() if path is not None],
+    )
 
 
 class Reported:

@@ -33,9 +33,17 @@ pub struct Console {
     taken: bool,
 }
 
-/// Whether the reader of standard output has gone, as `head` does.
+/// Whether the reader of an output has gone, as `head` does.
 pub fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
     matches!(error.downcast_ref(), Some(noworse_io::Error::Io { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Lets a command go on to its other outputs when the reader of a finished one has had enough.
+pub fn despite_closed_pipe<T: Default>(written: noworse_io::Result<T>) -> Result<T> {
+    match written {
+        Err(error) if is_closed_pipe(&error) => Ok(T::default()),
+        other => Ok(other?),
+    }
 }
 
 impl Console {

@@ -18,7 +18,7 @@ pub fn settings(flags: &impl Serialize) -> Result<Settings> {
 }
 
 /// JSON has no NaN or infinity, so they would pass for "not given".
-fn finite(text: &str) -> std::result::Result<f64, &'static str> {
+pub fn finite(text: &str) -> std::result::Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|number: &f64| number.is_finite())
@@ -35,7 +35,7 @@ pub struct Promise {
     #[arg(long, value_name = "LEVEL", value_parser = finite)]
     quantile: Option<f64>,
     /// Where Huber's loss turns linear [default: 1]
-    #[arg(long, value_name = "SIZE", value_parser = finite, alias = "huber-delta")]
+    #[arg(long, value_name = "SIZE", value_parser = finite)]
     huber_threshold: Option<f64>,
     /// The share by which the total loss may exceed the baseline's [default: 0.01]
     #[arg(long, value_name = "SHARE", value_parser = finite, allow_negative_numbers = true)]

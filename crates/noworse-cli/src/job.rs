@@ -1,15 +1,14 @@
-//! What the prediction commands share: the progress bar, the model's lock, and their outputs.
+//! What the commands share: the progress bar, the model's lock, and their outputs.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use noworse::Review;
 use noworse_io::store::{self, Lock, Output};
 use noworse_io::{ModelFile, Watcher};
-use noworse_report::{forecast, number};
+use noworse_report::{Page, number};
 
-use crate::console::{Console, Result};
+use crate::console::{Console, Result, despite_closed_pipe};
 
 /// A job that ends sooner shows no bar.
 const QUIET: Duration = Duration::from_millis(200);
@@ -80,22 +79,8 @@ pub fn open_model(path: &Path, console: &Console) -> Result<(Lock, Option<ModelF
 
 /// Refuses outputs that would replace an input or each other.
 pub fn check_outputs(inputs: &[&Path], outputs: &[Option<&PathBuf>]) -> Result<()> {
-    let outputs: Vec<&Path> = outputs
-        .iter()
-        .flatten()
-        .map(|path| path.as_path())
-        .filter(|path| path.is_file() || !path.exists() && path.as_os_str() != "-")
-        .collect();
-    for (index, output) in outputs.iter().enumerate() {
-        if inputs.iter().chain(&outputs[..index]).any(|other| store::same_file(other, output)) {
-            return Err(format!(
-                "{} is named twice, and writing it would lose data; choose another name",
-                output.display()
-            )
-            .into());
-        }
-    }
-    Ok(())
+    let outputs: Vec<&Path> = outputs.iter().flatten().map(|path| path.as_path()).collect();
+    Ok(store::check_outputs(inputs, &outputs)?)
 }
 
 /// A report that is opened before the job, so that a bad path is refused at once.
@@ -109,12 +94,12 @@ impl Report {
         ))
     }
 
-    pub fn write(self, review: &Review, title: &str, console: &Console) -> Result<()> {
+    /// Draws and writes `page`, if a report is wanted.
+    pub fn write(self, page: impl FnOnce() -> Page, console: &Console) -> Result<()> {
         let Some((mut output, path)) = self.0 else { return Ok(()) };
-        let html = forecast::page(review, title).html();
-        std::io::Write::write_all(&mut output, html.as_bytes())
-            .map_err(noworse_io::Error::io(path.display()))?;
-        output.commit()?;
+        let written = std::io::Write::write_all(&mut output, page().html().as_bytes());
+        let written = written.map_err(noworse_io::Error::io(path.display()));
+        despite_closed_pipe(written.and_then(|()| output.commit()))?;
         console.note(format_args!("Wrote the report to {}.", path.display()));
         Ok(())
     }

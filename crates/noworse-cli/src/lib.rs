@@ -62,6 +62,11 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         let _ = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
     }
     let console = Console::new(cli.json);
+    let only_streams = match &cli.command {
+        Command::Replay(args) => args.model.is_none() && args.report.is_none(),
+        Command::Portfolio(args) => args.model.is_none() && args.report.is_none(),
+        _ => false,
+    };
     let result = match cli.command {
         Command::Demo(args) => demo::run(args, &console),
         Command::Replay(args) => replay::run(*args, &console),
@@ -78,7 +83,12 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     match result {
         Ok(Outcome::Held) => 0,
         Ok(Outcome::Broken) => 1,
-        Err(error) if console::is_closed_pipe(&*error) => 0,
+        Err(error) if console::is_closed_pipe(&*error) && only_streams => 0,
+        Err(error) if console::is_closed_pipe(&*error) => {
+            let cause = "its reader has gone, so the job stopped before writing its other files";
+            console.error(&format_args!("{error}; {cause}"));
+            2
+        }
         Err(error) => {
             console.error(&error);
             2

@@ -210,3 +210,28 @@ fn a_floor_that_barely_broke_shows_by_how_much() {
     let (status, text, _) = folder.run("p.csv --weights w.csv --index B --max-move 0.01");
     assert!(status == 1 && text.contains("its lowest was 79.999%"), "{text}");
 }
+
+#[test]
+fn no_run_shortens_or_rewrites_a_ledger_that_begins_as_it_does() {
+    let start: String = PRICES.split_inclusive('\n').take(3).collect();
+    let next = "Date,Acme,Bolt\n2024-01-16,9.5,21.5\n";
+    let folder = Folder::with(&[("all", PRICES), ("start", &start), ("next", next)]);
+    folder.json("all --model fund --ledger l.csv");
+    folder.json("start --model older");
+    let ledger = folder.text("l.csv");
+    for (run, line) in
+        [("start --model fnud", 3), ("all --model fnud --fee 0.01", 3), ("next --model older", 4)]
+    {
+        let message = folder.refusal(&format!("{run} --ledger l.csv"));
+        assert!(message.contains(&format!("line {line}: this run would erase")), "{message}");
+        assert_eq!(folder.text("l.csv"), ledger);
+    }
+}
+
+#[test]
+fn the_experiment_names_the_flags_that_it_ignores() {
+    let folder = Folder::with(&[("prices.csv", PRICES)]);
+    let (status, _, messages) = folder.command("experiment portfolio --seeds 3 --rounds 9");
+    assert!(status == 0 && messages.contains("--seeds is ignored"), "{messages}");
+    assert!(messages.contains("--rounds is ignored") && !messages.contains("--constants"));
+}

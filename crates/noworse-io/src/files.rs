@@ -104,6 +104,21 @@ impl Lock {
     }
 }
 
+/// Refuses, before a job starts, outputs that would replace an input or each other, or whose
+/// folder is missing. Pipes, devices and `-` replace nothing.
+pub fn check_outputs(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
+    let is_stored = |path: &&Path| path.is_file() || !path.exists() && path.as_os_str() != "-";
+    let outputs: Vec<&Path> = outputs.iter().copied().filter(is_stored).collect();
+    for (index, output) in outputs.iter().enumerate() {
+        if inputs.iter().chain(&outputs[..index]).any(|other| same_file(other, output)) {
+            let given = format_args!("{}, which is named twice", output.display());
+            return Err(noworse::Error::option("each output", "a file of its own", given).into());
+        }
+        fs::metadata(folder(output).join(".")).map_err(Error::io(output.display()))?;
+    }
+    Ok(())
+}
+
 /// Whether two paths lead to one file, existing or not.
 pub fn same_file(a: &Path, b: &Path) -> bool {
     resolve(a) == resolve(b)

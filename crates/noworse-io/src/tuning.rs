@@ -38,7 +38,7 @@ pub fn read_space(path: &Path) -> Result<Space> {
 }
 
 /// As [`read_space`], from the file's text; `file` names it in errors.
-pub fn parse_space(text: &str, file: &str) -> Result<Space> {
+fn parse_space(text: &str, file: &str) -> Result<Space> {
     let (text, file) = (text.trim_start_matches('\u{feff}'), Place::file(file));
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(text).map_err(|error| file.error(error));

@@ -43,7 +43,7 @@ mod _core {
         engine::Engine,
         portfolio::{Backtest, Lock, Portfolio},
         replay::{replay, teach_many},
-        report::write,
+        report::{check_outputs, write},
         tuner::Tuner,
     };
 

@@ -68,16 +68,6 @@ impl Job {
         source: Option<Source<'_>>,
         watch: &mut Watch<'_>,
     ) -> Result<Replayed> {
-        let inputs = self.files.iter().chain(&settings.labels).chain(&self.model_file);
-        if let Some(path) = self
-            .predictions
-            .as_ref()
-            .filter(|path| inputs.clone().any(|input| store::same_file(input, path)))
-        {
-            return Err(
-                noworse::Error::option("predictions", "a file of its own", path.display()).into()
-            );
-        }
         let _lock = self.model_file.as_ref().map(|path| Lock::acquire(path, || ())).transpose()?;
         if let Some(path) = &self.model_file {
             saved = store::load_if_exists(path)?;
@@ -111,10 +101,7 @@ pub fn replay<'py>(
         let done = job.run(&settings, saved.cloned(), source, watch)?;
         Ok((done, std::mem::take(&mut watch.notes)))
     })?;
-    let summary = as_json(py, &done.review)?;
-    summary.set_item("rows_this_run", done.rows)?;
-    let features = done.file.schema.columns.as_deref().unwrap_or_default();
-    summary.set_item("features", as_json(py, &features)?)?;
+    let summary = as_json(py, &done.summary())?;
     let engine = match &mut turn {
         Some(state) => State::new(done.file).map(|new| **state = new).map(|()| None)?,
         None => Some(Engine::of(done.file)?),

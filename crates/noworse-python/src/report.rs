@@ -38,3 +38,11 @@ impl Report {
 pub fn write(py: Python<'_>, path: PathBuf, text: &str) -> Result<()> {
     Ok(py.detach(|| noworse_io::store::write(&path, text.as_bytes()))?)
 }
+
+/// Refuses outputs that could not be written, or that would replace an input or each other.
+#[pyfunction]
+pub fn check_outputs(inputs: Vec<PathBuf>, outputs: Vec<PathBuf>) -> Result<()> {
+    let [inputs, outputs]: [Vec<_>; 2] =
+        [&inputs, &outputs].map(|paths| paths.iter().map(PathBuf::as_path).collect());
+    Ok(noworse_io::store::check_outputs(&inputs, &outputs)?)
+}

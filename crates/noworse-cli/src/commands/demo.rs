@@ -61,7 +61,8 @@ pub fn run(args: Args, console: &Console) -> Result {
     drop(progress);
     done.predictions.map(|predictions| predictions.commit()).transpose()?;
     console.result(&done.review, forecast::text(&done.review, false))?;
-    report.write(&done.review, "Demo: a power forecast that goes stale", console)?;
+    let title = "Demo: a power forecast that goes stale";
+    report.write(|| forecast::page(&done.review, title), console)?;
     Ok(Outcome::of(done.review.summary.violations == 0))
 }
 

@@ -33,11 +33,8 @@ pub fn run(args: Args, console: &Console) -> Result {
     job::check_outputs(&[&args.model], &[args.report.as_ref()])?;
     let file = ModelFile::load(&args.model)?;
     let review = file.review();
-    Report::new(args.report.as_ref())?.write(
-        &review,
-        &format!("Model {}", job::short_name(&args.model)),
-        console,
-    )?;
+    let title = format!("Model {}", job::short_name(&args.model));
+    Report::new(args.report.as_ref())?.write(|| forecast::page(&review, &title), console)?;
     let output = Output {
         review: &review,
         roles: &file.schema.roles,

@@ -8,7 +8,7 @@ use noworse_report::forecast;
 use noworse_report::number::{count, plural};
 use serde::Serialize;
 
-use crate::console::{Console, Outcome, Result};
+use crate::console::{Console, Outcome, Result, despite_closed_pipe};
 use crate::flags;
 use crate::job::{self, Progress, Report};
 
@@ -69,7 +69,7 @@ pub fn run(args: Args, console: &Console) -> Result {
         &mut Progress::new(console, &[]),
     )?;
     file.save(&args.model)?;
-    predictions.map(|predictions| predictions.commit()).transpose()?;
+    despite_closed_pipe(predictions.map(|predictions| predictions.commit()).transpose())?;
 
     counts
         .errors
@@ -77,7 +77,8 @@ pub fn run(args: Args, console: &Console) -> Result {
         .take(PRINTED)
         .for_each(|row| console.note(format_args!("Rejected: {}", row.error)));
     let review = file.review();
-    report.write(&review, &format!("Model {}", job::short_name(&args.model)), console)?;
+    let title = format!("Model {}", job::short_name(&args.model));
+    report.write(|| forecast::page(&review, &title), console)?;
     let Learning { settled, repeated, unlabelled, rejected, .. } = counts;
     let others = format!(
         "{} repeated, {} empty, {} rejected",

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use noworse::Review;
 use noworse_io::{Destination, Predicting};
+use noworse_report::forecast;
 use noworse_report::number::{count, plural};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::console::{Console, Outcome, Result};
+use crate::console::{Console, Outcome, Result, despite_closed_pipe};
 use crate::flags;
 use crate::job::{self, Progress, Report};
 
@@ -66,10 +67,11 @@ pub fn run(args: Args, console: &Console) -> Result {
     if is_new || counts.predicted > 0 {
         file.save(&args.model)?;
     }
-    let lines = String::from_utf8(predictions.commit()?)?;
+    let lines = String::from_utf8(despite_closed_pipe(predictions.commit())?)?;
 
     let review = Review { skipped_rows: counts.skipped, ..file.review() };
-    report.write(&review, &format!("Model {}", job::short_name(&args.model)), console)?;
+    let title = format!("Model {}", job::short_name(&args.model));
+    report.write(|| forecast::page(&review, &title), console)?;
     let listed = (destination == Destination::Memory)
         .then(|| lines.lines().map(serde_json::from_str).collect::<serde_json::Result<_>>());
     let text = format!(

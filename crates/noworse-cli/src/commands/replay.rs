@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use noworse::Review;
 use noworse_io::{Destination, Replay};
 use noworse_report::forecast;
-use serde::Serialize;
 
 use crate::console::{Console, Outcome, Result};
 use crate::flags;
@@ -25,13 +23,13 @@ pub struct Args {
     files: Vec<PathBuf>,
     /// Continue this model if it exists, then save it
     #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
+    pub model: Option<PathBuf>,
     /// Write each row's baseline, prediction and label: .csv, .jsonl or .parquet
     #[arg(long, value_name = "FILE")]
     predictions: Option<PathBuf>,
     /// Write an HTML report, which also replays with another alpha, label range and delay
     #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
+    pub report: Option<PathBuf>,
     /// Leave those other runs out of the report
     #[arg(long, requires = "report")]
     no_what_if: bool,
@@ -40,14 +38,6 @@ pub struct Args {
     labels: Option<PathBuf>,
     #[command(flatten)]
     options: flags::Model,
-}
-
-#[derive(Serialize)]
-struct Output<'a> {
-    #[serde(flatten)]
-    review: &'a Review,
-    rows_this_run: u64,
-    features: &'a [noworse_io::Column],
 }
 
 pub fn run(args: Args, console: &Console) -> Result {
@@ -70,27 +60,19 @@ pub fn run(args: Args, console: &Console) -> Result {
     replay.remember_files = args.model.is_some();
     let mut progress = Progress::new(console, &args.files);
     args.files.iter().try_for_each(|path| replay.file(path, &mut progress))?;
-    let done = replay.finish(&mut progress)?;
+    let mut done = replay.finish(&mut progress)?;
     drop(progress);
 
     // The model comes last: once it is saved, the same files cannot be replayed again.
-    done.predictions.map(|predictions| predictions.commit()).transpose()?;
+    done.predictions.take().map(|predictions| predictions.commit()).transpose()?;
     let more = if args.files.len() > 1 {
         format!(" and {} more", args.files.len() - 1)
     } else {
         String::new()
     };
-    report.write(
-        &done.review,
-        &format!("Replay of {}{more}", job::short_name(&args.files[0])),
-        console,
-    )?;
+    let title = format!("Replay of {}{more}", job::short_name(&args.files[0]));
+    report.write(|| forecast::page(&done.review, &title), console)?;
     args.model.iter().try_for_each(|path| done.file.save(path))?;
-    let output = Output {
-        review: &done.review,
-        rows_this_run: done.rows,
-        features: done.file.schema.columns.as_deref().unwrap_or_default(),
-    };
-    console.result(&output, forecast::text(&done.review, false))?;
+    console.result(&done.summary(), forecast::text(&done.review, false))?;
     Ok(Outcome::of(done.review.summary.violations == 0))
 }

@@ -1,6 +1,6 @@
 //! Input that could be read wrongly without a word: each gives the right value or an error.
 
-use crate::harness::{Folder, ROLES, hours, table};
+use crate::harness::{Folder, ROLES, csv, hours, table};
 
 #[test]
 fn another_column_never_turns_a_decimal_mark_into_a_grouping_one() {
@@ -105,4 +105,70 @@ fn a_learn_job_writes_live_rounds_alone_and_the_same_ones_when_it_is_repeated_la
     folder.write("rows.csv", "id,b\nc,.1\nd,.1\n").json("predict rows.csv --model m");
     folder.json(learn);
     assert_eq!(folder.column("p.csv", "id"), ["a", "2"]);
+}
+
+#[test]
+fn the_label_cannot_be_crossed() {
+    Folder::new()
+        .write("in.csv", "y,b,x\n1,2,3\n")
+        .refuses(&format!("replay in.csv {ROLES} --cross y:x"), &["cannot also be an input"]);
+}
+
+#[test]
+fn a_label_that_will_expire_is_not_written_at_the_end_of_a_run() {
+    let (folder, hours) = (Folder::new(), hours(60));
+    let real: Vec<_> = hours.iter().map(|hour| hour.y.to_string()).collect();
+    folder.write("a.csv", csv(&hours[..30])).write("b.csv", csv(&hours[30..]));
+    for (after, expected) in [(9, vec!["7".to_owned(); 60]), (10, real)] {
+        let options =
+            format!("--delay 10 --expire-after {after} --expire-label 7 --model m{after}");
+        let written = ["a.csv", "b.csv"].map(|file| {
+            folder.predictions(&format!("{file} {ROLES} --ignore time {options}"));
+            folder.column("out.csv", "y")
+        });
+        assert_eq!(written.concat(), expected);
+    }
+}
+
+#[test]
+fn a_table_that_lacks_the_issue_times_is_told_so() {
+    let folder = Folder::new();
+    folder.write("a.csv", "issued,time,y,b\n2024-01-01,2024-01-02,1,2\n");
+    folder.write("b.csv", "time,y,b\n2024-01-03,1,2\n");
+    let first = format!("replay a.csv {ROLES} --loss squared --issue-time issued");
+    for (model, timing) in [("m", "--time time --delay 0"), ("n", "--ignore time --delay 1d")] {
+        folder.json(&format!("{first} --model {model} {timing}"));
+        folder.refuses(&format!("replay b.csv --model {model}"), &["\"issued\"", "--issue-time"]);
+    }
+    folder.json(&format!("{first} --model o --time time --delay 1d"));
+    let output = folder.run("replay b.csv --model o");
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("lacks"));
+}
+
+#[test]
+fn a_closed_pipe_loses_no_file_in_silence() {
+    let folder = Folder::new();
+    folder.write("in.csv", csv(&hours(50)));
+    let run = |line: &str| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let line = format!("{line} --predictions -");
+        let output = folder.command(&line).stdout(writer).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    let replay = format!("replay in.csv {ROLES}");
+    assert_eq!(run(&replay).0, Some(0));
+    for line in [format!("{replay} --model m"), format!("{replay} --report r.html"), "demo".into()]
+    {
+        let (status, message) = run(&line);
+        assert!(status == Some(2) && message.contains("before writing its other"), "{message}");
+    }
+    assert!(!folder.path("m").exists());
+    for job in ["predict", "learn"] {
+        let line =
+            format!("{job} in.csv {ROLES} --loss squared --id time --model m --report {job}");
+        assert_eq!(run(&line).0, Some(0));
+        assert!(folder.text(job).contains("</html>"));
+    }
+    assert_eq!(folder.json("inspect m")["labelled"], 50);
 }

@@ -17,7 +17,7 @@ pub(super) fn open_log(
     file: Option<&ModelFile>,
 ) -> Result<Sheet> {
     let wanted = super::plan::wanted_names(settings, file);
-    Sheet::open(path, &settings.reading, &wanted.iter().map(String::as_str).collect::<Vec<_>>())
+    Sheet::open(path, &settings.reading, &wanted)
 }
 
 /// Reads the ids and labels of a log.

@@ -5,6 +5,7 @@ mod expired;
 mod join;
 mod leak;
 mod learn;
+mod notes;
 mod plan;
 mod predict;
 mod reader;

@@ -3,6 +3,7 @@
 use noworse::{Error, LossKind, Span};
 
 use super::Watcher;
+use super::notes::{describe, note_unused};
 use crate::input::Input;
 use crate::rows::{Purpose, Shown, feature_columns, guess_loss, names_in};
 use crate::schema::{Kind, class_columns};
@@ -10,13 +11,13 @@ use crate::sheet::{Cell, Decimal, Sheet, same_name};
 use crate::sparse::Lines;
 use crate::{ModelFile, Result, Settings};
 
-/// A note lists this many columns of each kind.
-const LISTED: usize = 8;
-
-/// Opens an input with the names that the settings or the saved model expect.
-pub(super) fn wanted_names(settings: &Settings, file: Option<&ModelFile>) -> Vec<String> {
+/// The names that the settings or the saved model expect in a header.
+pub(super) fn wanted_names<'a>(
+    settings: &'a Settings,
+    file: Option<&'a ModelFile>,
+) -> Vec<&'a str> {
     let saved = file.map(|file| file.schema.roles.wanted()).unwrap_or_default();
-    settings.roles.wanted().into_iter().chain(saved).map(str::to_owned).collect()
+    [settings.roles.wanted(), saved].concat()
 }
 
 /// The first labels of a table.
@@ -96,11 +97,22 @@ fn fit_table(
     purpose: Purpose,
     watcher: &mut dyn Watcher,
 ) -> Result<()> {
-    let (roles, options) = (&mut file.schema.roles, file.model.options());
     // A role that an earlier run gave, and that this table has no column for, lapses.
-    if settings.roles.issue_time.is_none() {
-        roles.issue_time.take_if(|name| sheet.position(name).is_none());
+    if settings.roles.issue_time.is_none()
+        && let Some(name) =
+            file.schema.roles.issue_time.take_if(|name| sheet.position(name).is_none())
+        && purpose != Purpose::Predict
+    {
+        let lacks = format!(
+            "the model took its issue times from the column {name:?}, which this table lacks"
+        );
+        if needs_issue_times(file) {
+            let fix = "they say when labels arrive, so add it or name another with --issue-time";
+            return Err(sheet.header_place().error(format_args!("{lacks}; {fix}")));
+        }
+        watcher.note(&format!("{}: {lacks}, so each row is predicted in its turn.", sheet.place()));
     }
+    let (roles, options) = (&mut file.schema.roles, file.model.options());
     if purpose == Purpose::Replay
         && settings.roles.id.is_empty()
         && names_in(sheet, &roles.id, true).is_err()
@@ -134,12 +146,6 @@ fn fit_table(
         columns.iter().try_for_each(|name| sheet.find(name).map(drop))?;
         named.extend(columns);
     }
-    let outcomes: Vec<usize> = roles
-        .target
-        .iter()
-        .chain(&roles.label_time)
-        .filter_map(|name| sheet.position(name))
-        .collect();
     let inputs = named[usize::from(roles.target.is_some())..].iter().copied();
     let crossed = roles.crosses().flat_map(|(_, sides)| sides);
     let inputs = inputs.chain(crossed).filter_map(|name| sheet.position(name));
@@ -153,7 +159,7 @@ fn fit_table(
             .column(&sheet.columns()[column])
             .error("the label cannot also be an input: it is not known when predicting"));
     }
-    taken.extend(named.iter().filter_map(|name| sheet.position(name)).chain(outcomes));
+    taken.extend(named.iter().filter_map(|name| sheet.position(name)));
     let mut names: Vec<String> = taken
         .iter()
         .map(|&column| sheet.columns()[column].clone())
@@ -199,6 +205,16 @@ pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) -> 
         taken.push(column.name);
     }
     Ok(())
+}
+
+/// Whether a replay cannot go on scheduling its labels without issue times.
+fn needs_issue_times(file: &ModelFile) -> bool {
+    let (roles, delay) = (&file.schema.roles, file.model.options().delay);
+    let by_clock = roles.label_time.is_some() || matches!(delay, Span::Time(_));
+    match roles.time {
+        None => by_clock,
+        Some(_) => !by_clock && delay.is_zero() && !file.model.held_back().is_empty(),
+    }
 }
 
 /// A replay that has times must be told when labels come, and durations need times.
@@ -262,60 +278,4 @@ fn fit_lines(settings: &Settings, file: &mut ModelFile, lines: &Lines) -> Result
     check_clock(settings, file, Purpose::Replay)?;
     file.schema.dense.get_or_insert_with(|| lines.survey().dense);
     Ok(())
-}
-
-fn some_of<'a>(names: impl Iterator<Item = &'a str> + Clone) -> String {
-    let listed: Vec<String> =
-        names.clone().take(LISTED).map(|name| name.escape_debug().to_string()).collect();
-    let more = names.count() - listed.len();
-    format!(
-        "{}{}",
-        listed.join(", "),
-        if more > 0 { format!(" and {more} more") } else { String::new() }
-    )
-}
-
-fn describe(file: &ModelFile) -> String {
-    let kinds = [
-        (Kind::Numeric, "numeric"),
-        (Kind::Categorical, "categorical"),
-        (Kind::Text, "text"),
-        (Kind::Either, "empty so far"),
-    ];
-    let mut parts = Vec::new();
-    for (kind, word) in kinds {
-        let names = file
-            .schema
-            .columns
-            .iter()
-            .flatten()
-            .filter(|column| column.kind == kind)
-            .map(|column| column.name.as_str());
-        parts.extend(
-            Some(some_of(names))
-                .filter(|list| !list.is_empty())
-                .map(|list| format!("{word}: {list}")),
-        );
-    }
-    parts.extend(
-        file.schema.roles.time.iter().map(|name| format!("calendar: {}", name.escape_debug())),
-    );
-    format!(
-        "Features: {}.",
-        if parts.is_empty() { "no columns".to_owned() } else { parts.join("; ") }
-    )
-}
-
-fn note_unused(sheet: &Sheet, file: &ModelFile, watcher: &mut dyn Watcher) {
-    let schema = &file.schema;
-    let known = schema.columns.iter().flatten().map(|column| &column.name).chain(&schema.taken);
-    let known: foldhash::HashSet<String> = known.map(|name| name.to_lowercase()).collect();
-    let unused = sheet
-        .columns()
-        .iter()
-        .filter(|name| !name.is_empty() && !known.contains(&name.to_lowercase()));
-    let list = some_of(unused.map(String::as_str));
-    if !(list.is_empty() || sheet.is_loose()) {
-        watcher.note(&format!("Left out, because the model's first table lacked them: {list}."));
-    }
 }

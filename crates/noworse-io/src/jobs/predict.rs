@@ -48,13 +48,7 @@ pub fn predict(
         .into());
     }
     let (wanted, progress) = (plan::wanted_names(settings, Some(&file)), Progress::default());
-    let input = Input::open(
-        path,
-        &settings.reading,
-        &wanted.iter().map(String::as_str).collect::<Vec<_>>(),
-        &progress,
-        false,
-    )?;
+    let input = Input::open(path, &settings.reading, &wanted, &progress, false)?;
     plan::fit(settings, &mut file, &input, Purpose::Predict, watcher)?;
     let mut writer = Writer::new(to, Layout::of(&file), true)?;
     let (mut counts, mut first_skipped) = (Predicting::default(), None);

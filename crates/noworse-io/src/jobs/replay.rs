@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use noworse::{Closed, Examples, Fate, Review};
+use serde::Serialize;
 
 use super::join::{Log, open_log};
 use super::leak::Probe;
@@ -13,7 +14,7 @@ use crate::predictions::{Destination, Finished, InOrder, Layout, Line, Writer};
 use crate::rows::{Attached, Batch, Purpose};
 use crate::sheet::Sheet;
 use crate::text::Progress;
-use crate::{Error, ModelFile, Place, Result, Settings};
+use crate::{Column, Error, ModelFile, Place, Result, Settings};
 
 /// With keys, this many rows of each are gathered so that its state is fetched once for them all.
 const ROWS_A_KEY: usize = 8;
@@ -58,6 +59,21 @@ pub struct Replayed {
     pub predictions: Option<Finished>,
     /// With [`collect`](Replay::collect), each row's baseline and its prediction; NaN for none.
     pub collected: (Vec<f64>, Vec<f64>),
+}
+
+impl Replayed {
+    /// What `noworse replay --json` prints: the review, this run's rows and the features.
+    pub fn summary(&self) -> impl Serialize + '_ {
+        #[derive(Serialize)]
+        struct Summary<'a> {
+            #[serde(flatten)]
+            review: &'a Review,
+            rows_this_run: u64,
+            features: &'a [Column],
+        }
+        let features = self.file.schema.columns.as_deref().unwrap_or_default();
+        Summary { review: &self.review, rows_this_run: self.rows, features }
+    }
 }
 
 #[derive(Default)]
@@ -105,7 +121,6 @@ impl Replay {
             self.check_new(Input::fingerprint_of(path)?, path)?;
         }
         let wanted = plan::wanted_names(&self.settings, self.file.as_ref());
-        let wanted: Vec<&str> = wanted.iter().map(String::as_str).collect();
         let input = Input::open(
             path,
             &self.settings.reading,

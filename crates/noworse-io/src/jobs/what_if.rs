@@ -120,6 +120,6 @@ fn ranges(model: &Model, first: &Batch) -> Vec<LabelRange> {
 
 /// The least number with one significant digit that is at least `x`, but for rounding.
 fn round_up(x: f64) -> f64 {
-    let exponent = x.log10().floor();
-    format!("{}e{exponent}", (x / 10f64.powf(exponent) - 1e-9).ceil()).parse().unwrap_or(x)
+    let exponent = libm::log10(x).floor();
+    format!("{}e{exponent}", (x / libm::pow(10.0, exponent) - 1e-9).ceil()).parse().unwrap_or(x)
 }

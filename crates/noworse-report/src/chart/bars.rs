@@ -39,12 +39,6 @@ impl Bars {
         self
     }
 
-    /// Colours every bar by its value.
-    pub fn tones(mut self, tone: impl Fn(f64) -> Tone) -> Self {
-        self.bars.iter_mut().for_each(|bar| bar.2 = tone(bar.1));
-        self
-    }
-
     /// Sets the text under the bars.
     pub fn caption(self, text: impl Display) -> Self {
         Self { caption: text.to_string(), ..self }

@@ -43,7 +43,7 @@ pub trait Bandit {
     fn regret_bound(&self, size: f64) -> f64;
 }
 
-fn check_horizon(horizon: u64) -> Result<f64> {
+pub(crate) fn check_horizon(horizon: u64) -> Result<f64> {
     if horizon < 4 {
         return Err(Error::option("horizon", "at least 4", horizon));
     }

@@ -39,7 +39,7 @@ pub use gain::{Gain, Verdict};
 pub use history::Mark;
 pub use learner::{Builtin, Learner};
 pub use newton::{Newton, Rates};
-pub use options::{GuardKind, LearnerKind, Options};
+pub use options::{GuardKind, LARGEST_LOSS, LearnerKind, Options};
 pub use params::{Params, Value};
 pub use rounds::{REMEMBERED, Told, Trial, Tuner};
 pub use space::{Axis, MAX_PARAMETERS, Space, Spec};

@@ -6,11 +6,12 @@ use serde::de::IntoDeserializer;
 use serde::de::value::Error as NameError;
 use serde::{Deserialize, Serialize};
 
+use crate::bandit::check_horizon;
 use crate::guard::Promise;
 use crate::{Error, Result};
 
 /// The largest loss that the arithmetic is safe for. A larger one counts as infinite.
-pub(super) const LARGEST_LOSS: f64 = 1e50;
+pub const LARGEST_LOSS: f64 = 1e50;
 
 /// Which promise is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,9 +143,7 @@ impl Options {
             }
             None => require(noise == 0.0, "noise", "0 unless lipschitz is given", noise)?,
         }
-        if self.horizon < 4 {
-            return Err(Error::option("horizon", "at least 4", self.horizon));
-        }
+        check_horizon(self.horizon)?;
         Promise::new(self.alpha, self.allowance, None)
     }
 }

@@ -1,17 +1,16 @@
 //! `noworse experiment`.
 
-use std::io::Write;
+mod portfolio;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use noworse_experiments::{Constants, Corpus, Settings, synthetic};
-use noworse_io::store::Output;
 
-use super::portfolio;
 use crate::console::{Console, Outcome, Result};
-use crate::job::check_outputs;
+use crate::job::{Report, check_outputs};
 
 /// Run an experiment of the two papers behind noworse, and redraw its figures
 #[derive(Debug, clap::Args)]
@@ -67,7 +66,15 @@ pub fn run(args: Args, console: &Console) -> Result {
     let settings = Settings { seeds: args.seeds, rounds: args.rounds, constants: args.constants };
     let corpus = match args.name {
         Name::Portfolio => {
-            return portfolio::experiment::run(&args.data, args.report.as_deref(), console);
+            let given = [
+                ("--seeds", args.seeds.is_some()),
+                ("--rounds", args.rounds.is_some()),
+                ("--constants", !matches!(args.constants, Constants::Authors)),
+            ];
+            for (flag, _) in given.into_iter().filter(|&(_, is_given)| is_given) {
+                console.note(format_args!("{flag} is ignored: this experiment runs once on all of each table, and takes its bounds from there."));
+            }
+            return portfolio::run(&args.data, args.report.as_ref(), console);
         }
         Name::Spambase => Some(Corpus::Spambase),
         Name::Imdb => Some(Corpus::Imdb),
@@ -75,8 +82,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     };
     let data = corpus.map(|corpus| corpus.find(&args.data)).transpose()?;
     check_outputs(data.as_deref().as_slice(), &[args.report.as_ref()])?;
-    // It is opened before the experiment, so that a bad path wastes no time.
-    let report = args.report.as_deref().map(Output::create).transpose()?;
+    let report = Report::new(args.report.as_ref())?;
 
     let (page, held) = if let Name::Bandits = args.name {
         let bandits = with_spinner(|| noworse_experiments::bandits(&settings))?;
@@ -90,11 +96,7 @@ pub fn run(args: Args, console: &Console) -> Result {
         console.result(&race, race.text())?;
         (race.page(), race.held())
     };
-    if let Some((mut output, path)) = report.zip(args.report) {
-        output.write_all(page.html().as_bytes()).map_err(noworse_io::Error::io(path.display()))?;
-        output.commit()?;
-        console.note(format_args!("Wrote the report to {}.", path.display()));
-    }
+    report.write(|| page, console)?;
     Ok(Outcome::of(held))
 }
 

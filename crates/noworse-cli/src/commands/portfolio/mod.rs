@@ -1,20 +1,17 @@
 //! `noworse portfolio`.
 
-pub mod experiment;
 mod flags;
 
-use std::io::Write;
 use std::path::Path;
 
 use noworse::portfolio::Portfolio;
-use noworse_io::Error;
 use noworse_io::prices::{self, Ledger};
 use noworse_io::sheet::Sheet;
-use noworse_io::store::{self, Output};
+use noworse_io::store;
 use noworse_report::portfolio::{page, text};
 
 use crate::console::{Console, Outcome, Result};
-use crate::job::{check_outputs, lock, short_name};
+use crate::job::{Report, check_outputs, lock, short_name};
 pub use flags::Args;
 
 pub fn run(args: Args, console: &Console) -> Result {
@@ -41,7 +38,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     }
     backtest.notes().iter().for_each(|note| console.note(note));
 
-    let report = args.report.as_deref().map(Output::create).transpose()?;
+    let report = Report::new(args.report.as_ref())?;
     let ledger =
         args.ledger.as_deref().map(|path| Ledger::create(path, backtest.start(), model.is_some()));
     let mut ledger = ledger.transpose()?;
@@ -51,13 +48,8 @@ pub fn run(args: Args, console: &Console) -> Result {
 
     // The model comes last: if anything before it fails, running again redoes the whole job.
     ledger.map(Ledger::commit).transpose()?;
-    if let Some((mut report, path)) = report.zip(args.report.as_deref()) {
-        let name = short_name(&args.file);
-        let page = page(&name, &portfolio, &summary, &backtest.at_other_fees());
-        report.write_all(page.html().as_bytes()).map_err(Error::io(path.display()))?;
-        report.commit()?;
-        console.note(format_args!("Wrote the report to {}.", path.display()));
-    }
+    let name = short_name(&args.file);
+    report.write(|| page(&name, &portfolio, &summary, &backtest.at_other_fees()), console)?;
     model.map(|path| store::save(&portfolio, path)).transpose()?;
     console.result(&summary, text(&summary))?;
     Ok(Outcome::of(summary.violations == 0))

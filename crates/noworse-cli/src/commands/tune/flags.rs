@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::console::Result;
+use crate::flags::finite;
 
 /// The flags that were left out take the engine's defaults, or the saved tuner's values.
 #[derive(Debug, Serialize, clap::Args)]
@@ -47,10 +48,6 @@ pub struct Flags {
     /// The same seed and losses give the same trials [default: 0]
     #[arg(long)]
     seed: Option<u64>,
-}
-
-fn finite(text: &str) -> std::result::Result<f64, &'static str> {
-    text.parse().ok().filter(|x: &f64| x.is_finite()).ok_or("it must be a finite number")
 }
 
 impl Flags {

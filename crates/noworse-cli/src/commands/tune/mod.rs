@@ -6,12 +6,12 @@ mod program;
 mod session;
 mod steps;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use noworse::tuner::Tuner;
-use noworse_io::store;
 
 use crate::console::{Console, Outcome, Result};
+use crate::job::{Report, short_name};
 
 /// Tune a command's parameters from its loss, never paying much more than the defaults would
 ///
@@ -49,18 +49,10 @@ pub fn run(args: Args, console: &Console) -> Result {
 }
 
 /// Prints the summary, and writes the report if one is wanted.
-fn conclude(tuner: &Tuner, name: &Path, report: Option<&Path>, console: &Console) -> Result {
+fn conclude(tuner: &Tuner, name: &Path, report: Option<&PathBuf>, console: &Console) -> Result {
     let summary = tuner.summary();
     console.result(&summary, &summary)?;
-    if let Some(path) = report {
-        let title = format!("Tuning {}", name.file_name().unwrap_or_default().display());
-        store::write(path, noworse_report::tuner::page(tuner, &title).html().as_bytes())?;
-    }
+    let title = format!("Tuning {}", short_name(name));
+    Report::new(report)?.write(|| noworse_report::tuner::page(tuner, &title), console)?;
     Ok(Outcome::of(summary.held()))
-}
-
-fn lock(state: &Path, console: &Console) -> Result<store::Lock> {
-    let waiting =
-        || console.note(format!("Waiting for another job to let go of {}", state.display()));
-    Ok(store::Lock::acquire(state, waiting)?)
 }

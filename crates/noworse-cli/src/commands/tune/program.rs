@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use noworse::tuner::{GuardKind, Params, Trial, Tuner, rounded};
+use noworse::tuner::{GuardKind, LARGEST_LOSS, Params, Trial, Tuner, rounded};
 
 use super::process::{self, Stop};
 use crate::console::Result;
@@ -117,7 +117,9 @@ impl Program {
             _ if line.is_empty() => Err("it printed nothing".into()),
             (Some(&[loss]), false) => Ok((loss, None)),
             (Some(&[loss]), true) if is_default => Ok((loss, None)),
-            (Some(&[loss, baseline]), true) if baseline.abs() <= 1e50 => Ok((loss, Some(baseline))),
+            (Some(&[loss, baseline]), true) if baseline.abs() <= LARGEST_LOSS => {
+                Ok((loss, Some(baseline)))
+            }
             (_, false) => Err(format!("its last line, {shown:?}, is not one number")),
             (_, true) => Err(format!("its last line, {shown:?}, is not a loss and the default's")),
         }

@@ -11,12 +11,12 @@ use noworse::tuner::{Told, Trial, Tuner, Value, rounded};
 use noworse_io::{Error, store};
 use serde_json::json;
 
+use super::conclude;
 use super::flags::Flags;
 use super::process::Stop;
 use super::program::{Measure, Program};
-use super::{conclude, lock};
 use crate::console::{Console, Result};
-use crate::job::check_outputs;
+use crate::job::{check_outputs, lock};
 
 /// How many failed or out-of-bounds rounds get a message of their own. The summary counts all.
 const MAX_WARNINGS: u32 = 10;
@@ -67,13 +67,13 @@ fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
 pub fn run(args: Args, console: &Console) -> Result {
     let (space, rounds) =
         args.space.as_deref().zip(args.rounds).ok_or("give SPACE and --rounds")?;
-    let (state, report) = (args.state.as_deref(), args.report.as_deref());
+    let (state, report) = (args.state.as_deref(), args.report.as_ref());
     check_outputs(&[space], &[&args.state, &args.report, &args.log].map(Option::as_ref))?;
     let _lock = state.map(|state| lock(state, console)).transpose()?;
     let tuner = args.flags.open(Some(space), state)?;
     let program = Program::new(args.command.clone(), args.measure, args.timeout, &tuner)?;
     // A report that cannot be written should be found out now, not after the last round.
-    report.filter(|path| !path.exists()).map(store::Output::create).transpose()?;
+    report.filter(|path| !path.exists()).map(|path| store::Output::create(path)).transpose()?;
     let log = args.log.as_deref().map(|path| {
         File::options().create(true).append(true).open(path).map_err(Error::io(path.display()))
     });

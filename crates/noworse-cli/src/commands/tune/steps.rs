@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use noworse::tuner::{Told, Tuner, rounded};
 use noworse_io::store;
 
+use super::conclude;
 use super::flags::Flags;
-use super::{conclude, lock};
 use crate::console::{Console, Outcome, Result};
-use crate::job::check_outputs;
+use crate::job::{check_outputs, lock};
 
 #[derive(Debug, clap::Args)]
 pub struct State {
@@ -71,7 +71,7 @@ pub fn run(step: Step, console: &Console) -> Result {
         }
         Step::Status { file: State { state }, report } => {
             check_outputs(&[&state], &[report.as_ref()])?;
-            conclude(&store::load(&state)?, &state, report.as_deref(), console)
+            conclude(&store::load(&state)?, &state, report.as_ref(), console)
         }
         Step::Freeze(file) => freeze(&file.state, true, console),
         Step::Unfreeze(file) => freeze(&file.state, false, console),

@@ -6,24 +6,22 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use noworse::portfolio::Options;
 use noworse::portfolio::paper::{self, Trial};
+use noworse_io::Error;
 use noworse_io::prices::{self, Layout};
 use noworse_io::sheet::{Reading, Sheet};
-use noworse_io::{Error, store};
 use noworse_report::portfolio::paper::{held, page, text};
 
 use crate::console::{Console, Outcome, Result};
-use crate::job::{check_outputs, short_name};
+use crate::job::{Report, check_outputs, short_name};
 
 /// Runs on the file `data`, or on each table of prices in that folder.
-pub fn run(data: &Path, report: Option<&Path>, console: &Console) -> Result {
-    let mut trials = Vec::new();
-    for path in markets(data)? {
-        check_outputs(&[&path], &[report.map(Path::to_owned).as_ref()])?;
-        trials.push((short_name(&path), trial(&path, console)?));
-    }
-    if let Some(path) = report {
-        store::write(path, page(&trials).html().as_bytes())?;
-    }
+pub fn run(data: &Path, report: Option<&PathBuf>, console: &Console) -> Result {
+    let paths = markets(data)?;
+    check_outputs(&paths.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &[report])?;
+    let report = Report::new(report)?;
+    let trials = paths.iter().map(|path| Ok((short_name(path), trial(path, console)?)));
+    let trials = trials.collect::<Result<Vec<_>>>()?;
+    report.write(|| page(&trials), console)?;
     let markets: IndexMap<_, _> = trials.iter().map(|(name, trial)| (name, trial)).collect();
     let json =
         serde_json::json!({"experiment": "portfolio", "floor": paper::FLOOR, "markets": markets});
