@@ -1,7 +1,7 @@
 //! Live calls on many rows at once.
 
 use noworse::{Example, Label, Learned, Model};
-use noworse_io::sheet::Sheet;
+use noworse_io::sheet::{Sheet, batch_rows};
 use noworse_io::{ModelFile, Settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -46,7 +46,8 @@ impl Rows<'_> {
 }
 
 impl Source<'_> {
-    pub fn sheet(self, settings: &Settings) -> Result<Sheet> {
+    pub fn sheet(mut self, settings: &Settings) -> Result<Sheet> {
+        self.table.step = self.matrix.map_or(usize::MAX, |matrix| batch_rows(matrix.width()));
         Ok(Sheet::from_arrow(Box::new(self.table), "the table", &settings.reading)?)
     }
 

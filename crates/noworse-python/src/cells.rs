@@ -2,9 +2,10 @@
 
 use noworse::Time;
 use noworse_io::sheet::Cell;
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyString, PyTuple};
 
 use crate::error::{Error, Result};
 
@@ -24,6 +25,32 @@ pub fn builtin<'a>(value: &'a Bound<'_, PyAny>) -> Option<Cell<'a>> {
     } else {
         value.is_none().then_some(Cell::Missing)
     }
+}
+
+/// Calls `each` with a dict's keys and values. A `str` with a `float` is only borrowed, which saves
+/// five calls into the interpreter; for such a pair, `each` must run no Python code.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn each_item<'py>(
+    dict: &Bound<'py, PyDict>,
+    mut each: impl FnMut(&Bound<'py, PyAny>, &Bound<'py, PyAny>) -> Result<()>,
+) -> Result<()> {
+    let (mut position, mut key, mut value) = (0, std::ptr::null_mut(), std::ptr::null_mut());
+    for _ in 0..dict.len() {
+        // SAFETY: the module runs under the GIL, so the dict keeps both alive until Python code
+        // runs, and then `_held` does. `PyDict_Next` checks the position against the dict's size.
+        let (key, value) = unsafe {
+            if ffi::PyDict_Next(dict.as_ptr(), &mut position, &mut key, &mut value) == 0 {
+                break;
+            }
+            (Borrowed::from_ptr(dict.py(), key), Borrowed::from_ptr(dict.py(), value))
+        };
+        let is_plain =
+            key.is_exact_instance_of::<PyString>() && value.is_exact_instance_of::<PyFloat>();
+        let _held = (!is_plain).then(|| (key.to_owned(), value.to_owned()));
+        each(&key, &value)?;
+    }
+    Ok(())
 }
 
 /// Calls `then` with the cell of any single value. `name` says whose it is in an error.

@@ -28,7 +28,7 @@ use pyo3::prelude::*;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[pymodule]
+#[pymodule(gil_used = true)]
 mod _core {
     use std::ffi::OsString;
 

@@ -51,6 +51,7 @@ pub struct Sparse<'a> {
 
 type Rows<'a> = Box<dyn Fn(Range<usize>, &mut Features) + Sync + 'a>;
 
+#[inline(never)]
 pub fn column_id(index: u32) -> u32 {
     Name::new("").child(itoa::Buffer::new().format(index).as_bytes()).id()
 }
@@ -101,10 +102,11 @@ impl<'a> Sparse<'a> {
     fn rows(self, dense: bool) -> Rows<'a> {
         let listed = self.width.min(self.values.len()).min(LISTED_COLUMNS);
         let ids: Vec<u32> = (0..listed as u32).map(column_id).collect();
-        let id = move |column: u32| {
-            ids.get(column as usize).copied().unwrap_or_else(|| column_id(column))
-        };
         Box::new(move |rows, features| {
+            let listed = ids.as_slice();
+            let id = |column: u32| {
+                listed.get(column as usize).copied().unwrap_or_else(|| column_id(column))
+            };
             *features = Features::with_zeros();
             let count = self.entries(rows.clone()).len();
             features.reserve(if dense { count } else { 0 }, if dense { 0 } else { count });
@@ -113,8 +115,13 @@ impl<'a> Sparse<'a> {
                 let entries = self.entries(row..row + 1);
                 let (columns, values) = (&self.columns[entries.clone()], &self.values[entries]);
                 // The ones at the end of a row, which are most often all of it, go in at once.
-                let valued =
-                    values.iter().rposition(|&value| dense || value != 1.0).map_or(0, |at| at + 1);
+                let all_ones =
+                    |values: &[f64]| values.iter().fold(true, |all, &x| all & (x == 1.0));
+                let valued = match dense {
+                    true => values.len(),
+                    false if all_ones(values) => 0,
+                    false => values.iter().rposition(|&value| value != 1.0).map_or(0, |at| at + 1),
+                };
                 for (&column, &value) in columns[..valued].iter().zip(values) {
                     push(features, id(column), value, dense);
                 }
@@ -148,6 +155,14 @@ fn dense_rows<'a, T: Copy + Into<f64> + Sync>(
 }
 
 impl<'a> Matrix<'a> {
+    /// About how many entries a row has.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Doubles(names, _) | Self::Singles(names, _) => names.len(),
+            Self::Sparse(sparse) => sparse.values.len() / sparse.starts.len().max(1),
+        }
+    }
+
     /// Gives a job the rows. The job's table holds no features, so a `file` that is there already
     /// must not look for any in it until [`describe`](Self::describe) is called.
     pub fn attach(self, mut file: Option<&mut ModelFile>) -> Rows<'a> {

@@ -186,17 +186,19 @@ impl RowReader {
 
     #[inline]
     fn encode(&mut self, features: &Bound<'_, PyDict>) -> Result<()> {
-        for (name, value) in features {
-            match (name.cast_exact::<PyString>(), self.dense) {
-                (Ok(name), _) => self.field(name.to_str()?, &value, 0)?,
+        cells::each_item(
+            features,
+            #[inline(always)]
+            |name, value| match (name.cast_exact::<PyString>(), self.dense) {
+                (Ok(name), _) => self.field(name.to_str()?, value, 0),
                 (_, Some(dense)) if name.is_instance_of::<PyInt>() => {
-                    let (id, value) = (name.extract()?, cells::number("features", &value)?);
+                    let (id, value) = (name.extract()?, cells::number("features", value)?);
                     matrix::push(&mut self.features, matrix::column_id(id), value, dense);
+                    Ok(())
                 }
-                _ => self.field(name.str()?.to_str()?, &value, 0)?,
-            }
-        }
-        Ok(())
+                _ => self.field(name.str()?.to_str()?, value, 0),
+            },
+        )
     }
 
     #[inline(always)]

@@ -37,6 +37,8 @@ pub struct Table {
     chunks: Vec<VecDeque<ArrayRef>>,
     /// The rows that are left, unless a stream decides that.
     rows: usize,
+    /// The most rows of a batch.
+    pub step: usize,
 }
 
 fn unreadable(error: ArrowError) -> Error {
@@ -169,7 +171,14 @@ impl Table {
             chunks.push(arrays);
         }
         let rows = if stream.is_some() { 0 } else { rows };
-        Ok(Self { schema: Schema::new(fields).into(), stream, kept, chunks, rows })
+        Ok(Self {
+            schema: Schema::new(fields).into(),
+            stream,
+            kept,
+            chunks,
+            rows,
+            step: usize::MAX,
+        })
     }
 
     fn batch(&mut self) -> std::result::Result<Option<RecordBatch>, ArrowError> {
@@ -181,7 +190,7 @@ impl Table {
                 chunks.push_back(batch.column(at).clone());
             }
         }
-        let mut rows = self.rows;
+        let mut rows = self.rows.min(self.step);
         for chunks in &mut self.chunks {
             while chunks.pop_front_if(|chunk| chunk.is_empty()).is_some() {}
             if chunks.is_empty() != (self.rows == 0) {

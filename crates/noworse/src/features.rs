@@ -28,15 +28,21 @@ impl Row<'_> {
 
     /// A hash of the features that ignores their order and missing values.
     pub fn fingerprint(&self) -> u64 {
-        let numbers = self.names.iter().zip(self.numbers).filter(|(_, x)| x.is_finite());
-        let numbers =
-            numbers.map(|(&name, x)| scramble(scramble(name.into()) ^ (x + 0.0).to_bits()));
-        let tokens = self.tokens.iter().enumerate().map(|(i, &token)| {
-            scramble(
-                u64::from(token) << 32 | u64::from(self.values.get(i).unwrap_or(&1.0).to_bits()),
-            )
-        });
-        numbers.chain(tokens).fold(0, u64::wrapping_add)
+        crate::vectorised!(fearless_simd::Level::new(), _simd => self.sum_of_hashes())
+    }
+
+    #[inline(always)]
+    fn sum_of_hashes(&self) -> u64 {
+        let mut sum = 0u64;
+        for (&name, x) in self.names.iter().zip(self.numbers) {
+            let hash = scramble(scramble(name.into()) ^ (x + 0.0).to_bits());
+            sum = sum.wrapping_add(if x.is_finite() { hash } else { 0 });
+        }
+        for (i, &token) in self.tokens.iter().enumerate() {
+            let value = self.values.get(i).unwrap_or(&1.0);
+            sum = sum.wrapping_add(scramble(u64::from(token) << 32 | u64::from(value.to_bits())));
+        }
+        sum
     }
 }
 

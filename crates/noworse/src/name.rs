@@ -1,5 +1,7 @@
 //! The hashes that name features. Saved models depend on them, so they must never change.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, u8x64};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Masks that keep the low 0 to 16 bytes.
@@ -13,6 +15,9 @@ static LOW_BYTES: [u128; 17] = {
     masks
 };
 
+/// A block of spaces, so that a text's last word ends within a whole block.
+const PADDING: &str = "                                                                ";
+
 /// The hash of a column's or a namespace's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name(u64);
@@ -22,27 +27,29 @@ impl Name {
     pub const ROOT: Self = Self(0);
 
     /// Hashes a name.
-    #[inline]
+    #[inline(always)]
     pub fn new(name: impl AsRef<[u8]>) -> Self {
         Self::ROOT.child(name.as_ref())
     }
 
     /// The name of a value within this column, or of a feature within this namespace.
-    #[inline]
+    #[inline(always)]
     pub fn child(self, value: &[u8]) -> Self {
         if value.len() > 16 {
             return Self(xxh3_64_with_seed(value, self.0));
         }
         // Two loads that overlap. A copy into a zeroed word would stall the load that follows it.
-        let join = |low: u64, high: u64, width: usize| {
-            u128::from(low) | u128::from(high) << (8 * (value.len() - width))
-        };
         self.short_child(if let Some((low, high)) = value.first_chunk().zip(value.last_chunk()) {
-            join(u64::from_le_bytes(*low), u64::from_le_bytes(*high), 8)
+            let [low, high] = [low, high].map(|half| u128::from(u64::from_le_bytes(*half)));
+            low | high << (8 * (value.len() - 8))
         } else if let Some((low, high)) = value.first_chunk().zip(value.last_chunk()) {
-            join(u32::from_le_bytes(*low).into(), u32::from_le_bytes(*high).into(), 4)
+            let [low, high] = [low, high].map(|half| u64::from(u32::from_le_bytes(*half)));
+            (low | high << (8 * (value.len() - 4))).into()
+        } else if let Some(last) = value.len().checked_sub(1) {
+            let byte = |at: usize| u32::from(value[at]) << (8 * at);
+            (byte(0) | byte(last / 2) | byte(last)).into()
         } else {
-            value.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte))
+            0
         })
     }
 
@@ -54,8 +61,13 @@ impl Name {
             Some(word) if length <= 16 => {
                 self.short_child(u128::from_le_bytes(*word) & LOW_BYTES[length])
             }
-            _ => self.child(&text[..length]),
+            _ => self.child_apart(&text[..length]),
         }
+    }
+
+    #[inline(never)]
+    fn child_apart(self, value: &[u8]) -> Self {
+        self.child(value)
     }
 
     /// [`child`](Self::child) of up to 16 bytes, little-endian and padded with zeros.
@@ -83,12 +95,32 @@ impl Name {
 
     /// Calls `each` with every word of `text` in lower case, and its name within this column.
     pub fn words(self, text: &str, mut each: impl FnMut(&str, Self)) {
-        let lower = text.to_lowercase();
-        for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
-            let start = word.as_ptr().addr() - lower.as_ptr().addr();
-            each(word, self.child_prefix(&lower.as_bytes()[start..], word.len()));
+        let mut lower = text.to_lowercase();
+        if !lower.is_ascii() {
+            lower = lower.replace(|c: char| !c.is_alphanumeric(), " ");
         }
+        lower.push_str(PADDING);
+        crate::vectorised!(Level::new(), simd => {
+            let (mut start, mut inside) = (0, false);
+            for (index, block) in lower.as_bytes().as_chunks::<64>().0.iter().enumerate() {
+                let letters = letters(u8x64::load_array_ref(simd, block));
+                let mut edges = letters ^ (letters << 1 | u64::from(inside));
+                while edges != 0 {
+                    let at = 64 * index + edges.trailing_zeros() as usize;
+                    if inside {
+                        each(&lower[start..at], self.child_prefix(&lower.as_bytes()[start..], at - start));
+                    }
+                    (start, inside, edges) = (at, !inside, edges & (edges - 1));
+                }
+            }
+        })
     }
+}
+
+/// A bit for each byte of a word, in text that is in lower case and has only ASCII between words.
+#[inline(always)]
+fn letters<S: Simd>(bytes: u8x64<S>) -> u64 {
+    ((bytes - b'a').simd_lt(26) | (bytes - b'0').simd_lt(10) | bytes.simd_gt(127)).to_bitmask()
 }
 
 /// The finaliser of SplitMix64.
@@ -102,6 +134,21 @@ pub(crate) fn scramble(mut x: u64) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_are_runs_of_letters_and_digits_in_lower_case() {
+        for lead in 0..70 {
+            let text = format!(
+                "{}Größe—42cm,\u{a0}ΟΔΟΣ_a[b]{{c}}/d: 東京 {}",
+                "-".repeat(lead),
+                "x".repeat(70)
+            );
+            let mut words = Vec::new();
+            Name::ROOT.words(&text, |word, name| words.push((word.to_owned(), name)));
+            let expected = ["größe", "42cm", "οδος", "a", "b", "c", "d", "東京", &"x".repeat(70)];
+            assert_eq!(words, expected.map(|word| (word.to_owned(), Name::new(word))));
+        }
+    }
 
     #[test]
     fn a_prefix_hashes_as_the_same_bytes_alone() {

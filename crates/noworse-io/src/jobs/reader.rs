@@ -46,7 +46,7 @@ pub(super) fn read(
             let encoder = TableEncoder::new(&sheet, file, purpose)?;
             let shown = encoder.times.iter().flatten().find_map(|(_, style)| style.order);
             file.schema.date_order = shown.or(file.schema.date_order);
-            let (heading, bursty) = (sheet.heading.clone(), sheet.heading.place.by_rows);
+            let (heading, bursty) = (sheet.heading.clone(), sheet.rest.is_bursty());
             let next = || {
                 let piece: Option<std::result::Result<Page, Chunk>> = match sheet.sample.pop_front()
                 {

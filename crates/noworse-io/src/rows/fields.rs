@@ -58,6 +58,7 @@ pub struct FieldEncoder {
     /// The open row's feature in each categorical column, or 0.
     pub(super) categories: Vec<u32>,
     rows: u64,
+    is_named_row: bool,
     pub(super) naming: bool,
     names: Vec<(u32, String)>,
 }
@@ -77,6 +78,7 @@ impl FieldEncoder {
             style: TimeStyle::ordered(schema.date_order),
             categories: Vec::new(),
             rows: 0,
+            is_named_row: true,
             naming: true,
             names: Vec::new(),
         };
@@ -133,40 +135,69 @@ impl FieldEncoder {
         self.fields.len() - 1
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&mut self, text: &str) -> Option<usize> {
         let index = match self.fields.get(self.next) {
             None if self.fields.is_empty() => return None,
             Some(field) if field.text == text => self.next,
-            _ => {
-                let lower = || {
-                    text.chars()
-                        .any(char::is_uppercase)
-                        .then(|| self.indices.get(&text.to_lowercase()))
-                        .flatten()
-                };
-                *self.indices.get(text).or_else(lower)?
-            }
+            _ => self.search(text)?,
         };
         self.next = index + 1;
         Some(index)
     }
 
-    #[inline]
+    fn search(&self, text: &str) -> Option<usize> {
+        let lower = || {
+            text.chars()
+                .any(char::is_uppercase)
+                .then(|| self.indices.get(&text.to_lowercase()))
+                .flatten()
+        };
+        self.indices.get(text).or_else(lower).copied()
+    }
+
+    #[inline(always)]
     fn is_naming(&self) -> bool {
-        self.naming && (self.rows < NAMED_ROWS || self.rows.is_multiple_of(NAMING_STRIDE))
+        self.naming && self.is_named_row
     }
 
     /// Adds one field to the open row of `features`, or says what is wrong with it. After an
     /// error, call [`finish`](Self::finish) and drop the row.
-    #[inline]
+    #[inline(always)]
     pub fn field(
         &mut self,
         text: &str,
         cell: Cell<'_>,
         features: &mut Features,
     ) -> Result<(), String> {
-        let field = self.find(text).map(|index| &self.fields[index]);
+        let index = self.find(text);
+        // The two commonest cases are taken here, in the caller's loop.
+        match (index.map(|index| &self.fields[index]), cell) {
+            _ if self.is_naming() => {}
+            (None, Cell::Number(number)) => {
+                features.push_number(Name::new(text).id(), number);
+                return Ok(());
+            }
+            (
+                Some(Field { name, usage: Use::Feature(Kind::Numeric), operand: None, .. }),
+                Cell::Number(number),
+            ) => {
+                features.push_number(name.id(), number);
+                return Ok(());
+            }
+            _ => {}
+        }
+        self.any_field(index, text, cell, features)
+    }
+
+    fn any_field(
+        &mut self,
+        index: Option<usize>,
+        text: &str,
+        cell: Cell<'_>,
+        features: &mut Features,
+    ) -> Result<(), String> {
+        let field = index.map(|index| &self.fields[index]);
         let (name, usage) = field.map_or_else(
             || (Name::new(text), Use::Feature(Kind::Either)),
             |field| (field.name, field.usage),
@@ -238,6 +269,7 @@ impl FieldEncoder {
             }
         }
         (self.next, self.rows) = (0, self.rows + 1);
+        self.is_named_row = self.rows < NAMED_ROWS || self.rows.is_multiple_of(NAMING_STRIDE);
         time
     }
 

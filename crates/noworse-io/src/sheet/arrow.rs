@@ -17,7 +17,7 @@ use super::{Cell, Text};
 const BATCH_CELLS: usize = 1 << 15;
 
 /// How many rows to take at a time from a table this wide.
-pub(super) fn batch_rows(columns: usize) -> usize {
+pub fn batch_rows(columns: usize) -> usize {
     (BATCH_CELLS / columns.max(1)).clamp(128, 8192)
 }
 

@@ -181,7 +181,9 @@ impl<'a> Cell<'a> {
     /// As [`text`](Self::text), with bytes that are not UTF-8 replaced.
     pub fn lossy(self) -> Cow<'a, str> {
         match self {
-            Self::Text(text) => String::from_utf8_lossy(text.bytes()),
+            Self::Text(text) => {
+                self.text().unwrap_or_else(|| String::from_utf8_lossy(text.bytes()))
+            }
             _ => self.text().unwrap_or_default(),
         }
     }

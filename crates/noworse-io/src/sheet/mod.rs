@@ -38,6 +38,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::{Format, Input};
 use crate::text::{Chunks, Progress};
 use crate::{Place, Result};
+pub use arrow::batch_rows;
 pub(crate) use cell::without_zero_fraction;
 pub use cell::{Cell, Text};
 pub(crate) use dictionary::{Coded, Latest};

@@ -87,6 +87,11 @@ impl Pages {
         fields.map(|field| (field.name().trim().to_owned(), stored(field))).collect()
     }
 
+    /// Whether reading takes long now and then, as at the start of a Parquet row group.
+    pub fn is_bursty(&self) -> bool {
+        matches!(self, Self::Arrow(Batches { progress: Some(_), .. }))
+    }
+
     pub fn separator(&self) -> Option<u8> {
         if let Self::Delimited(_, separator) = self { Some(*separator) } else { None }
     }

@@ -108,8 +108,10 @@ impl Adagrad {
                 let is_used = is_below(simd, 0, rest.len());
                 last.x.set(is_used.select(V::splat(simd, 1.0), V::splat(simd, 0.0)));
             }
-            for (picked, values) in picked.iter_mut().zip(values.chunks(8)) {
-                picked.x = Block(padded(values));
+            let (whole, rest) = values.as_chunks::<8>();
+            picked.iter_mut().zip(whole).for_each(|(picked, values)| picked.x = Block(*values));
+            if !rest.is_empty() {
+                picked[whole.len()].x = Block(padded(rest));
             }
         }
         inputs.picked = picked;

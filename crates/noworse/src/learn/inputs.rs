@@ -128,8 +128,7 @@ impl Encoded {
         self.values.extend(self.gathered.strays.iter().map(|&i| row.numbers[i] as f32));
         self.values.resize(self.width, 1.0);
         for places in self.places.chunks_exact(self.width.max(1)) {
-            let pairs = places.iter().zip(&self.values);
-            self.scaled.extend(pairs.map(|(&place, &value)| table.scaled(place, value)));
+            table.scale(places, &self.values, &mut self.scaled);
         }
     }
 

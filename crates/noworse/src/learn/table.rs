@@ -106,35 +106,37 @@ impl<E: Pod> Table<E> {
     pub fn prefetch(&self, ids: &[u32]) {
         if self.index.is_empty() {
             prefetch_each(&self.entries, ids);
+            prefetch_each(&self.peaks, ids);
         } else if self.index.len() > CACHED_INDEX {
             prefetch_each(&self.index, ids);
         }
     }
 
-    /// Whether values must go through [`scaled`](Self::scaled).
+    /// Whether values must go through [`scale`](Self::scale).
     #[inline(always)]
     pub fn is_scaled(&self) -> bool {
         !self.peaks.is_empty()
     }
 
-    /// A value as a share of the largest at its place.
+    /// Adds each value to `shares`, as a share of the largest at its place.
     #[inline(always)]
-    pub fn scaled(&self, place: u32, value: f32) -> f32 {
-        let peak = self.peaks.get(place as usize).copied().unwrap_or(1.0);
-        let share = value / peak.max(value.abs());
-        if share.abs() > 1e-6 { share } else { 0.0 }
+    pub fn scale(&self, places: &[u32], values: &[f32], shares: &mut Vec<f32>) {
+        let start = shares.len();
+        shares.extend(places.iter().map(|&place| self.peaks.get(place as usize).unwrap_or(&1.0)));
+        for (peak, value) in shares[start..].iter_mut().zip(values) {
+            let share = value / if value.abs() > *peak { value.abs() } else { *peak };
+            *peak = if share.abs() > 1e-6 { share } else { 0.0 };
+        }
     }
 
     /// Notes values. A peak rises by steps and sinks if values are far below it, so that one
     /// huge value does not silence its feature.
-    #[inline(always)]
     pub fn note(&mut self, places: &[u32], values: &[f32]) {
         if self.peaks.is_empty() {
             self.peaks.resize(self.entries.len(), 0.0);
         }
-        for (i, &place) in places.iter().enumerate() {
-            let size = values.get(i).map_or(1.0, |value| value.abs());
-            let peak = &mut self.peaks[place as usize];
+        for (&place, value) in places.iter().zip(values) {
+            let (size, peak) = (value.abs(), &mut self.peaks[place as usize]);
             if size > *peak && size.is_finite() {
                 *peak = if *peak > 0.0 { size.min(8.0 * *peak) } else { size };
             } else if size > 0.0 && size * 1e3 < *peak {
@@ -187,7 +189,7 @@ impl<E: Pod> Table<E> {
     }
 }
 
-/// The length of `items` is a power of two.
+/// The length of `items` is a power of two, or 0.
 #[inline(always)]
 fn prefetch_each<T>(items: &[T], ids: &[u32]) {
     if let Some(mask) = items.len().checked_sub(1) {
