@@ -15,8 +15,9 @@ use crate::{Error, Result};
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     /// A header and rows, with commas, semicolons, tabs or bars between the cells.
-    #[serde(alias = "tsv")]
     Csv,
+    /// A header and rows, with tabs between the cells.
+    Tsv,
     /// One JSON object a line.
     Jsonl,
     /// Vowpal Wabbit's text format.
@@ -70,7 +71,9 @@ impl Input {
                 .or_else(|| by_name(path))
                 .unwrap_or_else(|| by_content(chunks.head()))
             {
-                Format::Csv => Sheet::delimited(chunks, place, reading, wanted)?.into(),
+                Format::Csv | Format::Tsv => {
+                    Sheet::delimited(chunks, place, reading, wanted)?.into()
+                }
                 Format::Jsonl => Sheet::json(chunks, place, reading)?.into(),
                 format => Self::Sparse(Box::new(Lines::new(chunks, place, format)?)),
             },

@@ -33,4 +33,3 @@ pub use rows::{Attached, FieldEncoder, LabelReader, push_part};
 pub use schema::{Column, Kind, Roles, Schema, split_names};
 pub use settings::Settings;
 pub use sparse::{DENSE_LIMIT, read_libsvm};
-pub use text::MAX_LINE;

@@ -22,10 +22,14 @@ pub(super) struct Header {
     pub lines: u64,
 }
 
-/// The best header that any separator gives. `wanted` are names that it should have.
-pub(super) fn find(head: &[u8], wanted: &[&str]) -> Option<Header> {
+/// The best header that the `stated` separator gives, or else any.
+/// `wanted` are names that it should have.
+pub(super) fn find(head: &[u8], wanted: &[&str], stated: Option<u8>) -> Option<Header> {
     let end =
         memchr::memchr_iter(b'\n', head).nth(8 * TITLE_ROWS).map_or(head.len(), |end| end + 1);
+    if let Some(separator) = stated {
+        return with_separator(&head[..end], separator, wanted).map(|(_, header)| header);
+    }
     let candidates = SEPARATORS
         .iter()
         .rev()
@@ -87,8 +91,17 @@ fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score,
 #[cfg(test)]
 mod tests {
     #[test]
+    fn a_stated_tsv_is_split_at_tabs_alone() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "a;b;c\ty\n1;2;3\t4\n").unwrap();
+        let reading = serde_json::from_str(r#"{"format": "tsv"}"#).unwrap();
+        let sheet = crate::sheet::Sheet::open(file.path(), &reading, &["a"]).unwrap();
+        assert_eq!(sheet.columns(), ["a;b;c", "y"]);
+    }
+
+    #[test]
     fn semicolons_win_over_decimal_commas_in_every_cell() {
         let text = format!("Prices, daily\nDate;A;B\n{}", "2021-09-29;141,38;100,35\n".repeat(30));
-        assert_eq!(super::find(text.as_bytes(), &[]).unwrap().names, ["Date", "A", "B"]);
+        assert_eq!(super::find(text.as_bytes(), &[], None).unwrap().names, ["Date", "A", "B"]);
     }
 }

@@ -122,7 +122,8 @@ impl Sheet {
         reading: &Reading,
         wanted: &[&str],
     ) -> Result<Self> {
-        let header = header::find(chunks.head(), wanted)
+        let tab = (reading.format == Some(Format::Tsv)).then_some(b'\t');
+        let header = header::find(chunks.head(), wanted, tab)
             .ok_or_else(|| place.clone().error("this file is empty: it needs a header"))?;
         chunks.skip(header.lines);
         chunks.quoting = Some(header.separator);

@@ -9,7 +9,7 @@ use super::source::Stream;
 use crate::{Error, Place, Result};
 
 /// The longest line, or record with quoted line breaks, in bytes.
-pub const MAX_LINE: usize = 16 << 20;
+const MAX_LINE: usize = 16 << 20;
 
 /// A chunk and its parsed rows fit in a core's cache.
 const CHUNK: usize = 128 << 10;

@@ -6,7 +6,6 @@ mod decimals;
 mod scan;
 mod source;
 
-pub use chunks::MAX_LINE;
 pub(crate) use chunks::{Chunks, TextChunk};
 pub(crate) use decimal::{leading_digits, leading_number};
 pub(crate) use decimals::Decimals;
