@@ -81,11 +81,17 @@ impl Tally {
     }
 
     pub fn merge(&mut self, other: &Self) {
+        let mut gap = 0.0;
         if self.rounds > 0.0 && other.rounds > 0.0 {
             let pairs = self.rounds * other.rounds / (self.rounds + other.rounds);
-            self.spread = libm::hypot(self.spread, (other.mean() - self.mean()) * pairs.sqrt());
+            gap = (other.mean() - self.mean()) * pairs.sqrt();
         }
-        self.spread = libm::hypot(self.spread, other.spread);
+        let squares = self.spread * self.spread + gap * gap + other.spread * other.spread;
+        self.spread = if squares.is_normal() {
+            squares.sqrt()
+        } else {
+            libm::hypot(libm::hypot(self.spread, gap), other.spread)
+        };
         self.rounds += other.rounds;
         self.loss += other.loss;
         self.baseline_loss += other.baseline_loss;

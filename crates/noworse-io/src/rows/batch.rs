@@ -160,7 +160,7 @@ impl Examples for Batch {
         self.lines.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, index: usize) -> Example<'_> {
         let time = |times: &[Option<Time>]| times.get(index).copied().flatten();
         let (issued, event) = (time(&self.issue_times), time(&self.times));
@@ -182,7 +182,7 @@ impl Examples for Batch {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn row(&self, index: usize) -> Row<'_> {
         self.features.ended(index)
     }

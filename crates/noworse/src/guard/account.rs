@@ -73,7 +73,7 @@ impl Account {
 
     /// Fills in the stake's prediction, share and risk, and gives the whole proposal's risk.
     #[inline(always)]
-    pub fn quote(&self, terms: &Terms, stake: &mut Stake) -> f64 {
+    pub fn quote(&self, terms: Terms, stake: &mut Stake) -> f64 {
         let (free, pending) = (self.budget.free(), self.budget.reservations());
         terms.play(stake, |ask| self.sharing.part(free, pending, ask))
     }
@@ -88,7 +88,7 @@ impl Account {
     }
 
     #[inline(always)]
-    pub fn settle(&mut self, terms: &Terms, stake: &Stake, y: f64) -> Losses {
+    pub fn settle(&mut self, terms: Terms, stake: &Stake, y: f64) -> Losses {
         let ([baseline, proposal, prediction], weight) = (stake.points(terms.loss), &stake.weight);
         let of_baseline = terms.loss.value(baseline, y);
         let played =

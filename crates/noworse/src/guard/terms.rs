@@ -57,7 +57,7 @@ impl Terms {
 
     /// Brings a proposal into the label range. A faulty one becomes the baseline, and gives `true`.
     #[inline(always)]
-    pub(crate) fn repair(&self, proposal: &mut Point, baseline: &[f64]) -> bool {
+    pub(crate) fn repair(self, proposal: &mut Point, baseline: &[f64]) -> bool {
         let is_sound = match (&mut *proposal, self.loss) {
             (_, Loss::Softmax(_)) => self.loss.admit("proposal", proposal).is_ok(),
             (Point::One(z), _) if self.loss.domain().contains(*z) => {
@@ -76,7 +76,7 @@ impl Terms {
     /// allows, and gives the whole proposal's risk. `budget_for` is given that risk, and answers
     /// with what this round may put at risk.
     #[inline(always)]
-    pub(crate) fn play(&self, stake: &mut Stake, budget_for: impl Fn(f64) -> f64) -> f64 {
+    pub(crate) fn play(self, stake: &mut Stake, budget_for: impl Fn(f64) -> f64) -> f64 {
         let (baseline, proposal) =
             (stake.baseline.under(self.loss), stake.proposal.under(self.loss));
         let bound = self.quick_bound(proposal, baseline).map(|bound| weigh(bound, stake.weight));
@@ -128,7 +128,7 @@ impl Terms {
 
     /// The weighted cost of `p` under the worst label, or 0 if even that is a gain.
     #[inline(always)]
-    pub(crate) fn risk(&self, p: &[f64], b: &[f64], weight: f64) -> f64 {
+    pub(crate) fn risk(self, p: &[f64], b: &[f64], weight: f64) -> f64 {
         if p == b {
             return 0.0;
         }
@@ -145,7 +145,7 @@ impl Terms {
     }
 
     #[inline(always)]
-    fn quick_bound(&self, p: &[f64], b: &[f64]) -> Option<f64> {
+    fn quick_bound(self, p: &[f64], b: &[f64]) -> Option<f64> {
         let bound = with_scalar!(
             self.loss,
             loss => loss.quick_bound(p[0], b[0])? + loss.noise(p[0], b[0], b[0]),
@@ -166,14 +166,7 @@ impl Terms {
 
     /// What a settled round takes from the spendable budget, given its two unweighted losses.
     #[inline(always)]
-    pub(crate) fn cost(
-        &self,
-        p: &[f64],
-        b: &[f64],
-        y: f64,
-        losses: (f64, f64),
-        weight: f64,
-    ) -> f64 {
+    pub(crate) fn cost(self, p: &[f64], b: &[f64], y: f64, losses: (f64, f64), weight: f64) -> f64 {
         let noise =
             with_scalar!(self.loss, loss => loss.noise(p[0], b[0], y), softmax => softmax::NOISE);
         if p == b || weight == 0.0 {

@@ -56,7 +56,7 @@ impl Dense {
 }
 
 impl Adagrad {
-    pub fn new(setup: &Setup, columns: usize) -> Self {
+    pub fn new(setup: Setup, columns: usize) -> Self {
         let mut head = Dense::default();
         head.margin.grow(1);
         let mut adagrad = Self {
@@ -69,7 +69,7 @@ impl Adagrad {
         adagrad
     }
 
-    pub fn is_sound(&self, setup: &Setup, columns: usize) -> bool {
+    pub fn is_sound(&self, setup: Setup, columns: usize) -> bool {
         let blocks = 1 + columns.div_ceil(8);
         let fits = |head: &Dense| {
             head.weights.len() == blocks
@@ -119,7 +119,7 @@ impl Adagrad {
     }
 
     #[inline(always)]
-    pub fn forward<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, round: &mut Round<'_>) {
+    pub fn forward<S: Simd>(&self, simd: S, setup: Setup, row: &Row<'_>, round: &mut Round<'_>) {
         let (outputs, inputs) = (setup.loss.outputs(), &mut *round.inputs);
         inputs.locate(row, &self.table, outputs);
         let blocks = self.pick(simd, outputs, inputs);
@@ -142,7 +142,7 @@ impl Adagrad {
     pub fn backward<S: Simd>(
         &mut self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         (row, unit): (&Row<'_>, f32),
         round: &mut Round<'_>,
     ) {

@@ -42,7 +42,7 @@ pub(super) struct Auto {
 }
 
 impl Auto {
-    pub fn new(setup: &Setup, columns: usize) -> Self {
+    pub fn new(setup: Setup, columns: usize) -> Self {
         let mut head = Head::new(setup.own_inputs());
         head.filters[0] = Some(Filter::default());
         let mut auto = Self {
@@ -58,7 +58,7 @@ impl Auto {
         auto
     }
 
-    pub fn is_sound(&self, setup: &Setup, columns: usize) -> bool {
+    pub fn is_sound(&self, setup: Setup, columns: usize) -> bool {
         self.heads.len() == setup.loss.outputs()
             && self
                 .heads
@@ -68,7 +68,7 @@ impl Auto {
             && self.seasons.as_ref().is_none_or(Seasons::is_sound)
     }
 
-    pub fn grow(&mut self, setup: &Setup, columns: usize) {
+    pub fn grow(&mut self, setup: Setup, columns: usize) {
         let inputs = setup.own_inputs() + columns;
         let too_large =
             self.heads.len() * inputs.min(8 * super::kalman::MAX_BLOCKS).pow(2) > FILTER_CELLS;
@@ -82,7 +82,7 @@ impl Auto {
 
     /// Fills in the inputs that come from earlier labels.
     #[inline(always)]
-    pub fn recall<S: Simd>(&self, simd: S, setup: &Setup, issued: &mut Issued<'_>) {
+    pub fn recall<S: Simd>(&self, simd: S, setup: Setup, issued: &mut Issued<'_>) {
         issued.stamp.unknown = issued.stamp.round.saturating_sub(self.known);
         if setup.linear {
             return issued.own.fill(f64::NAN);
@@ -100,7 +100,7 @@ impl Auto {
     pub fn forward<S: Simd>(
         &self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         (columns, row): (&Columns, &Row<'_>),
         round: &mut Round<'_>,
     ) {
@@ -126,7 +126,7 @@ impl Auto {
     pub fn backward<S: Simd>(
         &mut self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         (row, feedback): (&Row<'_>, Feedback<'_>),
         (scale, mixer): (&ErrorScale, &Mixer),
         round: &mut Round<'_>,
@@ -178,7 +178,7 @@ impl Auto {
     fn remember<S: Simd>(
         &mut self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         feedback: Feedback<'_>,
         unit: f32,
         issued: &Issued<'_>,

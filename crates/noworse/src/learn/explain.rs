@@ -50,7 +50,7 @@ impl Setup {
 
 impl Learner {
     /// Each candidate's weight in the mix.
-    pub fn weights(&self, setup: &Setup) -> Vec<f64> {
+    pub fn weights(&self, setup: Setup) -> Vec<f64> {
         let mut weights: Vec<f64> =
             flat(&self.mixer.weights).iter().map(|&weight| weight.into()).collect();
         if weights.iter().all(|&weight| weight == 0.0) {
@@ -62,7 +62,7 @@ impl Learner {
     /// Calls `each` with the name, output and effect of the own inputs and the `named` features.
     pub fn effects<'a>(
         &self,
-        setup: &Setup,
+        setup: Setup,
         named: impl Iterator<Item = (u32, &'a str)>,
         mut each: impl FnMut(&'a str, usize, f64),
     ) {

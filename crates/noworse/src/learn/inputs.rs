@@ -45,7 +45,7 @@ pub(super) fn salt(output: usize) -> u32 {
 impl Encoded {
     /// Standardises the row's columns, and lists those that have no slot.
     #[inline(always)]
-    pub fn encode<S: Simd>(&mut self, simd: S, setup: &Setup, columns: &Columns, row: &Row<'_>) {
+    pub fn encode<S: Simd>(&mut self, simd: S, setup: Setup, columns: &Columns, row: &Row<'_>) {
         columns.gather(row, &mut self.gathered);
         let (own, raw) = (setup.own_inputs().max(OWN) / 8, self.gathered.raw(row));
         self.x.resize(own + raw.len().div_ceil(8), Block::default());
@@ -144,12 +144,7 @@ impl Encoded {
 
     /// Gives every sparse input an entry and notes the values' sizes. Says whether places changed.
     #[inline(always)]
-    pub fn settle_in<E: Pod>(
-        &mut self,
-        row: &Row<'_>,
-        table: &mut Table<E>,
-        setup: &Setup,
-    ) -> bool {
+    pub fn settle_in<E: Pod>(&mut self, row: &Row<'_>, table: &mut Table<E>, setup: Setup) -> bool {
         let is_new = !self.all_known;
         if is_new {
             self.enter(row, table, setup.loss.outputs(), setup.table_bits);

@@ -21,7 +21,7 @@ impl Lesson {
 
     /// Keeps the row, and the proposal that `work` holds.
     #[inline(always)]
-    pub fn keep(&mut self, setup: &Setup, row: &Row<'_>, work: &mut Work) {
+    pub fn keep(&mut self, setup: Setup, row: &Row<'_>, work: &mut Work) {
         let issued = work.round(setup).issued;
         let values = u64::from(row.absent_is_zero) | (row.values.len() as u64) << 1;
         let header: [u64; HEADER] = [
@@ -54,7 +54,7 @@ impl Lesson {
 
     /// Puts the proposal back into `work` and gives the row, or `None` if nothing is kept.
     #[inline(always)]
-    pub fn recall(&self, setup: &Setup, work: &mut Work) -> Option<Row<'_>> {
+    pub fn recall(&self, setup: Setup, work: &mut Work) -> Option<Row<'_>> {
         let (&[round, unknown, unit, numbers, tokens, values], mut rest) =
             self.0.split_first_chunk::<HEADER>()?;
         let issued = work.round(setup).issued;

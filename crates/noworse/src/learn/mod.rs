@@ -75,7 +75,7 @@ pub(crate) struct Learner {
 }
 
 impl Body {
-    fn new(setup: &Setup, columns: usize) -> Self {
+    fn new(setup: Setup, columns: usize) -> Self {
         match setup.kind {
             LearnerKind::Auto => Self::Auto(Auto::new(setup, columns)),
             LearnerKind::Adagrad => Self::Adagrad(Adagrad::new(setup, columns)),
@@ -85,7 +85,7 @@ impl Body {
 }
 
 impl Learner {
-    pub fn new(setup: &Setup) -> Self {
+    pub fn new(setup: Setup) -> Self {
         Self {
             body: Body::new(setup, 0),
             mixer: Mixer::new(setup.blocks()),
@@ -100,7 +100,7 @@ impl Learner {
     }
 
     /// Whether loaded state has the shape that `setup` implies.
-    pub fn is_sound(&self, setup: &Setup) -> bool {
+    pub fn is_sound(&self, setup: Setup) -> bool {
         let columns = self.columns.names.len();
         let body = match (&self.body, setup.kind) {
             (Body::Auto(auto), LearnerKind::Auto) => auto.is_sound(setup, columns),
@@ -117,7 +117,7 @@ impl Learner {
     pub fn propose<S: Simd>(
         &self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         row: &Row<'_>,
         (baseline, challengers): (&[f64], &[f64]),
         proposal: &mut [f64],
@@ -152,7 +152,7 @@ impl Learner {
     pub fn learn<S: Simd>(
         &mut self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         (row, feedback): (&Row<'_>, Feedback<'_>),
         fresh: bool,
         work: &mut Work,
@@ -170,7 +170,7 @@ impl Learner {
                 (feedback.weight - self.mean_weight) / self.labels.clamp(1, 4096) as f64;
         }
         if is_renewed {
-            self.renew(*setup, row, work);
+            self.renew(setup, row, work);
         } else if !fresh && self.scale.unit > 0.0 {
             self.forward(simd, setup, row, round);
         }
@@ -186,9 +186,9 @@ impl Learner {
     /// Forgets what was learned in another unit, and asks the new candidates about `row`.
     #[cold]
     fn renew(&mut self, setup: Setup, row: &Row<'_>, work: &mut Work) {
-        self.body = Body::new(&setup, self.columns.names.len());
+        self.body = Body::new(setup, self.columns.names.len());
         self.mixer = Mixer::new(setup.blocks());
-        crate::vectorised!(work.level, simd => self.forward(simd, &setup, row, &mut work.round(&setup)));
+        crate::vectorised!(work.level, simd => self.forward(simd, setup, row, &mut work.round(setup)));
     }
 
     /// Starts to fetch what a coming row will need.
@@ -206,7 +206,7 @@ impl Learner {
     fn blend<S: Simd>(
         &self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         row: &Row<'_>,
         baseline: &[f64],
         round: &mut Round<'_>,
@@ -227,7 +227,15 @@ impl Learner {
         moves::add(simd, setup.loss, baseline, round.corrections, round.issued.candidates);
         for output in 0..baseline.len() {
             let issued = &mut round.issued.candidates[output * blocks..][..blocks];
-            let mix = V::splat(simd, dot(simd, issued, &self.mixer.weights[..blocks]));
+            let weights = &self.mixer.weights[..blocks];
+            // The baseline's move is 0, so one other candidate needs no sum.
+            let is_alone = lane == 1 && setup.challengers == 0;
+            let mix = if is_alone {
+                issued[0].0[0] * weights[0].0[0]
+            } else {
+                dot(simd, issued, weights)
+            };
+            let mix = V::splat(simd, mix);
             let block = &mut issued[lane / 8];
             block.set(is_lane(simd, lane / 8, lane).select(mix, block.get(simd)));
         }
@@ -236,7 +244,7 @@ impl Learner {
     /// Asks the candidates for their corrections. Matching the setup's kind too lets the compiler
     /// drop the other kinds where it knows the setup.
     #[inline(always)]
-    fn forward<S: Simd>(&self, simd: S, setup: &Setup, row: &Row<'_>, round: &mut Round<'_>) {
+    fn forward<S: Simd>(&self, simd: S, setup: Setup, row: &Row<'_>, round: &mut Round<'_>) {
         if setup.kind != LearnerKind::None {
             round.inputs.encode(simd, setup, &self.columns, row);
         }

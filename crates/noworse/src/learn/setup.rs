@@ -18,7 +18,7 @@ impl Setup {
     /// The baseline's place among the candidates. The learner's own come before it, and the
     /// challengers after it.
     #[inline(always)]
-    pub(super) fn baseline_lane(&self) -> usize {
+    pub(super) fn baseline_lane(self) -> usize {
         match self.kind {
             LearnerKind::Auto => auto::CANDIDATES,
             LearnerKind::Adagrad => 1,
@@ -27,25 +27,25 @@ impl Setup {
     }
 
     #[inline(always)]
-    pub(super) fn candidates(&self) -> usize {
+    pub(super) fn candidates(self) -> usize {
         self.baseline_lane() + 1 + self.challengers
     }
 
     /// The blocks that hold one output's candidates.
     #[inline(always)]
-    pub(super) fn blocks(&self) -> usize {
+    pub(super) fn blocks(self) -> usize {
         self.candidates().div_ceil(8)
     }
 
     /// The blocks of candidates that learn, with the baseline's lane.
     #[inline(always)]
-    pub(super) fn live_blocks(&self) -> usize {
+    pub(super) fn live_blocks(self) -> usize {
         self.baseline_lane() / 8 + 1
     }
 
     /// Whether the candidates start from a [repaired](super::outage) baseline.
     #[inline(always)]
-    pub(super) fn repairs(&self) -> bool {
+    pub(super) fn repairs(self) -> bool {
         self.kind == LearnerKind::Auto
             && !self.linear
             && !self.loss.is_classification()
@@ -54,7 +54,7 @@ impl Setup {
 
     /// How many inputs each output has beside the row's columns.
     #[inline(always)]
-    pub(super) fn own_inputs(&self) -> usize {
+    pub(super) fn own_inputs(self) -> usize {
         if self.kind == LearnerKind::Auto {
             head::OWN + self.challengers.next_multiple_of(8)
         } else {

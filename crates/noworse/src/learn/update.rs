@@ -27,7 +27,7 @@ impl Learner {
     pub(super) fn descend<S: Simd>(
         &mut self,
         simd: S,
-        setup: &Setup,
+        setup: Setup,
         (row, feedback): (&Row<'_>, Feedback<'_>),
         round: &mut Round<'_>,
     ) {
@@ -94,10 +94,10 @@ impl Learner {
 
     /// Opens slots for new columns and updates the statistics that standardise the inputs.
     #[inline(always)]
-    pub(super) fn observe(&mut self, setup: &Setup, row: &Row<'_>, round: &mut Round<'_>) {
+    pub(super) fn observe(&mut self, setup: Setup, row: &Row<'_>, round: &mut Round<'_>) {
         let gathered = &mut round.inputs.gathered;
         if !gathered.newcomers.is_empty() {
-            self.admit(*setup, row, gathered);
+            self.admit(setup, row, gathered);
         }
         if self.labels < self.eager_until || self.labels.is_multiple_of(STRIDE) {
             let own = (&*round.issued.own, &*round.issued.margins);
@@ -111,7 +111,7 @@ impl Learner {
         self.columns.gather(row, gathered);
         self.eager_until = self.labels.saturating_add(EAGER_ROWS);
         match &mut self.body {
-            Body::Auto(auto) => auto.grow(&setup, self.columns.names.len()),
+            Body::Auto(auto) => auto.grow(setup, self.columns.names.len()),
             Body::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
             Body::None => {}
         }

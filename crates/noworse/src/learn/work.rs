@@ -99,7 +99,7 @@ impl Default for Work {
 
 impl Work {
     #[inline(always)]
-    pub(super) fn round(&mut self, setup: &Setup) -> Round<'_> {
+    pub(super) fn round(&mut self, setup: Setup) -> Round<'_> {
         let outputs = setup.loss.outputs();
         Round {
             issued: Issued {
@@ -120,7 +120,7 @@ impl Work {
 impl Issued<'_> {
     /// Starts a round with the baseline's margins and the challengers' corrections to them.
     #[inline(always)]
-    pub fn begin(&mut self, setup: &Setup, stamp: Stamp, baseline: &[f64], challengers: &[f64]) {
+    pub fn begin(&mut self, setup: Setup, stamp: Stamp, baseline: &[f64], challengers: &[f64]) {
         *self.stamp = stamp;
         for (margin, &b) in self.margins.iter_mut().zip(baseline) {
             *margin = moves::margin(setup.loss, b);
@@ -143,7 +143,7 @@ impl Issued<'_> {
 
     /// The mix of the candidates' moves for one output.
     #[inline(always)]
-    pub fn mix(&self, setup: &Setup, output: usize) -> f32 {
+    pub fn mix(&self, setup: Setup, output: usize) -> f32 {
         flat(self.candidates)[8 * output * setup.blocks() + setup.baseline_lane()]
     }
 }
@@ -151,7 +151,7 @@ impl Issued<'_> {
 impl Round<'_> {
     /// Works out each candidate's regret: how much better than the mix it would have done.
     #[inline(always)]
-    pub fn judge<S: Simd>(&mut self, simd: S, setup: &Setup, feedback: Feedback<'_>, factor: f32) {
+    pub fn judge<S: Simd>(&mut self, simd: S, setup: Setup, feedback: Feedback<'_>, factor: f32) {
         let (lane, blocks) = (setup.baseline_lane(), setup.blocks());
         self.regrets.fill(Block::default());
         for (output, &b) in feedback.baseline.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! The log loss. The safe set is `e^(−F) b^(1+α) ≤ p ≤ 1 − e^(−F) (1 − b)^(1+α)`.
 
+use super::ln::ln;
 use super::{EDGE, Scalar, Step};
 
 pub(crate) struct Logistic;
@@ -10,14 +11,14 @@ fn inside(p: f64) -> f64 {
 }
 
 impl Scalar for Logistic {
-    #[inline]
+    #[inline(always)]
     fn value(&self, p: f64, y: f64) -> f64 {
         let p = inside(p);
         if y * (1.0 - y) == 0.0 {
             // Arithmetic picks p or 1 − p, because a branch on the label is hard to predict.
-            -libm::log(y * p + (1.0 - y) * (1.0 - p))
+            -ln(y * p + (1.0 - y) * (1.0 - p))
         } else {
-            -y * libm::log(p) - (1.0 - y) * libm::log(1.0 - p)
+            -y * ln(p) - (1.0 - y) * ln(1.0 - p)
         }
     }
 

@@ -1,6 +1,7 @@
 //! The losses: each one's value, and the label that hurts a move the most.
 
 mod huber;
+mod ln;
 mod logistic;
 mod poisson;
 mod quantile;

@@ -1,6 +1,7 @@
 //! The multi-class log loss. The safe set is `p[k] ≥ e^(−F) b[k]^(1+α)` for every class.
 
 use super::EDGE;
+use super::ln::ln;
 use crate::{Error, Result};
 
 /// The absolute error of the logarithm of a rounded probability.
@@ -9,7 +10,7 @@ pub(crate) const NOISE: f64 = 1e-15;
 /// The loss when the true class was given probability `p`.
 #[inline]
 pub(crate) fn of_class(p: f64) -> f64 {
-    -libm::log(p.clamp(EDGE, 1.0 - EDGE))
+    -ln(p.clamp(EDGE, 1.0 - EDGE))
 }
 
 #[inline]

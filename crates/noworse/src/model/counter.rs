@@ -200,7 +200,7 @@ impl Mind {
     fn play<S: Simd>(
         &mut self,
         simd: S,
-        rules: &Rules,
+        rules: Rules,
         (request, row): (&Request<'_>, &Row<'_>),
         (number, next): (u32, Next),
         desk: &mut Desk,
@@ -219,16 +219,17 @@ impl Mind {
         }
         match next {
             Next::Settle(y) => {
+                self.average(rules, y, stake.weight);
                 if teaches {
                     self.learn(simd, rules, (row, stake, y), true, work);
                 }
-                scores.push(self.book(rules, desk, (stake, number), y));
+                scores.push(desk.book(rules, (stake, number), y));
             }
             Next::Wait(slot) => {
                 let ticket = &mut desk.tickets[slot as usize];
                 ticket.stake = stake.copied(rules.terms.loss);
                 if teaches && request.proposal.is_none() {
-                    ticket.lesson.keep(&rules.setup, row, work);
+                    ticket.lesson.keep(rules.setup, row, work);
                     *fresh = Some(ticket.row);
                 }
             }
@@ -240,7 +241,7 @@ impl Mind {
     fn settle<S: Simd>(
         &mut self,
         simd: S,
-        rules: &Rules,
+        rules: Rules,
         (slot, y): (u32, f64),
         desk: &mut Desk,
         scratch: &mut Scratch,
@@ -248,9 +249,10 @@ impl Mind {
         let ticket = &mut desk.tickets[slot as usize];
         let (stake, account) = (std::mem::take(&mut ticket.stake), ticket.account);
         let fresh = scratch.fresh.take() == Some(ticket.row);
-        if let Some(row) = ticket.lesson.recall(&rules.setup, &mut scratch.work) {
+        self.average(rules, y, stake.weight);
+        if let Some(row) = ticket.lesson.recall(rules.setup, &mut scratch.work) {
             self.learn(simd, rules, (&row, &stake, y), fresh, &mut scratch.work);
         }
-        scratch.scores.push(self.book(rules, desk, (&stake, account), y));
+        scratch.scores.push(desk.book(rules, (&stake, account), y));
     }
 }

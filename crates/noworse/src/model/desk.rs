@@ -9,8 +9,9 @@ use super::agenda::{Agenda, Held};
 use super::ids::{Ids, State};
 use super::rules::Rules;
 use crate::Time;
-use crate::contest::Tally;
+use crate::contest::{self, Tally};
 use crate::guard::{Account, Promise, Stake};
+use crate::history::Score;
 use crate::learn::Lesson;
 
 /// A pending prediction.
@@ -138,6 +139,16 @@ impl Desk {
     #[inline]
     pub fn account(&mut self, number: u32) -> &mut Account {
         number.checked_sub(1).map_or(&mut self.main, |index| &mut self.segments[index as usize])
+    }
+
+    /// Books a label on an account, and gives the round's score.
+    #[inline(always)]
+    pub fn book(&mut self, rules: Rules, (stake, account): (&Stake, u32), y: f64) -> Score {
+        let losses = self.account(account).settle(rules.terms, stake, y);
+        if rules.setup.challengers > 0 {
+            contest::score(&mut self.tallies, rules.terms.loss, stake, y, losses.baseline);
+        }
+        Score::new(rules.terms.loss, stake, y, losses, self.clock)
     }
 
     pub fn segment(&self, account: u32) -> &str {

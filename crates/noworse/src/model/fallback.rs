@@ -26,17 +26,17 @@ impl Fallback {
             Loss::Softmax(classes) => (1.0 / classes as f64, classes as f64),
             _ => (0.0, 0.0),
         };
-        let fit = (rules.baseline_rows > 0).then(|| Box::new(Learner::new(&rules.linear_setup())));
+        let fit = (rules.baseline_rows > 0).then(|| Box::new(Learner::new(rules.linear_setup())));
         Self { mean: Point::from_slice(&vec![start; loss.outputs()]), weight, fit, fitted_rows: 0 }
     }
 
     pub fn is_sound(&self, rules: &Rules) -> bool {
         self.mean.len() == rules.terms.loss.outputs()
-            && self.fit.as_ref().is_none_or(|fit| fit.is_sound(&rules.linear_setup()))
+            && self.fit.as_ref().is_none_or(|fit| fit.is_sound(rules.linear_setup()))
     }
 
     #[inline(always)]
-    pub fn baseline(&self, rules: &Rules, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
+    pub fn baseline(&self, rules: Rules, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
         baseline.set(self.mean.under(rules.terms.loss));
         if let Some(fit) = &self.fit {
             self.correct(fit, (rules.linear_setup(), rules.terms), row, baseline, work);
@@ -52,7 +52,7 @@ impl Fallback {
         baseline: &mut Point,
         work: &mut Work,
     ) {
-        vectorised!(work.level, simd => fit.propose(simd, &setup, row, (&self.mean, &[]), baseline, work));
+        vectorised!(work.level, simd => fit.propose(simd, setup, row, (&self.mean, &[]), baseline, work));
         terms.repair(baseline, &self.mean);
     }
 
@@ -75,13 +75,13 @@ impl Fallback {
     ) {
         self.fitted_rows += 1;
         let Some(y) = label.filter(|_| weight > 0.0) else { return };
-        self.baseline(rules, row, &mut Point::default(), work);
+        self.baseline(*rules, row, &mut Point::default(), work);
         // Before the first label the mean says nothing about the labels' scale.
         if let Some(fit) = self.fit.as_mut().filter(|_| self.weight > 0.0) {
             fit.issue();
             let (setup, feedback) =
                 (rules.linear_setup(), Feedback { y, weight, baseline: &self.mean, share: 1.0 });
-            vectorised!(work.level, simd => fit.learn(simd, &setup, (row, feedback), true, work));
+            vectorised!(work.level, simd => fit.learn(simd, setup, (row, feedback), true, work));
         }
         // The fit learns a correction to the mean, so the mean holds still for most of it.
         if self.weight == 0.0 || self.fitted_rows <= rules.baseline_rows.div_ceil(8) {

@@ -100,10 +100,10 @@ impl Model {
     pub fn mixer_weights(&self) -> Vec<(String, f64)> {
         let (names, keys) = (self.challenger_names(), self.state.series.len() as f64);
         let Some(first) = self.state.series.values().next() else { return Vec::new() };
-        let mut sums = vec![0.0; first.mind.learner.weights(&self.rules.setup).len()];
+        let mut sums = vec![0.0; first.mind.learner.weights(self.rules.setup).len()];
         for series in self.state.series.values() {
             sums.iter_mut()
-                .zip(series.mind.learner.weights(&self.rules.setup))
+                .zip(series.mind.learner.weights(self.rules.setup))
                 .for_each(|(sum, weight)| *sum += weight / keys);
         }
         self.rules.setup.candidate_names(&names).into_iter().zip(sums).collect()
@@ -120,17 +120,13 @@ impl Model {
         let mut sums: Vec<(&str, usize, f64)> = Vec::new();
         for series in self.state.series.values().take(keys) {
             let mut position = 0;
-            series.mind.learner.effects(
-                &self.rules.setup,
-                named.clone(),
-                |name, output, effect| {
-                    if position == sums.len() {
-                        sums.push((name, output, 0.0));
-                    }
-                    sums[position].2 += effect / keys as f64;
-                    position += 1;
-                },
-            );
+            series.mind.learner.effects(self.rules.setup, named.clone(), |name, output, effect| {
+                if position == sums.len() {
+                    sums.push((name, output, 0.0));
+                }
+                sums[position].2 += effect / keys as f64;
+                position += 1;
+            });
         }
         sums.retain(|(.., effect)| effect.is_normal());
         sums.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
@@ -179,7 +175,7 @@ impl Model {
         summary: &mut Summary,
         history: &mut History,
     ) -> (Vec<Account>, Vec<Tally>) {
-        let terms = &self.rules.terms;
+        let terms = self.rules.terms;
         let mut accounts: Vec<Account> =
             desk.accounts().map(|(_, account)| account.clone()).collect();
         let mut tallies = desk.tallies.clone();

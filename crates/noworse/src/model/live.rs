@@ -18,6 +18,7 @@ impl Model {
         }
         self.check_fitted(request)?;
         let at = self.series_for(request)?;
+        self.state.series[at].mind.learner.prefetch(&request.row);
         let id = (id, IdHash::new(id));
         if let Some(desk) = &self.state.series[at].live {
             if let Some(first) = desk.first_answer(id, request)? {
@@ -92,7 +93,7 @@ impl Model {
             .unwrap_or(&unopened);
         with_segment(
             request,
-            |row| crate::vectorised!(scratch.work.level, simd => series.mind.quote(simd, rules, account, (request, row), &mut scratch)),
+            |row| crate::vectorised!(scratch.work.level, simd => series.mind.quote(simd, *rules, account, (request, row), &mut scratch)),
         );
         Ok(scratch.prediction())
     }

@@ -174,20 +174,23 @@ impl Model {
     ) {
         let mut found = self.state.series.get_index_of("");
         for index in 0..rows.count() {
-            let example = rows.get(index);
-            let result = found.map_or_else(|| self.admit_key(&example), Ok).and_then(|at| {
-                found = Some(at);
-                let series = &mut self.state.series[at];
-                if index + 1 < rows.count() {
-                    series.mind.learner.prefetch(&rows.row(index + 1));
-                }
-                series.replay(
-                    &self.rules,
-                    &example,
-                    out.first_row + index as u64,
-                    &mut self.scratch,
-                )
-            });
+            if found.is_none() {
+                found = self
+                    .admit_key(&rows.get(index))
+                    .map_err(|error| out.errors.push((index, error)))
+                    .ok();
+            }
+            let Some(at) = found else { if skip_bad_rows { continue } else { return } };
+            let series = &mut self.state.series[at];
+            if index + 1 < rows.count() {
+                series.mind.learner.prefetch(&rows.row(index + 1));
+            }
+            let result = series.replay(
+                &self.rules,
+                &rows.get(index),
+                out.first_row + index as u64,
+                &mut self.scratch,
+            );
             // The history takes scores faster in a loop of their own.
             if self.scratch.scores.len() >= 64 {
                 self.record_scores(false);
@@ -246,7 +249,7 @@ impl Rules {
 
 impl Series {
     /// Replays one row, and leaves its baseline and prediction in `scratch.stake`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn replay(
         &mut self,
         rules: &Rules,
@@ -257,19 +260,23 @@ impl Series {
         let request = &example.request;
         rules.admit(request, &mut scratch.stake.baseline)?;
         let due = rules.check_example(example)?;
-        with_segment(request, |row| {
-            if self.mind.fallback.fitted_rows < rules.baseline_rows {
-                self.mind.fallback.fit(
-                    rules,
-                    row,
-                    example.y,
-                    request.weight,
-                    &mut scratch.fit_work,
-                );
-                return Ok(Fate::Fitted);
-            }
-            self.counter(rules, request.key, false, scratch).replay(example, row, due, number)
-        })
+        with_segment(
+            request,
+            #[inline(always)]
+            |row| {
+                if self.mind.fallback.fitted_rows < rules.baseline_rows {
+                    self.mind.fallback.fit(
+                        rules,
+                        row,
+                        example.y,
+                        request.weight,
+                        &mut scratch.fit_work,
+                    );
+                    return Ok(Fate::Fitted);
+                }
+                self.counter(rules, request.key, false, scratch).replay(example, row, due, number)
+            },
+        )
     }
 }
 

@@ -51,12 +51,12 @@ impl Scratch {
 
 impl Series {
     pub fn new(rules: &Rules) -> Self {
-        let mind = Mind { learner: Learner::new(&rules.setup), fallback: Fallback::new(rules) };
+        let mind = Mind { learner: Learner::new(rules.setup), fallback: Fallback::new(rules) };
         Self { mind, replayed: None, live: None }
     }
 
     pub fn is_sound(&self, rules: &Rules) -> bool {
-        self.mind.learner.is_sound(&rules.setup)
+        self.mind.learner.is_sound(rules.setup)
             && self.mind.fallback.is_sound(rules)
             && self.replayed.iter().chain(&self.live).all(|desk| desk.is_sound(rules))
     }
@@ -101,7 +101,7 @@ impl Mind {
     pub fn quote<S: Simd>(
         &self,
         simd: S,
-        rules: &Rules,
+        rules: Rules,
         account: &Account,
         (request, row): (&Request<'_>, &Row<'_>),
         scratch: &mut Scratch,
@@ -129,10 +129,10 @@ impl Mind {
             stake.proposal.set(baseline);
             let (given, proposal) =
                 ((baseline, &*stake.challengers), stake.proposal.under_mut(loss));
-            self.learner.propose(simd, &rules.setup, row, given, proposal, work);
+            self.learner.propose(simd, rules.setup, row, given, proposal, work);
         }
         faulty |= rules.terms.repair(&mut stake.proposal, baseline);
-        let ask = account.quote(&rules.terms, stake);
+        let ask = account.quote(rules.terms, stake);
         let served = request.served.or(rules.shadow.then_some(&*stake.baseline));
         if let Some(served) = served.filter(|served| **served != *stake.prediction) {
             stake.risk = rules.terms.risk(served, &stake.baseline, stake.weight);
@@ -141,38 +141,26 @@ impl Mind {
         (ask, faulty)
     }
 
+    /// Lets a label move the baseline, if that is the mean of past labels.
+    #[inline(always)]
+    pub fn average(&mut self, rules: Rules, y: f64, weight: f64) {
+        if weight > 0.0 && rules.shape.is_some_and(|shape| !shape.has_baseline) {
+            self.fallback.observe(rules.terms.loss, y, weight);
+        }
+    }
+
     /// Learns from a settled round whose proposal `work` holds.
     #[inline(always)]
     pub fn learn<S: Simd>(
         &mut self,
         simd: S,
-        rules: &Rules,
+        rules: Rules,
         (row, stake, y): (&Row<'_>, &Stake, f64),
         fresh: bool,
         work: &mut Work,
     ) {
         let baseline = stake.baseline.under(rules.terms.loss);
         let feedback = Feedback { y, weight: stake.weight, baseline, share: stake.share };
-        self.learner.learn(simd, &rules.setup, (row, feedback), fresh, work);
-    }
-
-    /// Books a label on a desk, and gives the round's score.
-    #[inline(always)]
-    pub fn book(
-        &mut self,
-        rules: &Rules,
-        desk: &mut Desk,
-        (stake, account): (&Stake, u32),
-        y: f64,
-    ) -> Score {
-        let loss = rules.terms.loss;
-        let losses = desk.account(account).settle(&rules.terms, stake, y);
-        if rules.setup.challengers > 0 {
-            crate::contest::score(&mut desk.tallies, loss, stake, y, losses.baseline);
-        }
-        if stake.weight > 0.0 && rules.shape.is_some_and(|shape| !shape.has_baseline) {
-            self.fallback.observe(loss, y, stake.weight);
-        }
-        Score::new(loss, stake, y, losses, desk.clock)
+        self.learner.learn(simd, rules.setup, (row, feedback), fresh, work);
     }
 }

@@ -7,8 +7,8 @@ use crate::learn::Setup;
 use crate::{LearnerKind, Loss};
 
 impl Rules {
-    /// A copy whose loss, learner and lack of challengers are the caller's constants. They stay
-    /// constants only as long as every function that borrows the copy is inlined.
+    /// A copy whose loss, learner and lack of challengers are the caller's constants. A round
+    /// passes it and its parts by value: one borrow that is not inlined would lose the constants.
     #[inline(always)]
     pub(super) fn known_as(&self, loss: Loss, kind: LearnerKind) -> Self {
         let setup = Setup { loss, kind, challengers: 0, linear: false, ..self.setup };
@@ -30,11 +30,14 @@ macro_rules! specialised {
                 $simd,
                 #[inline(always)]
                 || {
-                    let $rules = &$rules.known_as(Loss::$loss, LearnerKind::$kind);
+                    let $rules = $rules.known_as(Loss::$loss, LearnerKind::$kind);
                     $body
                 },
             ),)*
-            _ => $crate::vectorised!(level, $simd => $body),
+            _ => $crate::vectorised!(level, $simd => {
+                let $rules: $crate::model::rules::Rules = **$rules;
+                $body
+            }),
         }
     }};
 }
