@@ -174,7 +174,10 @@ impl History {
 
 #[inline]
 fn bin_of(p: f64) -> usize {
-    let halvings = 0.5f64.to_bits().saturating_sub(p.min(1.0 - p).abs().to_bits()) >> 48;
+    let is_low = p < 0.5;
+    let nearest = std::hint::select_unpredictable(is_low, p.to_bits(), (1.0 - p).to_bits());
+    let halvings = 0.5f64.to_bits().saturating_sub(nearest & (u64::MAX >> 1)) >> 48;
     let steps = (halvings as usize).min(HALF_BINS - 1);
-    if p < 0.5 { HALF_BINS - 1 - steps } else { HALF_BINS + steps }
+    // Flipping all bits counts down from the middle.
+    (HALF_BINS + steps) ^ (usize::from(is_low) * (2 * HALF_BINS - 1))
 }

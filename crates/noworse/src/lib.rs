@@ -43,7 +43,7 @@ pub use features::{Features, Row};
 pub use history::{Bin, History, Totals};
 pub use learn::Effect;
 pub use loss::{EDGE, Loss, MAX_VALUE};
-pub use model::{Example, Examples, Fate, Model, Replayed};
+pub use model::{Example, Examples, Fate, Model, Plain, Replayed};
 pub use name::Name;
 pub use options::{MAX_CHALLENGERS, MAX_CLASSES, MAX_PENDING, Options};
 pub use request::{Closed, Label, Learned, Prediction, Request};

@@ -37,7 +37,7 @@ impl Terms {
     }
 
     #[cold]
-    fn bad_label(&self, y: f64) -> Error {
+    fn bad_label(self, y: f64) -> Error {
         let allowed = match self.loss {
             Loss::Softmax(classes) => format!("a class index below {classes}"),
             _ if self.range == self.loss.domain() => format!("a number {:#}", self.range),

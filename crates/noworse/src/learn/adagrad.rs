@@ -92,12 +92,13 @@ impl Adagrad {
     /// Copies out the state of the row's sparse inputs, for each output in turn.
     #[inline(always)]
     fn pick<S: Simd>(&self, simd: S, outputs: usize, inputs: &mut Encoded) -> usize {
-        let (mut picked, table) = (std::mem::take(&mut inputs.picked), &self.table.entries[..]);
-        let blocks = inputs.sparse(0).0.len().div_ceil(8);
-        picked.resize(picked.len().max(outputs * blocks), Picked::default());
+        let (Encoded { sparse, picked, .. }, table) = (inputs, &self.table.entries[..]);
+        let blocks = sparse.of(0).0.len().div_ceil(8);
+        if picked.len() < outputs * blocks {
+            picked.resize(outputs * blocks, Picked::default());
+        }
         for k in 0..outputs {
-            let ((places, values), picked) =
-                (inputs.sparse(k), &mut picked[k * blocks..][..blocks]);
+            let ((places, values), picked) = (sparse.of(k), &mut picked[k * blocks..][..blocks]);
             let (whole, rest) = places.as_chunks::<8>();
             for (picked, places) in picked.iter_mut().zip(whole) {
                 picked.fetch(simd, table, places);
@@ -114,7 +115,6 @@ impl Adagrad {
                 picked[whole.len()].x = Block(padded(rest));
             }
         }
-        inputs.picked = picked;
         blocks
     }
 
@@ -153,7 +153,7 @@ impl Adagrad {
         self.energy += inputs.energy(simd);
         self.labels += 1.0;
         let step = STEP * ((self.labels / self.energy) as f32).sqrt();
-        let blocks = inputs.sparse(0).0.len().div_ceil(8);
+        let blocks = inputs.sparse.of(0).0.len().div_ceil(8);
         for (k, head) in self.heads[..outputs].iter_mut().enumerate() {
             if outputs > 1 {
                 inputs.x[0].set(head.own_inputs(simd, round.issued.margins[k]));
@@ -172,7 +172,7 @@ impl Adagrad {
                 weights.set(descended(simd, [weights, squares, x], push));
             }
             let (table, picked) = (&mut self.table.entries[..], &inputs.picked[k * blocks..]);
-            let (whole, rest) = inputs.sparse(k).0.as_chunks::<8>();
+            let (whole, rest) = inputs.sparse.of(k).0.as_chunks::<8>();
             for (picked, places) in picked.iter().zip(whole) {
                 picked.put_back(simd, push, table, places);
             }

@@ -256,6 +256,6 @@ impl Auto {
 
 #[inline(always)]
 fn inputs(encoded: &Encoded, output: usize) -> Inputs<'_> {
-    let (places, values) = encoded.sparse(output);
+    let (places, values) = encoded.sparse.of(output);
     Inputs { dense: flat(&encoded.x), places, values }
 }

@@ -27,13 +27,37 @@ pub(super) struct Encoded {
     extras: Vec<u32>,
     /// The values of all sparse inputs, unless all are 1.
     values: Vec<f32>,
-    /// For each output in turn, those inputs' places in the table and their scaled values.
-    places: Vec<u32>,
-    scaled: Vec<f32>,
-    /// How many of those each output has.
-    width: usize,
+    pub sparse: Sparse,
     all_known: bool,
     pub picked: Vec<Picked>,
+}
+
+/// For each output in turn, the sparse inputs' places in the table and their scaled values.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Sparse {
+    places: Vec<u32>,
+    scaled: Vec<f32>,
+    /// How many each output has.
+    width: usize,
+}
+
+impl Sparse {
+    /// One output's places, and its values unless all are 1.
+    #[inline(always)]
+    pub fn of(&self, output: usize) -> (&[u32], &[f32]) {
+        let part = output * self.width..(output + 1) * self.width;
+        (&self.places[part.clone()], self.scaled.get(part).unwrap_or_default())
+    }
+
+    /// Leaves out the inputs that have no entry yet, so that they change not even the order of sums.
+    #[inline(never)]
+    fn drop_unknown(&mut self) {
+        let known: Vec<bool> = self.places[..self.width].iter().map(|&place| place != 0).collect();
+        let mut is_known = known.iter().copied().cycle();
+        self.places.retain(|_| is_known.next() == Some(true));
+        self.scaled.retain(|_| is_known.next() == Some(true));
+        self.width = known.iter().filter(|&&known| known).count();
+    }
 }
 
 /// What turns a feature's id, by exclusive or, into the id under which `output` keeps its weights.
@@ -104,19 +128,21 @@ impl Encoded {
     /// Looks up the sparse inputs for every output.
     #[inline(always)]
     pub fn locate<E: Pod>(&mut self, row: &Row<'_>, table: &Table<E>, outputs: usize) {
-        self.places.clear();
+        self.sparse.places.clear();
         self.all_known = true;
         for output in 0..outputs {
-            self.all_known &= table.find(row.tokens, salt(output), &mut self.places);
-            self.all_known &= table.find(&self.extras, salt(output), &mut self.places);
+            self.all_known &= table.find(row.tokens, salt(output), &mut self.sparse.places);
+            if !self.extras.is_empty() {
+                self.all_known &= table.find(&self.extras, salt(output), &mut self.sparse.places);
+            }
         }
-        self.width = row.tokens.len() + self.extras.len();
-        self.scaled.clear();
+        self.sparse.width = row.tokens.len() + self.extras.len();
+        self.sparse.scaled.clear();
         if table.is_scaled() || !row.values.is_empty() || self.gathered.has_valued_strays {
             self.scale(row, table);
         }
         if !self.all_known {
-            self.drop_unknown();
+            self.sparse.drop_unknown();
         }
     }
 
@@ -126,20 +152,10 @@ impl Encoded {
         self.values.extend_from_slice(row.values);
         self.values.resize(row.tokens.len(), 1.0);
         self.values.extend(self.gathered.strays.iter().map(|&i| row.numbers[i] as f32));
-        self.values.resize(self.width, 1.0);
-        for places in self.places.chunks_exact(self.width.max(1)) {
-            table.scale(places, &self.values, &mut self.scaled);
+        self.values.resize(self.sparse.width, 1.0);
+        for places in self.sparse.places.chunks_exact(self.sparse.width.max(1)) {
+            table.scale(places, &self.values, &mut self.sparse.scaled);
         }
-    }
-
-    /// Leaves out the inputs that have no entry yet, so that they change not even the order of sums.
-    #[inline(never)]
-    fn drop_unknown(&mut self) {
-        let known: Vec<bool> = self.places[..self.width].iter().map(|&place| place != 0).collect();
-        let mut is_known = known.iter().copied().cycle();
-        self.places.retain(|_| is_known.next() == Some(true));
-        self.scaled.retain(|_| is_known.next() == Some(true));
-        self.width = known.iter().filter(|&&known| known).count();
     }
 
     /// Gives every sparse input an entry and notes the values' sizes. Says whether places changed.
@@ -149,9 +165,10 @@ impl Encoded {
         if is_new {
             self.enter(row, table, setup.loss.outputs(), setup.table_bits);
         }
-        if !self.scaled.is_empty() {
-            self.places
-                .chunks_exact(self.width)
+        if !self.sparse.scaled.is_empty() {
+            self.sparse
+                .places
+                .chunks_exact(self.sparse.width)
                 .for_each(|places| table.note(places, &self.values));
         }
         is_new
@@ -166,17 +183,10 @@ impl Encoded {
         self.locate(row, table, outputs);
     }
 
-    /// One output's share of `places` and of `scaled`, which is empty if all values are 1.
-    #[inline(always)]
-    pub fn sparse(&self, output: usize) -> (&[u32], &[f32]) {
-        let part = output * self.width..(output + 1) * self.width;
-        (&self.places[part.clone()], self.scaled.get(part).unwrap_or_default())
-    }
-
     /// The sum of the squares of all inputs.
     #[inline(always)]
     pub fn energy<S: Simd>(&self, simd: S) -> f64 {
-        let (places, values) = self.sparse(0);
+        let (places, values) = self.sparse.of(0);
         let sparse =
             if values.is_empty() { places.len() as f32 } else { sum_of_squares(simd, values) };
         f64::from(dot(simd, &self.x, &self.x) + sparse)

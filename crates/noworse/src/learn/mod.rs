@@ -192,11 +192,10 @@ impl Learner {
     }
 
     /// Starts to fetch what a coming row will need.
-    #[inline]
-    pub fn prefetch(&self, row: &Row<'_>) {
+    pub fn prefetch(&self, tokens: &[u32]) {
         match &self.body {
-            Body::Auto(auto) => auto.table.prefetch(row.tokens),
-            Body::Adagrad(adagrad) => adagrad.table.prefetch(row.tokens),
+            Body::Auto(auto) => auto.table.prefetch(tokens),
+            Body::Adagrad(adagrad) => adagrad.table.prefetch(tokens),
             Body::None => {}
         }
     }

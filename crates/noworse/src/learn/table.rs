@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::simd::{padded, prefetch};
+use super::simd::prefetch;
 
 /// An index up to this long stays in the cache by itself.
 const CACHED_INDEX: usize = 1 << 13;
@@ -51,8 +51,15 @@ impl<E: Pod> Table<E> {
             for ids in whole {
                 places.extend_from_slice(&ids.map(|id| (id ^ salt) & mask));
             }
-            places.extend_from_slice(&padded(rest).map(|id| (id ^ salt) & mask));
-            places.truncate(start + ids.len());
+            match ids.last_chunk::<8>() {
+                _ if rest.is_empty() => {}
+                // The last eight overlap those before them, which is quicker than a few by ones.
+                Some(last) => {
+                    places.truncate(start + ids.len() - 8);
+                    places.extend_from_slice(&last.map(|id| (id ^ salt) & mask));
+                }
+                None => rest.iter().for_each(|id| places.push((id ^ salt) & mask)),
+            }
             return true;
         };
         let (index, start, mut known) = (self.index.as_slice(), places.len(), true);
@@ -193,6 +200,10 @@ impl<E: Pod> Table<E> {
 #[inline(always)]
 fn prefetch_each<T>(items: &[T], ids: &[u32]) {
     if let Some(mask) = items.len().checked_sub(1) {
-        ids.iter().for_each(|&id| prefetch(&items[id as usize & mask]));
+        let (whole, rest) = ids.as_chunks::<8>();
+        for ids in whole {
+            ids.iter().for_each(|&id| prefetch(&items[id as usize & mask]));
+        }
+        rest.iter().for_each(|&id| prefetch(&items[id as usize & mask]));
     }
 }

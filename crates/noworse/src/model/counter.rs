@@ -22,7 +22,7 @@ pub(super) struct Counter<'a> {
 
 /// What becomes of a round once it is predicted.
 #[derive(Debug, Clone, Copy)]
-enum Next {
+pub(super) enum Next {
     /// It is settled with this label.
     Settle(f64),
     /// It waits in this slot.
@@ -197,7 +197,7 @@ impl Counter<'_> {
 impl Mind {
     /// Predicts `scratch.stake` on an account, reserves what that may cost, and does what is `next`.
     #[inline(always)]
-    fn play<S: Simd>(
+    pub fn play<S: Simd>(
         &mut self,
         simd: S,
         rules: Rules,
@@ -219,11 +219,11 @@ impl Mind {
         }
         match next {
             Next::Settle(y) => {
+                scores.push(desk.book(rules, (stake, number), y));
                 self.average(rules, y, stake.weight);
                 if teaches {
                     self.learn(simd, rules, (row, stake, y), true, work);
                 }
-                scores.push(desk.book(rules, (stake, number), y));
             }
             Next::Wait(slot) => {
                 let ticket = &mut desk.tickets[slot as usize];

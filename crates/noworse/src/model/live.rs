@@ -18,7 +18,7 @@ impl Model {
         }
         self.check_fitted(request)?;
         let at = self.series_for(request)?;
-        self.state.series[at].mind.learner.prefetch(&request.row);
+        self.state.series[at].mind.learner.prefetch(request.row.tokens);
         let id = (id, IdHash::new(id));
         if let Some(desk) = &self.state.series[at].live {
             if let Some(first) = desk.first_answer(id, request)? {

@@ -9,6 +9,7 @@ mod inspect;
 mod keyed;
 mod live;
 mod parts;
+mod plain;
 mod replay;
 mod rules;
 mod series;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::Terms;
 use crate::{Closed, Error, History, Options, Request, Result, Span};
+pub use plain::Plain;
 pub use replay::{Example, Examples, Fate, Replayed};
 use rules::{Rules, Shape};
 use series::{Scratch, Series};

@@ -6,8 +6,11 @@ use super::counter::Counter;
 use super::ids::{IdHash, State};
 use super::rules::Rules;
 use super::series::{Scratch, Series, with_segment};
-use super::{Model, keyed};
+use super::{Model, Plain, keyed};
 use crate::{Error, Request, Result, Row, Span, Time};
+
+/// How many rows are settled before the history takes their scores.
+const RUN: usize = 64;
 
 /// One row of history.
 #[derive(Debug, Clone)]
@@ -48,6 +51,10 @@ pub trait Examples: Sync {
     /// A row's key alone.
     fn key(&self, index: usize) -> &str {
         self.get(index).request.key
+    }
+    /// All rows at once, if they are that simple. They are then replayed faster.
+    fn plain(&self) -> Option<Plain<'_>> {
+        None
     }
     /// Whether any row may have a key.
     fn has_keys(&self) -> bool {
@@ -115,6 +122,9 @@ impl Replayed {
         prediction: &[f64],
     ) {
         self.fates[index] = fate;
+        if let ([baseline], [prediction], true) = (baseline, prediction, fate.is_answered()) {
+            return (self.baselines[index], self.predictions[index]) = (*baseline, *prediction);
+        }
         let start = index * baseline.len();
         for (i, (b, p)) in
             baseline.iter().zip(prediction).enumerate().filter(|_| fate.is_answered())
@@ -172,44 +182,52 @@ impl Model {
         skip_bad_rows: bool,
         out: &mut Replayed,
     ) {
-        let mut found = self.state.series.get_index_of("");
-        for index in 0..rows.count() {
-            if found.is_none() {
-                found = self
-                    .admit_key(&rows.get(index))
-                    .map_err(|error| out.errors.push((index, error)))
-                    .ok();
-            }
-            let Some(at) = found else { if skip_bad_rows { continue } else { return } };
-            let series = &mut self.state.series[at];
-            if index + 1 < rows.count() {
-                series.mind.learner.prefetch(&rows.row(index + 1));
-            }
-            let result = series.replay(
-                &self.rules,
-                &rows.get(index),
-                out.first_row + index as u64,
-                &mut self.scratch,
-            );
+        let (mut found, plain, mut index) = (self.state.series.get_index_of(""), rows.plain(), 0);
+        while index < rows.count() {
             // The history takes scores faster in a loop of their own.
-            if self.scratch.scores.len() >= 64 {
+            if self.scratch.scores.len() >= RUN {
                 self.record_scores(false);
             }
-            match result {
-                Ok(fate) => out.record(
-                    index,
-                    fate,
-                    &self.scratch.stake.baseline,
-                    &self.scratch.stake.prediction,
-                ),
-                Err(error) => {
-                    out.errors.push((index, error));
-                    if !skip_bad_rows {
-                        return;
-                    }
+            if let Some((at, plain)) = found.zip(plain.as_ref()) {
+                let end = rows.count().min(index + RUN);
+                let series = &mut self.state.series[at];
+                index =
+                    series.replay_plain(&self.rules, (plain, index..end), &mut self.scratch, out);
+                if index == end {
+                    continue;
                 }
             }
+            if let Err(error) = self.replay_row(rows, index, &mut found, out) {
+                out.errors.push((index, error));
+                if !skip_bad_rows {
+                    return;
+                }
+            }
+            index += 1;
         }
+    }
+
+    /// `found` is the index of the one series, once there is one.
+    #[inline(always)]
+    fn replay_row<E: Examples + ?Sized>(
+        &mut self,
+        rows: &E,
+        index: usize,
+        found: &mut Option<usize>,
+        out: &mut Replayed,
+    ) -> Result<()> {
+        let at = match *found {
+            Some(at) => at,
+            None => *found.insert(self.admit_key(&rows.get(index))?),
+        };
+        let series = &mut self.state.series[at];
+        if index + 1 < rows.count() {
+            series.mind.learner.prefetch(rows.row(index + 1).tokens);
+        }
+        let number = out.first_row + index as u64;
+        let fate = series.replay(&self.rules, &rows.get(index), number, &mut self.scratch)?;
+        out.record(index, fate, &self.scratch.stake.baseline, &self.scratch.stake.prediction);
+        Ok(())
     }
 
     /// Makes the series for an example's new key, unless the example will be refused.

@@ -108,7 +108,7 @@ impl Rules {
 
     /// Checks a request, and puts any baseline of its own in `baseline`, on the scale of a prediction.
     #[inline(always)]
-    pub fn admit(&self, request: &Request<'_>, baseline: &mut Point) -> Result<()> {
+    pub fn admit(self, request: &Request<'_>, baseline: &mut Point) -> Result<()> {
         let loss = self.terms.loss;
         Terms::check_weight(request.weight)?;
         let row = &request.row;
@@ -145,7 +145,7 @@ impl Rules {
     }
 
     #[inline(always)]
-    pub fn admit_prediction(&self, field: &str, prediction: &mut [f64]) -> Result<()> {
+    pub fn admit_prediction(self, field: &str, prediction: &mut [f64]) -> Result<()> {
         if self.baseline_logit {
             self.terms.loss.from_margins(prediction);
         }

@@ -83,15 +83,16 @@ impl Series {
 /// Calls `then` with the request's row, in which the segment is one more category.
 #[inline(always)]
 pub(super) fn with_segment<T>(request: &Request<'_>, then: impl FnOnce(&Row<'_>) -> T) -> T {
-    let mut tokens = Vec::new();
-    let mut row = request.row;
-    if !request.segment.is_empty() {
-        tokens.reserve_exact(row.tokens.len() + 1);
-        tokens.extend_from_slice(row.tokens);
+    let (mut tokens, with_more);
+    then(if request.segment.is_empty() {
+        &request.row
+    } else {
+        tokens = Vec::with_capacity(request.row.tokens.len() + 1);
+        tokens.extend_from_slice(request.row.tokens);
         tokens.push(Name::new("(segment)").child(request.segment.as_bytes()).id());
-        row.tokens = &tokens;
-    }
-    then(&row)
+        with_more = Row { tokens: &tokens, ..request.row };
+        &with_more
+    })
 }
 
 impl Mind {

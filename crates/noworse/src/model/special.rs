@@ -17,12 +17,19 @@ impl Rules {
 }
 
 /// Runs `$body` with vector instructions `$simd`, and with `$rules` as well known as they can be.
+/// With `else`, that gives the result for any unusual model.
 macro_rules! specialised {
     ($level:expr, |$simd:ident, $rules:ident| $body:expr) => {
-        specialised!($level, |$simd, $rules| $body, for
+        specialised!($level, |$simd, $rules| $body, else $crate::vectorised!($level, $simd => {
+            let $rules = **$rules;
+            $body
+        }))
+    };
+    ($level:expr, |$simd:ident, $rules:ident| $body:expr, else $unusual:expr) => {
+        specialised!($level, |$simd, $rules| $body, else $unusual, for
             (Squared, Auto) (Squared, Adagrad) (Logistic, Auto) (Logistic, Adagrad))
     };
-    ($level:expr, |$simd:ident, $rules:ident| $body:expr, for $(($loss:ident, $kind:ident))*) => {{
+    ($level:expr, |$simd:ident, $rules:ident| $body:expr, else $unusual:expr, for $(($loss:ident, $kind:ident))*) => {{
         use $crate::{LearnerKind, Loss};
         let (level, setup): (fearless_simd::Level, _) = ($level, &$rules.setup);
         match ($crate::learn::usual_simd(level), setup.loss, setup.kind, setup.challengers) {
@@ -34,10 +41,7 @@ macro_rules! specialised {
                     $body
                 },
             ),)*
-            _ => $crate::vectorised!(level, $simd => {
-                let $rules: $crate::model::rules::Rules = **$rules;
-                $body
-            }),
+            _ => $unusual,
         }
     }};
 }
