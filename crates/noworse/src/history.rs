@@ -74,6 +74,25 @@ pub struct Totals {
     pub absolute_error: [f64; 2],
 }
 
+impl Totals {
+    #[inline(always)]
+    fn add(&mut self, score: &Score) {
+        let Score { losses, weight, .. } = score;
+        self.labels += 1.0;
+        self.time = score.time;
+        self.weight += weight;
+        self.loss[0] += losses.played;
+        self.loss[1] += losses.baseline;
+        self.unguarded_loss += losses.proposal;
+        self.saved += losses.saved;
+        self.share += f64::from(score.share);
+        for (side, &(claim, outcome)) in score.claims.iter().enumerate() {
+            self.error[side] += weight * (claim - outcome);
+            self.absolute_error[side] += weight * (claim - outcome).abs();
+        }
+    }
+}
+
 /// The rounds whose probability lay in a narrow range.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -106,36 +125,40 @@ impl History {
             && [0, 2 * HALF_BINS].contains(&self.bins.len())
     }
 
-    #[inline]
-    pub(crate) fn record(&mut self, score: &Score) {
-        let (now, Score { losses, weight, .. }) = (&mut self.now, score);
-        now.labels += 1.0;
-        now.time = score.time;
-        now.weight += weight;
-        now.loss[0] += losses.played;
-        now.loss[1] += losses.baseline;
-        now.unguarded_loss += losses.proposal;
-        now.saved += losses.saved;
-        now.share += f64::from(score.share);
-        if score.probabilities && self.bins.is_empty() {
+    pub(crate) fn record(&mut self, scores: &[Score]) {
+        // A local copy stays in registers.
+        let mut now = self.now;
+        for score in scores {
+            now.add(score);
+            if score.probabilities {
+                self.add_to_bins(score);
+            }
+            if (now.labels as i64).trailing_zeros() >= u32::from(self.halvings) {
+                self.take_snapshot(now);
+            }
+        }
+        self.now = now;
+    }
+
+    #[inline(always)]
+    fn add_to_bins(&mut self, Score { claims, weight, .. }: &Score) {
+        if self.bins.is_empty() {
             self.bins = vec![Default::default(); 2 * HALF_BINS];
         }
-        for (side, &(claim, outcome)) in score.claims.iter().enumerate() {
-            now.error[side] += weight * (claim - outcome);
-            now.absolute_error[side] += weight * (claim - outcome).abs();
-            if score.probabilities {
-                let bin = &mut self.bins[bin_of(claim)][side];
-                bin.weight += weight;
-                bin.expected += weight * claim;
-                bin.observed += weight * outcome;
-            }
+        for (side, &(claim, outcome)) in claims.iter().enumerate() {
+            let bin = &mut self.bins[bin_of(claim)][side];
+            bin.weight += weight;
+            bin.expected += weight * claim;
+            bin.observed += weight * outcome;
         }
-        if (now.labels as i64).trailing_zeros() >= u32::from(self.halvings) {
-            self.snapshots.push(*now);
-            if self.snapshots.len() == SNAPSHOTS {
-                self.snapshots = self.snapshots.iter().skip(1).step_by(2).copied().collect();
-                self.halvings += 1;
-            }
+    }
+
+    #[cold]
+    fn take_snapshot(&mut self, now: Totals) {
+        self.snapshots.push(now);
+        if self.snapshots.len() == SNAPSHOTS {
+            self.snapshots = self.snapshots.iter().skip(1).step_by(2).copied().collect();
+            self.halvings += 1;
         }
     }
 

@@ -104,7 +104,7 @@ pub(crate) fn feature_columns(
             }
         }
     }
-    let mut columns = Vec::new();
+    let (mut columns, all_numbers) = (Vec::new(), short_numbers(sheet));
     for (index, name) in sheet.columns().iter().enumerate() {
         // A column without a name, or with pandas' stand-in for one, is a row index.
         let is_index =
@@ -112,12 +112,28 @@ pub(crate) fn feature_columns(
         if stated[index].is_none() && (is_index || taken.contains(&index)) {
             continue;
         }
-        let kind = stated[index].unwrap_or_else(|| guess_kind(sheet, index));
+        let plain = all_numbers[index].then_some(Kind::Numeric);
+        let kind = stated[index].or(plain).unwrap_or_else(|| guess_kind(sheet, index));
         let optional = kind == Kind::Either
             || sheet.is_loose() && sheet.first_cells(index).any(Cell::is_missing);
         columns.push(Column { name: name.clone(), kind, optional });
     }
     Ok(columns)
+}
+
+/// Which columns start with nothing but short plain decimals. It takes a wide file's cells in the
+/// order of memory, and so is many times quicker than [`guess_kind`].
+fn short_numbers(sheet: &Sheet) -> Vec<bool> {
+    let columns: Vec<_> = (0..sheet.columns().len()).map(Some).collect();
+    let mut all = vec![!sheet.is_typed() && sheet.first_rows().next().is_some(); columns.len()];
+    let mut numbers = vec![0.0; columns.len()];
+    for (page, row) in sheet.first_rows().filter(|_| !sheet.is_typed()) {
+        if page.short_numbers(row..row + 1, &columns, &mut numbers).is_none() {
+            numbers.fill(f64::NAN);
+        }
+        all.iter_mut().zip(&numbers).for_each(|(all, number)| *all &= !number.is_nan());
+    }
+    all
 }
 
 fn guess_kind(sheet: &Sheet, column: usize) -> Kind {

@@ -368,7 +368,7 @@ impl TableEncoder {
     /// The field encoder gives the same features, and knows their names.
     fn names(&self, page: &Page) -> Vec<(u32, String)> {
         let (mut encoder, mut features) = (self.fields.clone(), Features::new());
-        for row in 0..page.rows().min(NAMED_ROWS).min(1 + 20_000 / self.field_names.len().max(1)) {
+        for row in 0..page.rows().min(NAMED_ROWS).min(1 + 4000 / self.field_names.len().max(1)) {
             for (column, name) in &self.field_names {
                 let cell = page.cell(row, *column);
                 // A cell that this refuses has a decimal comma, or is a fault of the batch already.

@@ -100,6 +100,13 @@ impl Column {
         self.list.as_deref().map(|list| (self.array.as_primitive(), list))
     }
 
+    /// Its values, if they are 64-bit floats and none is null.
+    #[inline]
+    pub fn floats(&self) -> Option<&[f64]> {
+        let array = self.array.as_primitive_opt::<Float64Type>()?;
+        (array.null_count() == 0).then(|| array.values().as_ref())
+    }
+
     #[inline(never)]
     pub fn cell(&self, row: usize) -> Cell<'_> {
         let mut found = Cell::Missing;

@@ -32,9 +32,11 @@ impl Latest {
                 return None;
             }
             let mut features = vec![0; list.rows()];
-            list.each(0..list.rows(), |at, cell| {
-                features[at] = cell.category(name).map_or(0, Name::id)
-            });
+            list.each(
+                0..list.rows(),
+                #[inline(always)]
+                |at, cell| features[at] = cell.category(name).map_or(0, Name::id),
+            );
             *latest = Some((list.clone(), features.into()));
         }
         latest.as_ref().map(|(_, features)| Coded { codes, features: features.clone() })

@@ -40,19 +40,24 @@ pub(super) fn find(head: &[u8], wanted: &[&str], stated: Option<u8>) -> Option<H
         .map(|(_, header)| header)
 }
 
+fn bytes(cell: Cell<'_>) -> &[u8] {
+    if let Cell::Text(text) = cell { text.bytes() } else { &[] }
+}
+
 fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score, Header)> {
     let records = Records::split(TextChunk::new(head.to_vec(), 1), separator, None);
     let rows = records.lines.len().min(2 * TITLE_ROWS);
-    let filled = |row: usize| records.record(row).filter(|cell| !cell.lossy().is_empty()).count();
+    let filled = |row: usize| records.record(row).filter(|cell| !bytes(*cell).is_empty()).count();
     let found = |row: usize| {
         let names: Vec<_> = records.record(row).map(Cell::lossy).collect();
         wanted.iter().filter(|want| names.iter().any(|name| same_name(name, want))).count()
     };
     let mut widths: Vec<usize> = (0..rows).map(filled).collect();
+    let filled = widths.clone();
     widths.sort_unstable();
     let full = *widths.get(rows * 3 / 4)?;
     // A title has fewer cells than the table, which may leave out a name for its index.
-    let is_wide = |row: usize| filled(row) + usize::from(full > 2) >= full;
+    let is_wide = |row: usize| filled[row] + usize::from(full > 2) >= full;
     let is_wordy =
         |row: usize| records.record(row).any(|cell| cell.number(Decimal::Point).is_none());
     let matches =
@@ -66,15 +71,21 @@ fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score,
     };
     let first_wide = (0..rows).find(|&row| is_wide(row))?;
     let last = if wanted.is_empty() { first_wide + 1 } else { TITLE_ROWS };
-    let row = (0..rows.min(last + 1))
-        .rev()
-        .filter(|&row| row <= first_wide || found(row) > 0 || filled(first_wide) < full)
-        .max_by_key(|&row| rank(row))?;
+    let row = match (0..=first_wide.min(last))
+        .find(|&row| rank(row) == (wanted.len().min(2), true, true))
+    {
+        Some(unbeaten) => unbeaten,
+        None => (0..rows.min(last + 1))
+            .rev()
+            .filter(|&row| row <= first_wide || found(row) > 0 || filled[first_wide] < full)
+            .max_by_key(|&row| rank(row))?,
+    };
     let width = records.record(row).len();
     let agreeing = (row..rows).filter(|&other| records.record(other).len() == width).count();
     // Decimal commas can split each row of a file with semicolons into equally many parts.
-    let is_unsplit =
-        |other: &usize| records.record(*other).any(|cell| cell.lossy().contains([';', '\t']));
+    let is_unsplit = |other: &usize| {
+        records.record(*other).any(|cell| bytes(cell).iter().any(|byte| b";\t".contains(byte)))
+    };
     let is_clean = 2 * (row..rows).filter(is_unsplit).count() < rows - row;
     let names: Vec<String> = records.record(row).map(|cell| cell.lossy().into_owned()).collect();
     let line = records.lines[row];

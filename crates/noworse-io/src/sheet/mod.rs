@@ -217,6 +217,9 @@ impl Sheet {
             for (row, cell) in self.first_cells(column).enumerate() {
                 let Cell::Text(text) = cell else { break };
                 evidence.add(row, text.bytes());
+                if evidence.is_settled() {
+                    break;
+                }
             }
             all.merge(evidence);
         }

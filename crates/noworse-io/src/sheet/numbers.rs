@@ -72,9 +72,10 @@ pub(super) struct Evidence {
 impl Evidence {
     pub fn add(&mut self, row: usize, text: &[u8]) {
         let Some(&mark) = text.iter().take(40).find(|byte| b".,".contains(byte)) else { return };
-        // Enough points settle it, and save time on a clean file.
-        if mark == b'.' && self.points >= 8 {
-            return;
+        // A plain number whose point has no group of three digits after it can be read in one way.
+        let is_grouped = text.len() >= 4 && text[text.len() - 4] == b'.';
+        if mark == b'.' && !is_grouped && fast_float2::parse::<f64, _>(text).is_ok() {
+            return self.points += 1;
         }
         match (spelled(text, Decimal::Point), spelled(text, Decimal::Comma)) {
             (Some(_), None) => self.points += 1,
@@ -82,6 +83,11 @@ impl Evidence {
             (Some(_), Some(_)) => self.doubt = self.doubt.or(Some((row, mark))),
             (None, None) => {}
         }
+    }
+
+    /// Enough points settle it, whatever follows.
+    pub fn is_settled(&self) -> bool {
+        self.points >= 8
     }
 
     pub fn merge(&mut self, other: &Self) {

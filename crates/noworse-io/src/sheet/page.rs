@@ -214,6 +214,21 @@ impl Page {
         latest.coded(columns[column].as_ref()?, name)
     }
 
+    /// Where cells are text with decimal points, reads the short plain ones as [`numbers`](Self::numbers)
+    /// does, gives NaN for the others, and says whether there were none.
+    pub(crate) fn short_numbers(
+        &self,
+        rows: Range<usize>,
+        columns: &[Option<usize>],
+        out: &mut [f64],
+    ) -> Option<bool> {
+        let Body::Delimited(records) = &self.body else { return None };
+        let has_commas = |column: &usize| self.heading.decimals[*column] == Decimal::Comma;
+        (!columns.iter().flatten().any(has_commas)).then(
+            || vectorised!(Level::new(), simd => records.short_numbers(simd, rows, columns, out)),
+        )
+    }
+
     /// Fills `out` with the numbers of `columns`, row by row. A missing cell or column gives NaN,
     /// and so does a cell that is no number, whose row and column are given to `refuse`.
     pub(crate) fn numbers(
@@ -223,17 +238,9 @@ impl Page {
         out: &mut [f64],
         refuse: &mut dyn FnMut(usize, usize),
     ) {
-        let has_commas = |column: &usize| self.heading.decimals[*column] == Decimal::Comma;
-        let started = match &self.body {
-            Body::Delimited(records) if !columns.iter().flatten().any(has_commas) => {
-                let rows = rows.clone();
-                if vectorised!(Level::new(), simd => records.short_numbers(simd, rows, columns, out))
-                {
-                    return;
-                }
-                true
-            }
-            _ => false,
+        let started = match self.short_numbers(rows.clone(), columns, out) {
+            Some(true) => return,
+            done => done.is_some(),
         };
         for (slot, &column) in columns.iter().enumerate() {
             let (mut at, stride) = (slot, columns.len());
@@ -241,6 +248,15 @@ impl Page {
                 out.iter_mut().skip(slot).step_by(stride).for_each(|value| *value = f64::NAN);
                 continue;
             };
+            if let Body::Arrow { columns, .. } = &self.body
+                && let Some(floats) = columns[column].as_ref().and_then(arrow::Column::floats)
+            {
+                floats[rows.clone()]
+                    .iter()
+                    .enumerate()
+                    .for_each(|(i, &x)| out[slot + i * stride] = x);
+                continue;
+            }
             let decimal = self.heading.decimals[column];
             self.each_in(
                 rows.clone(),

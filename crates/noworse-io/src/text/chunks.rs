@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::source::Stream;
@@ -75,7 +75,7 @@ impl Chunks {
         // A wide table's first lines are long.
         while !chunks.ended
             && wanted <= MAX_LINE
-            && chunks.rest.iter().filter(|byte| b"\r\n".contains(byte)).nth(40).is_none()
+            && memchr2_iter(b'\r', b'\n', &chunks.rest).nth(40).is_none()
         {
             chunks.fill(wanted)?;
             wanted *= 4;

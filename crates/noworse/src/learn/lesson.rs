@@ -19,6 +19,12 @@ impl Lesson {
         self.0.clear();
     }
 
+    /// Starts to fetch it into the cache.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.0.iter().step_by(8).take(16).for_each(super::prefetch);
+    }
+
     /// Keeps the row, and the proposal that `work` holds.
     #[inline(always)]
     pub fn keep(&mut self, setup: Setup, row: &Row<'_>, work: &mut Work) {

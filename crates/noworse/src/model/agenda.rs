@@ -42,6 +42,12 @@ impl Agenda {
         self.in_order.iter().chain(self.others.iter().map(|Reverse(held)| held))
     }
 
+    /// The entry that is most likely `nth` to leave.
+    #[inline]
+    pub fn upcoming(&self, nth: usize) -> Option<&Held> {
+        self.in_order.get(nth)
+    }
+
     #[inline]
     pub fn push(&mut self, held: Held) {
         if self.in_order.back().is_none_or(|last| *last <= held) {

@@ -12,7 +12,7 @@ use crate::Time;
 use crate::contest::{self, Tally};
 use crate::guard::{Account, Promise, Stake};
 use crate::history::Score;
-use crate::learn::Lesson;
+use crate::learn::{Lesson, prefetch};
 
 /// A pending prediction.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -218,7 +218,18 @@ impl Desk {
     /// The next held label that is due by `now`.
     #[inline]
     pub fn next_due(&mut self, now: i64) -> Option<Held> {
-        self.held.pop_if(|held| held.due <= now && (held.happens <= self.clock || now == i64::MAX))
+        let due = self
+            .held
+            .pop_if(|held| held.due <= now && (held.happens <= self.clock || now == i64::MAX))?;
+        // After a long delay, tickets and their lessons have left the cache.
+        let ticket = |nth| self.held.upcoming(nth).map(|held| &self.tickets[held.slot as usize]);
+        if let Some((next, later)) = ticket(0).zip(ticket(1)) {
+            next.lesson.prefetch();
+            prefetch(&later.lesson);
+            prefetch(&later.stake);
+            prefetch(&later.round);
+        }
+        Some(due)
     }
 
     /// A held label, unless it comes after its prediction expires.

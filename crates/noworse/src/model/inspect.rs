@@ -187,7 +187,7 @@ impl Model {
                 Some(y) => {
                     let losses = account.settle(terms, &ticket.stake, y);
                     contest::score(&mut tallies, terms.loss, &ticket.stake, y, losses.baseline);
-                    history.record(&Score::new(terms.loss, &ticket.stake, y, losses, desk.clock));
+                    history.record(&[Score::new(terms.loss, &ticket.stake, y, losses, desk.clock)]);
                 }
                 None => account.budget.release(ticket.stake.risk),
             }

@@ -5,7 +5,7 @@
 use rayon::prelude::*;
 
 use super::Model;
-use super::replay::{Examples, Fate, Replayed};
+use super::replay::{Examples, Fate, RUN, Replayed};
 use super::rules::Rules;
 use super::series::{Scratch, Series};
 use crate::Error;
@@ -69,8 +69,12 @@ pub(super) fn replay<E: Examples + ?Sized>(
             (&done[task as usize], position as usize);
         let (fate, scores, journal) = &fates[position];
         let before = position.checked_sub(1).map_or((0, 0), |last| (fates[last].1, fates[last].2));
-        for score in &scratch.scores[before.0 as usize..*scores as usize] {
-            model.state.replay_history.record(score);
+        model
+            .scratch
+            .scores
+            .extend_from_slice(&scratch.scores[before.0 as usize..*scores as usize]);
+        if model.scratch.scores.len() >= RUN {
+            model.record_scores(false);
         }
         model
             .scratch

@@ -187,7 +187,7 @@ impl Model {
     fn record_scores(&mut self, live: bool) {
         let history =
             if live { &mut self.state.live_history } else { &mut self.state.replay_history };
-        self.scratch.scores.iter().for_each(|score| history.record(score));
+        history.record(&self.scratch.scores);
         self.scratch.scores.clear();
     }
 }

@@ -10,7 +10,7 @@ use super::{Model, Plain, keyed};
 use crate::{Error, Request, Result, Row, Span, Time};
 
 /// How many rows are settled before the history takes their scores.
-const RUN: usize = 64;
+pub(super) const RUN: usize = 64;
 
 /// One row of history.
 #[derive(Debug, Clone)]
@@ -171,8 +171,8 @@ impl Model {
             keyed::replay(self, rows, skip_bad_rows, out);
         } else {
             self.replay_one_key(rows, skip_bad_rows, out);
-            self.record_scores(false);
         }
+        self.record_scores(false);
         self.state.rows += count as u64;
     }
 
