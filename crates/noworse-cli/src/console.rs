@@ -57,13 +57,12 @@ impl Console {
 
     /// The console of a command that writes predictions to `destination`.
     pub fn beside(&self, destination: Option<&Destination>) -> Result<Self> {
-        let taken = destination == Some(&Destination::Stdout);
-        if taken && self.json {
+        if destination == Some(&Destination::Stdout) && self.json {
             return Err(
                 "--json and `--predictions -` both need standard output; give a file".into()
             );
         }
-        Ok(Self { taken, ..*self })
+        Ok(Self { taken: !self.json && destination.is_some_and(Destination::is_stdout), ..*self })
     }
 
     /// Prints the result: `value` under `--json`, else `text`. A closed pipe is no error.

@@ -1,16 +1,20 @@
 //! Replacing files atomically, and locking them.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
+/// As many links in a row as Linux follows.
+const MAX_LINKS: usize = 40;
+
 /// A file that takes its place only when complete. Dropped early, it leaves the old one as it was.
 ///
-/// A path that is no regular file, such as a pipe, is written directly.
+/// A path that is no regular file, such as a pipe, is written directly. So is one that stands for
+/// an open file, such as `/dev/stdout`, which keeps what it has.
 #[derive(Debug)]
 pub struct Output {
     path: PathBuf,
@@ -21,14 +25,27 @@ pub struct Output {
 impl Output {
     /// Starts a file that will replace `path`.
     pub fn create(path: &Path) -> Result<Self> {
-        Self::open(resolve(path)).map_err(Error::io(path.display()))
+        Self::open(path).map_err(Error::io(path.display()))
     }
 
-    fn open(path: PathBuf) -> io::Result<Self> {
-        let old = fs::metadata(&path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self { writer: BufWriter::new(File::create(&path)?), path, draft: None });
+    /// Whether its bytes go out as they are written, and replace nothing.
+    pub(crate) fn is_direct(&self) -> bool {
+        self.draft.is_none()
+    }
+
+    fn open(path: &Path) -> io::Result<Self> {
+        let direct = |file| Self { writer: BufWriter::new(file), path: path.into(), draft: None };
+        if let Some(number) = descriptor(path) {
+            return reopen(number, path).map(direct);
         }
+        let old = match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            old => Some(old?),
+        };
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return File::create(path).map(direct);
+        }
+        let path = resolve(path);
         let prefix =
             format!(".{:.100}.draft-", path.file_name().unwrap_or_default().to_string_lossy());
         remove_abandoned(folder(&path), &prefix);
@@ -54,10 +71,44 @@ impl Output {
         if let Some(draft) = self.draft {
             self.writer.get_ref().sync_all()?;
             draft.persist(&self.path)?;
-            #[cfg(unix)]
-            File::open(folder(&self.path))?.sync_all()?;
+            sync_folder(folder(&self.path)).map_err(|error| {
+                let message = format!("it is in place, but its folder was not synced: {error}");
+                io::Error::new(error.kind(), message)
+            })?;
         }
         Ok(())
+    }
+}
+
+/// Makes a folder's entries durable, unless its file system or its permissions have no way to.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported | PermissionDenied) => {
+            Ok(())
+        }
+        other => other,
+    }
+}
+
+/// The number of the open file that `path` stands for, as `/dev/stdout` does for 1.
+pub(crate) fn descriptor(path: &Path) -> Option<u32> {
+    let descriptors = fs::canonicalize("/dev/fd").ok()?;
+    let is_listed =
+        |link: &PathBuf| fs::canonicalize(folder(link)).is_ok_and(|at| at == descriptors);
+    links(path).find(is_listed)?.file_name()?.to_str()?.parse().ok()
+}
+
+/// Standard output and error share their position with what else is printed there.
+fn reopen(descriptor: u32, path: &Path) -> io::Result<File> {
+    #[cfg(unix)]
+    use std::os::fd::AsFd;
+    match descriptor {
+        #[cfg(unix)]
+        1 => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        #[cfg(unix)]
+        2 => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        _ => File::options().append(true).open(path),
     }
 }
 
@@ -114,7 +165,7 @@ pub fn check_outputs(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
             let given = format_args!("{}, which is named twice", output.display());
             return Err(noworse::Error::option("each output", "a file of its own", given).into());
         }
-        fs::metadata(folder(output).join(".")).map_err(Error::io(output.display()))?;
+        fs::metadata(folder(&resolve(output)).join(".")).map_err(Error::io(output.display()))?;
     }
     Ok(())
 }
@@ -124,16 +175,37 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
     resolve(a) == resolve(b)
 }
 
-/// Follows links, so that a link's target is replaced and every name of a file shares its lock.
+/// Follows links, so that a link's target is replaced or made, and every name of a file shares its
+/// lock.
 fn resolve(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {
-        match (fs::canonicalize(folder(path)), path.file_name()) {
+        let path = links(path).last().unwrap_or_default();
+        match (fs::canonicalize(folder(&path)), path.file_name()) {
             (Ok(folder), Some(name)) => folder.join(name),
-            _ => path.to_owned(),
+            _ => path,
         }
     })
 }
 
+/// `path`, and each that it leads to as a link.
+fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let next = |link: &PathBuf| Some(folder(link).join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS + 1)
+}
+
 fn folder(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_system_that_cannot_sync_folders_is_no_error() {
+        let refusal = File::open("/proc").unwrap().sync_all().unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::InvalidInput);
+        sync_folder(Path::new("/proc")).unwrap();
+        assert!(sync_folder(Path::new("/proc/no such folder")).is_err());
+    }
 }

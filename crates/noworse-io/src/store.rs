@@ -10,7 +10,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use crate::files::{Lock, Output, check_outputs, same_file};
+pub use crate::files::{Lock, Output, check_outputs, same_file, sync_folder};
 use crate::{Error, Result};
 
 const MAGIC: &[u8; 8] = b"noworse\0";

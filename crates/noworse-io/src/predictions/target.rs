@@ -26,6 +26,14 @@ impl From<PathBuf> for Destination {
 }
 
 impl Destination {
+    /// Whether it is standard output, by any name.
+    pub fn is_stdout(&self) -> bool {
+        match self {
+            Self::File(path) => crate::files::descriptor(path) == Some(1),
+            other => *other == Self::Stdout,
+        }
+    }
+
     pub(super) fn name(&self) -> String {
         match self {
             Self::File(path) => path.display().to_string(),
@@ -46,7 +54,9 @@ impl Target {
     pub fn open(destination: &Destination, deferred: bool) -> Result<Self> {
         let (target, is_direct) = match destination {
             Destination::File(path) => {
-                (Self::File(Output::create(path)?), path.exists() && !path.is_file())
+                let output = Output::create(path)?;
+                let is_direct = output.is_direct();
+                (Self::File(output), is_direct)
             }
             Destination::Stdout => (Self::Stdout, true),
             Destination::Memory => return Ok(Self::Held(Vec::new(), None)),

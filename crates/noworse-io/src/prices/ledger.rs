@@ -65,7 +65,8 @@ impl Ledger {
             ledger_columns(start).iter().map(|name| escape(name).into_owned()).collect();
         ledger.writer.write_byte_record(&header).map_err(|error| ledger.failed(error))?;
 
-        let old = (path.is_file() && (will_be_saved || start.periods() > 0))
+        let replaces = path.is_file() && !ledger.writer.get_ref().is_direct();
+        let old = (replaces && (will_be_saved || start.periods() > 0))
             .then(|| csv::ReaderBuilder::new().has_headers(false).flexible(true).from_path(path));
         let old = old.transpose().map_err(|error| ledger.failed(error))?;
         let mut rows = old.into_iter().flat_map(csv::Reader::into_byte_records);

@@ -159,7 +159,7 @@ fn lock(folder: &Path) -> Result<File> {
             builder.recursive(true).create(folder.join(SNAPSHOTS))?;
             #[cfg(unix)]
             for made in fs::canonicalize(folder)?.ancestors().take(2) {
-                File::open(made)?.sync_all()?;
+                noworse_io::store::sync_folder(made)?;
             }
         }
         File::options().create(true).append(true).open(folder.join("lock"))
