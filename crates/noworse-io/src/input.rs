@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::sheet::{Pages, Reading, Sheet};
 use crate::sparse::Lines;
 use crate::text::{self, Chunks, Opened, Progress};
-use crate::{Error, Result};
+use crate::{Error, Place, Result};
 
 /// The formats of text. Parquet is always known by its first bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +49,12 @@ impl Input {
         progress: &Progress,
         hashed: bool,
     ) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Place::file(path.display()).error(format_args!(
+                "this is a folder; name the files in it, as in {} for one that Spark wrote",
+                path.join("part-*").display()
+            )));
+        }
         let (opened, place) = text::open(path, progress)?;
         let chunks = match opened {
             Opened::Text(stream) => Chunks::new(stream, place.clone(), hashed)?,

@@ -149,3 +149,15 @@ fn a_damaged_or_newer_model_is_refused_and_left_alone() {
         assert_eq!(folder.bytes("m"), bytes);
     }
 }
+
+#[test]
+fn a_quote_that_is_escaped_as_spark_does_names_its_option() {
+    let (folder, replay) = (Folder::new(), format!("replay in.csv {ROLES}"));
+    for cell in [r#""say \"hi\"""#, r#""a\",b""#, r#""12\"""#] {
+        folder.write("in.csv", format!("y,b,x\n2.5,1,c\n1.5,1,{cell}\n2.5,1,c\n"));
+        folder.refuses(&replay, &["line 3", "backslash", r#".option("escape", '"')"#]);
+    }
+    folder.write("in.csv", "y,b,x\n1.5,1,\"C:\\\"\n2.5,1,\"a\"b\n");
+    let message = String::from_utf8(folder.run(&replay).stderr).unwrap();
+    assert!(message.contains("line 3") && !message.contains("backslash"), "{message}");
+}

@@ -5,4 +5,6 @@ mod formats;
 mod harness;
 mod live;
 mod misreads;
+#[cfg(unix)]
+mod paths;
 mod replay;

@@ -93,6 +93,8 @@ struct Run {
     rows: u64,
     skipped: u64,
     first_skipped: Option<String>,
+    /// A table without rows shows no loss and no kinds, so it is read only if no other comes.
+    empty: Option<Input>,
     started: bool,
     went_back: bool,
 }
@@ -128,6 +130,12 @@ impl Replay {
             &self.run.progress,
             self.remember_files,
         )?;
+        let is_unread = self.file.as_ref().is_none_or(|file| file.schema.columns.is_none());
+        if is_unread && matches!(&input, Input::Table(sheet) if sheet.first_rows().next().is_none())
+        {
+            self.run.empty = Some(input);
+            return Ok(());
+        }
         let before = self.run.rows;
         if let Some(fingerprint) =
             self.input(input, None, watcher)?.filter(|_| self.run.rows > before)
@@ -229,7 +237,10 @@ impl Replay {
     }
 
     /// Scores the labels that are still held back, and reviews the model.
-    pub fn finish(self, watcher: &mut dyn Watcher) -> Result<Replayed> {
+    pub fn finish(mut self, watcher: &mut dyn Watcher) -> Result<Replayed> {
+        if let Some(empty) = self.run.empty.take().filter(|_| !self.run.started) {
+            self.input(empty, None, watcher)?;
+        }
         let (mut file, mut run) = (
             self.file.ok_or_else(|| noworse::Error::State("nothing was replayed".to_owned()))?,
             self.run,

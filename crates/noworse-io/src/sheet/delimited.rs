@@ -32,7 +32,7 @@ impl Records {
             lines: Vec::new(),
             faults: Vec::new(),
         };
-        let (mut start, mut record_line) = (0, line);
+        let (mut start, mut record_line, mut record_byte) = (0, line, 0);
         let mut marks = marks.iter().copied();
         while let Some(mut at) = marks.next() {
             let mark = records.bytes[at as usize];
@@ -55,9 +55,13 @@ impl Records {
             }
             start = at + 1;
             if records.bytes[at as usize] == b'\n' {
+                let row = records.lines.len();
                 records.end_record(record_line, width);
+                if !records.faults.is_empty() {
+                    records.blame_escapes(row, record_byte..at as usize);
+                }
                 line += 1;
-                record_line = line;
+                (record_line, record_byte) = (line, start as usize);
             }
         }
         records
@@ -89,6 +93,18 @@ impl Records {
         self.fault_in_cell("a quote opens here and is never closed");
         self.spans.push([open, open + 1]);
         last
+    }
+
+    /// Names the likely cause of a row's faults if its `bytes` have a backslash before a quote.
+    #[cold]
+    fn blame_escapes(&mut self, row: usize, bytes: Range<usize>) {
+        for fault in self.faults.iter_mut().rev().take_while(|fault| fault.row == row) {
+            if memchr::memmem::find(&self.bytes[bytes.clone()], br#"\""#).is_some() {
+                fault.message.push_str(
+                    r#". A backslash does not escape a quote; in Spark, write with .option("escape", '"')"#,
+                );
+            }
+        }
     }
 
     fn undouble(&mut self, start: u32, end: u32) -> u32 {
