@@ -11,6 +11,7 @@ from ._values import Numbers, Path
 from .errors import NoworseError
 
 __all__ = [
+    "SAMPLE_ROWS",
     "VERSION",
     "Backtest",
     "Bandit",
@@ -31,6 +32,7 @@ __all__ = [
     "write",
 ]
 
+SAMPLE_ROWS: int
 VERSION: str
 
 _Options: TypeAlias = dict[str, Any]
@@ -112,7 +114,8 @@ class Engine:
     def set_shadow(self, shadow: bool) -> None: ...
     def keys(self) -> list[str]: ...
     def part(self, key: Any) -> Engine: ...
-    def absorb(self, data: bytes) -> None: ...
+    def rename_key(self, old: str, new: str) -> None: ...
+    def absorb(self, other: Engine) -> None: ...
     def forget_ids(self, horizon: int) -> None: ...
 
 @final

@@ -221,3 +221,19 @@ from noworse import *
 print(replay([[1.0], [2.0]], target=[2.0, 3.0], baseline=[1.0, 1.0]).summary["rows"])
 """
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"2"]
+
+
+def test_a_whole_number_is_one_name_in_tables_and_single_calls():
+    model = noworse.Model("squared", key="k", id=["a", "b"], baseline="plan")
+    model.predict_many({"k": ["1.0"] * 2, "a": ["2.0", "3"], "b": ["x", "x"], "plan": [1.0] * 2})
+    model.predict({}, baseline=1.0, id=("4.0", "x"), key="1.0")
+    assert model.learn(("2.0", "x"), 1.5, key="1.0")
+    model.learn_many(["3.0|x", (4, "x")], [1.5, 1.5], key=["1.0", 1])
+    assert (model.summary["labelled"], model.summary["keys"]) == (3, 1)
+
+    # Release 0.1.0 stored such a key as it was spelled.
+    model.predict({}, baseline=1.0, id=(5, "x"), key=1)
+    model._engine.rename_key("1", "1.0")
+    model.predict({}, baseline=1.0, id=(6, "x"), key="1.0")
+    assert model.learn((5, "x"), 1.5, key="1.0") and model.learn((6, "x"), 1.5, key="1.0")
+    assert (model.summary["labelled"], model.summary["keys"]) == (5, 1)

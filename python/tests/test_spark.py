@@ -1,8 +1,12 @@
 import os
 import sys
+from datetime import date, datetime
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import SparkSession
 
@@ -122,3 +126,69 @@ def test_a_restarted_stream_counts_each_label_once(spark, hourly, keeps_promise,
     assert summary["ratio"] < 1 and summary["groups"] == twin.summary["groups"]
     requests = hourly[:1200].drop(index=1000, columns="y")
     assert twin.predict_many(requests).tolist() == served[requests.id].tolist()
+
+
+PLAIN = {"loss": "squared", "key": "k", "target": "y", "baseline": "b"}
+
+
+def streamed(spark, folder, requests, labels, **options):
+    """The events of one micro-batch."""
+    sources = []
+    for name, columns in (("requests", requests), ("labels", labels)):
+        (folder / name).mkdir()
+        pq.write_table(pa.table(columns), folder / name / "0.parquet")
+        path = str(folder / name)
+        sources.append(spark.readStream.schema(spark.read.parquet(path).schema).parquet(path))
+    events = noworse.spark.stream(*sources, **PLAIN, **options).writeStream
+    events = events.option("checkpointLocation", f"{folder}/state").trigger(availableNow=True)
+    events.start(f"{folder}/events", format="parquet").awaitTermination()
+    return spark.read.parquet(f"{folder}/events").collect()
+
+
+def test_a_stream_settles_labels_whatever_the_spelling(spark, tmp_path):
+    raw = [b"\xff\x01", b"\xfe\x01", b"plain", "\uffff41".encode()]
+    address = {"k": ["1.0", "a", "a ", "a"], "id": [1.0, 2.0, 3.0, 2.0], "raw": raw}
+    requests, labels = {**address, "b": [1.0] * 4}, {**address, "y": [1.5] * 4}
+    events = streamed(spark, tmp_path, requests, labels, id=["id", "raw"])
+    settled = [(e.k, e.id, bytes(e.raw)) for e in events if (e.event, e.status) == ("label", "new")]
+    assert sorted(settled) == sorted(zip(*address.values(), strict=True))
+    model = noworse.spark.load_model(spark, tmp_path / "state")
+    groups = {group["key"]: group["labelled"] for group in model.summary["groups"]}
+    assert groups == {"1": 1, "a": 2, "a ": 1}
+
+
+def test_no_row_stops_a_stream(spark, tmp_path):
+    far = [datetime(9999, 12, 31), datetime(2024, 3, 31, 2, 30, 0, 5), None]
+    requests = {"k": ["a"] * 3, "id": [1, 2, 3], "b": [1.0] * 3, "until": far, "seen": far}
+    requests |= {
+        "t": [datetime(9000, 1, 1), far[1], far[1]],
+        "meta": [{"at": time} for time in far],
+    }
+    requests["day"] = [date(9999, 12, 31), date(2024, 1, 1), None]
+    requests["word"] = pa.array([b"\xff", b"a", None]).view(pa.string())
+    labels = {"k": ["a"] * 5, "id": ["1", "2.0", "oops", None, "3.5"], "y": [1.5] * 5}
+    options = {"id": "id", "time": "t", "ignore": ["until", "meta"]}
+    events = streamed(spark, tmp_path, requests, labels, **options)
+    assert [e.id for e in events if (e.event, e.status) == ("prediction", "new")] == [2, 3, 1]
+    fates = sorted((e.status, e.id) for e in events if e.event == "label")
+    assert fates == [("new", 1), ("new", 2), *[("refused", None)] * 3]
+    assert all("id is missing" in e.error for e in events if e.status == "refused")
+
+
+def test_a_replay_groups_keys_as_the_engine_reads_them(spark):
+    keys = ["a", "a ", "1.0", "\t1", "v1.0", "v1", "-2.0", "-2"]
+    rows = [(key, Decimal("1.50"), time, 1.5 + time, 1.0) for time, key in enumerate(keys * 5)]
+    frame = spark.createDataFrame(rows, "k string, d decimal(4,2), t long, y double, b double")
+    at = "timestamp'2024-01-01 12:00:00Z'"
+    nested = frame.selectExpr("*", f"named_struct('at', array({at}), 'by', map('a', {at})) as meta")
+    options = {**PLAIN, "key": ["k", "d"]}
+    result = noworse.spark.replay(nested, order_by="t", ignore="meta", **options)
+    expected = noworse.replay(frame.toArrow(), ignore="t", **options)
+    served = result.predictions.toArrow().sort_by("t")
+    assert served["prediction"].to_pylist() == expected.predictions.tolist()
+    assert served["meta"][0] == nested.toArrow()["meta"][0]
+    again = noworse.spark.replay(frame, order_by="t", model=result.model())
+    assert (again.summary["keys"], again.summary["rows"]) == (5, 80)
+
+    with pytest.raises(noworse.InputError, match="rename the column 'model'"):
+        noworse.spark.replay(frame.withColumnRenamed("k", "model"), key="model", order_by="t")

@@ -29,7 +29,7 @@ pub use jobs::{
 };
 pub use model_file::ModelFile;
 pub use predictions::{Destination, Finished};
-pub use rows::{Attached, FieldEncoder, LabelReader, push_part};
+pub use rows::{Attached, FieldEncoder, LabelReader, Spelled, push_part};
 pub use schema::{Column, Kind, Roles, Schema, split_names};
 pub use settings::Settings;
 pub use sparse::{DENSE_LIMIT, read_libsvm};

@@ -1,6 +1,7 @@
 //! Python's values as a table's cells, so that they are read as those of a file are.
 
 use noworse::Time;
+use noworse_io::Spelled;
 use noworse_io::sheet::Cell;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -87,18 +88,23 @@ pub fn number(name: &str, value: &Bound<'_, PyAny>) -> Result<f64> {
     })
 }
 
-/// Replaces `text` with an id, key or segment. A tuple stands for several columns.
+/// Writes an id, key or segment to `text`. A tuple stands for several columns.
 #[inline]
-pub fn spell(name: &str, value: &Bound<'_, PyAny>, text: &mut String) -> Result<()> {
+pub fn spell<'a>(
+    name: &str,
+    value: &Bound<'_, PyAny>,
+    text: &'a mut String,
+) -> Result<Spelled<'a>> {
     text.clear();
     let Ok(parts) = value.cast_exact::<PyTuple>() else {
-        return with_cell(name, value, |cell| {
+        with_cell(name, value, |cell| {
             match cell {
                 Cell::Integer(number) => text.push_str(itoa::Buffer::new().format(number)),
                 _ => text.push_str(&cell.text().ok_or("this is not UTF-8")?),
             }
             Ok(())
-        });
+        })?;
+        return Ok(text.as_str().into());
     };
     if parts.len() == 1 {
         return spell(name, &parts.get_item(0)?, text);
@@ -110,5 +116,5 @@ pub fn spell(name: &str, value: &Bound<'_, PyAny>, text: &mut String) -> Result<
         })?;
     }
     text.pop();
-    Ok(())
+    Ok(Spelled { text, is_joined: true })
 }

@@ -6,7 +6,7 @@ use noworse::{Example, Guard, Label, Learned, Loss, Model, Options, Prediction, 
 use noworse_io::{ModelFile, Settings, store};
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat};
+use pyo3::types::{PyDict, PyFloat, PyString};
 use pythonize::{depythonize, pythonize};
 
 use crate::cells;
@@ -216,19 +216,33 @@ impl Engine {
         Ok(self.0.turn(py)?.file.model.key_names().map(str::to_owned).collect())
     }
 
-    /// A model with one key of this one.
+    /// A model with one key of this one: a name from `keys`, or a tuple of a row's values.
     fn part(&self, key: &Bound<'_, PyAny>) -> Result<Self> {
         let (file, mut text) = (&self.0.turn(key.py())?.file, String::new());
-        cells::spell("key", key, &mut text)?;
-        let mut part = ModelFile::from(file.model.part(&text)?);
+        let model = if let Ok(name) = key.cast::<PyString>() {
+            file.model.part(name.to_str()?)?
+        } else {
+            let key = cells::spell("key", key, &mut text)?;
+            let (plain, held) = (file.plain_key(key), file.key_for(key));
+            let mut model = file.model.part(&plain)?;
+            if held != plain {
+                model.absorb(file.model.part(&held)?)?;
+            }
+            model
+        };
+        let mut part = ModelFile::from(model);
         part.schema = file.schema.clone();
         Self::of(part)
     }
 
-    /// Takes over the keys of a saved model.
-    fn absorb(&self, py: Python<'_>, data: &[u8]) -> Result<()> {
-        let other: ModelFile = py.detach(|| store::from_bytes(data, "the bytes"))?;
-        Ok(self.0.turn(py)?.file.model.absorb(other.model)?)
+    fn rename_key(&self, py: Python<'_>, old: &str, new: &str) -> Result<()> {
+        Ok(self.0.turn(py)?.file.rename_key(old, new)?)
+    }
+
+    /// Takes over the keys of another model.
+    fn absorb(&self, py: Python<'_>, other: &Self) -> Result<()> {
+        let other = other.0.turn(py)?.file.model.clone();
+        Ok(self.0.turn(py)?.file.model.absorb(other)?)
     }
 
     fn forget_ids(&self, py: Python<'_>, horizon: usize) -> Result<()> {

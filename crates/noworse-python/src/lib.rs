@@ -50,6 +50,9 @@ mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_export]
+    const SAMPLE_ROWS: usize = noworse_io::sheet::SAMPLE_ROWS;
+
     /// Runs the command, and gives its exit status.
     #[pyfunction]
     fn run(py: Python<'_>, args: Vec<OsString>) -> u8 {

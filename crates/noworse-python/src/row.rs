@@ -2,7 +2,7 @@
 
 use noworse::{Features, Request, Time};
 use noworse_io::sheet::TimeStyle;
-use noworse_io::{FieldEncoder, LabelReader, ModelFile, split_names};
+use noworse_io::{FieldEncoder, LabelReader, ModelFile, Spelled, split_names};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
@@ -45,6 +45,8 @@ pub struct RowReader {
     pub id: String,
     pub key: String,
     segment: String,
+    /// Room for those as the caller spelled them.
+    spelled: [String; 2],
     baseline: Vec<f64>,
     challengers: Vec<f64>,
     weight: f64,
@@ -69,6 +71,22 @@ fn or_fields<'py>(
     let parts = names.iter().flat_map(|name| split_names(name)).map(|name| features.get_item(name));
     let parts = parts.collect::<PyResult<Option<Vec<_>>>>()?;
     Ok(parts.map(|parts| PyTuple::new(features.py(), parts).map(Bound::into_any)).transpose()?)
+}
+
+#[inline]
+fn spelled<'a>(name: &str, value: Value<'_>, text: &'a mut String) -> Result<Spelled<'a>> {
+    value.map_or(Ok("".into()), |value| cells::spell(name, &value, text))
+}
+
+/// A model with keys takes no row without one.
+#[inline]
+fn spelled_key<'a>(file: &ModelFile, key: Value<'_>, text: &'a mut String) -> Result<Spelled<'a>> {
+    let key = spelled("key", key, text)?;
+    if key.text.is_empty() && !file.schema.roles.key.is_empty() {
+        let allowed = "given, as this model has keys";
+        return Err(noworse::Error::value("key", allowed, "missing").into());
+    }
+    Ok(key)
 }
 
 /// Adds one number, a sequence of them, or a dict of them in the order of `names[0]`.
@@ -118,6 +136,7 @@ impl RowReader {
             id: String::new(),
             key: String::new(),
             segment: String::new(),
+            spelled: Default::default(),
             baseline: Vec::new(),
             challengers: Vec::new(),
             weight: 1.0,
@@ -135,17 +154,14 @@ impl RowReader {
         with_cell("time", time, |cell| self.style.read(cell))
     }
 
-    /// Reads the id and the key. A model with keys takes no row without one.
+    /// Reads the id and the key of a label.
     #[inline]
     pub fn address(&mut self, file: &ModelFile, id: Value<'_>, key: Value<'_>) -> Result<()> {
-        for (name, value, text) in [("id", id, &mut self.id), ("key", key, &mut self.key)] {
-            text.clear();
-            value.iter().try_for_each(|value| cells::spell(name, value, text))?;
-        }
-        if self.key.is_empty() && !file.schema.roles.key.is_empty() {
-            let allowed = "given, as this model has keys";
-            return Err(noworse::Error::value("key", allowed, "missing").into());
-        }
+        let [id_text, key_text] = &mut self.spelled;
+        let (id, key) = (spelled("id", id, id_text)?, spelled_key(file, key, key_text)?);
+        let [key, id] = file.address_for(key, id);
+        (*key).clone_into(&mut self.key);
+        (*id).clone_into(&mut self.id);
         Ok(())
     }
 
@@ -158,11 +174,13 @@ impl RowReader {
     ) -> Result<()> {
         let (roles, options) = (&file.schema.roles, file.model.options());
         let field = |given, names: &[String]| or_fields(given, names, features);
-        self.address(file, field(id, &roles.id)?, field(key, &roles.key)?)?;
-        self.segment.clear();
-        if let Some(segment) = field(segment, roles.segment.as_slice())? {
-            cells::spell("segment", &segment, &mut self.segment)?;
-        }
+        let [text, key_text] = &mut self.spelled;
+        let id = spelled("id", field(id, &roles.id)?, text)?;
+        let key = file.key_for(spelled_key(file, field(key, &roles.key)?, key_text)?);
+        (*key).clone_into(&mut self.key);
+        (*file.id_for(&key, id)).clone_into(&mut self.id);
+        let segment = spelled("segment", field(segment, roles.segment.as_slice())?, text)?;
+        (*file.segment_for(&key, segment)).clone_into(&mut self.segment);
         self.weight = field(weight, roles.weight.as_slice())?
             .map_or(Ok(1.0), |weight| cells::number("weight", &weight))?;
         self.baseline.clear();

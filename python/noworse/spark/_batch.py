@@ -12,7 +12,7 @@ from pyspark.sql.streaming.state import GroupState
 from .. import _core
 from .._ledger import shaped
 from .._model import Model
-from ..errors import UnknownIdError
+from ..errors import InputError, UnknownIdError
 from ._keys import Start
 
 IS_LABEL, LABEL = "_noworse_is_label", "_noworse_label"
@@ -21,6 +21,7 @@ STATE = "model binary, waiting string, arrivals long"
 EVENT = ("event", "status", "baseline", "prediction", "weight", "y", "arrival", "error")
 # By the fates of `_core.learn_many`.
 _STATUSES = np.array(["new", "repeat", "empty", "refused"], object)
+_NO_ADDRESS = InputError("this label's key or id is missing, or does not fit the requests' type")
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Task:
     """The requests' own columns."""
     times: list[str]
     """Those that travel as the text of their microseconds since 1970."""
+    local_times: list[str]
+    """Those without a zone, which travel as their date and time of day."""
     order: list[str]
     options: dict[str, Any]
     remember: int
@@ -71,11 +74,15 @@ class Task:
         yield out
 
     def _decoded(self, rows: pd.DataFrame) -> pd.DataFrame:
-        def times(texts: Iterable[Any]) -> Any:
-            micros = [int(text) if isinstance(text, str) else "NaT" for text in texts]
-            return np.array(micros, "datetime64[us]")
+        def times(name: str) -> Any:
+            read = int if name in self.times else str
+            values = [
+                read(text) if isinstance(text, str) and text else "NaT" for text in rows[name]
+            ]
+            return np.array(values, "datetime64[us]")
 
-        return rows.assign(**{name: times(rows[name]) for name in self.times if name in rows})
+        names = (*self.times, *self.local_times)
+        return rows.assign(**{name: times(name) for name in names if name in rows})
 
     def _predict(self, model: Model, requests: pd.DataFrame) -> pd.DataFrame:
         if not len(requests):
@@ -97,7 +104,10 @@ class Task:
         ids, engine = _tuples(self._decoded(labels[self.id])), model._engine
         fates, refused = _core.learn_many(engine, ids, labels[LABEL].tolist(), [key] * len(ids))
         is_unknown = np.zeros(len(ids), bool)
-        is_unknown[[row for row, error in refused if isinstance(error, UnknownIdError)]] = True
+        for index, (row, error) in enumerate(refused):
+            if isinstance(error, UnknownIdError):
+                is_unknown[row] = not any(map(_is_blank, (*key, *ids[row])))
+                refused[index] = row, _NO_ADDRESS
         baselines, predictions, weights = _core.settled(engine, ids, key)
         events = _labels(labels, "").assign(
             **_outcomes(_STATUSES[fates], refused),
@@ -110,6 +120,10 @@ class Task:
 
 def _tuples(rows: pd.DataFrame) -> list[tuple[Any, ...]]:
     return list(zip(*(values.tolist() for _, values in rows.items()), strict=True))
+
+
+def _is_blank(value: Any) -> bool:
+    return not value.strip(" \t\n\f\r") if isinstance(value, str) else bool(pd.isna(value))
 
 
 def _labels(labels: pd.DataFrame, status: str) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Takes a model apart by key for the executors, and joins their parts again."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -33,22 +33,40 @@ def opened(model: Model | Path | None) -> Model | None:
     return Model.load(model) if isinstance(model, str | os.PathLike) else model
 
 
-def joined(parts: Iterable[bytes], rest: Model | None = None) -> Model:
-    """One model with the keys of all `parts`, and those of `rest` that they lack."""
-    whole = None
-    for part in parts:
+def joined(parts: Iterable[tuple[str, bytes]], rest: Model | None = None) -> Model:
+    """One model with the keys of all `parts`, and those of `rest` that they lack.
+
+    A part comes with its key as Spark spells it. It goes by that if another part has its name.
+    """
+    whole, held = None, set[str]()
+    for spelling, part in _plain_first(parts):
+        for key in held.intersection(part.keys()):
+            while spelling in held or spelling in part.keys():  # noqa: SIM118
+                spelling += " "
+            part.rename_key(key, spelling)
+        held.update(part.keys())
         if whole is None:
-            whole = Model.from_bytes(part)
+            whole = part
         else:
-            whole._engine.absorb(bytes(part))
+            whole.absorb(part)
     if whole is None:
         raise StateError("no key has a model yet")
     if rest is not None:
-        held = set(whole._engine.keys())
         for key in rest._engine.keys():  # noqa: SIM118
             if key not in held:
-                whole._engine.absorb(rest._engine.part(key).to_bytes())
-    return whole
+                whole.absorb(rest._engine.part(key))
+    return Model._of(whole)
+
+
+def _plain_first(parts: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, _core.Engine]]:
+    others = []
+    for spelling, saved in parts:
+        part = _core.Engine.from_bytes(bytes(saved))
+        if not spelling or spelling in part.keys():  # noqa: SIM118
+            yield spelling, part
+        else:
+            others.append((spelling, part))
+    yield from sorted(others, key=lambda other: other[0])
 
 
 def roles(options: Mapping[str, Any], model: Model | None) -> dict[str, Any]:

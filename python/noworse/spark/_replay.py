@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -18,8 +18,6 @@ from ..errors import InputError, OptionError
 from . import _keys
 from ._keys import Start, column, names
 
-# As many first rows as the command guesses the loss and the columns' kinds from.
-_SAMPLE_ROWS = 2000
 # Breaks ties in the order by the frame's own.
 _POSITION = "_noworse_position"
 _ADDED = ("baseline", "prediction")
@@ -31,8 +29,29 @@ _KINDS = ("numeric", "categorical", "text")
 
 def _in_utc(field: pa.Field) -> pa.Field:
     """Spark gives times in the session's zone, but takes them back in UTC alone."""
-    has_zone = pa.types.is_timestamp(field.type) and field.type.tz
-    return field.with_type(pa.timestamp(field.type.unit, "UTC")) if has_zone else field
+    kind = field.type
+    if pa.types.is_timestamp(kind) and kind.tz:
+        kind = pa.timestamp(kind.unit, "UTC")
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(_in_utc, kind))
+    elif pa.types.is_map(kind):
+        kind = pa.map_(_in_utc(kind.key_field), _in_utc(kind.item_field))
+    elif pa.types.is_list(kind):
+        kind = pa.list_(_in_utc(kind.value_field))
+    return field.with_type(kind)
+
+
+def _group(field: T.StructField) -> Column:
+    """A key's column, equal wherever the engine reads one key: `" 3.0"` is `"3"`."""
+    if not isinstance(field.dataType, T.StringType | T.BinaryType):
+        return column(field.name)
+    text = F.btrim(column(field.name).cast("string"), F.lit(" \t\n\f\r"))
+    return F.regexp_replace(text, r"^(-?\d+)\.0\z", "$1")
+
+
+def _first(values: pa.ChunkedArray) -> Any:
+    """A table's decimal is read as its text, but one from Python as a float."""
+    return (values[:1].cast(pa.string()) if pa.types.is_decimal(values.type) else values)[0].as_py()
 
 
 @dataclass
@@ -47,7 +66,7 @@ class _Task:
     def _run(self, table: pa.Table) -> tuple[pa.Table, Model, Any]:
         table = table.sort_by([(name, "ascending") for name in self.order]).drop_columns(_POSITION)
         table = table.cast(pa.schema(map(_in_utc, table.schema)))
-        key = tuple(table[name][0].as_py() for name in self.key)
+        key = tuple(_first(table[name]) for name in self.key)
         model = self.start.part(key)
         layout = model._layout(table, self.options)
         try:
@@ -95,7 +114,7 @@ class Result:
             *(T.StructField(name, T.DoubleType()) for name in (*_SUMS, "min_budget")),
             T.StructField("model", T.BinaryType()),
         ]
-        groups = frame.groupBy(*map(column, task.key))
+        groups = frame.groupBy(*(_group(frame.schema[name]) for name in task.key))
         self.predictions = groups.applyInArrow(
             lambda table: task.predictions(table), T.StructType([*own, *added])
         )
@@ -114,7 +133,7 @@ class Result:
     def model(self) -> Model:
         """All keys as one `Model` on the driver, to save or to serve."""
         parts = self.keys.select("model").toLocalIterator()
-        return _keys.joined((row.model for row in parts), self._start)
+        return _keys.joined((("", row.model) for row in parts), self._start)
 
 
 def replay(
@@ -134,6 +153,9 @@ def replay(
     start = _keys.opened(model)
     roles = _keys.roles(options, start)
     key = _keys.needed(frame, "key", roles.get("key"))
+    for name in key:
+        if name.lower() in (*_COUNTS, *_SUMS, "min_budget", "model"):
+            raise InputError(f"rename the column {name!r}: the result's keys has one of that name")
     times = [*names(roles.get("issue_time")), *names(roles.get("time"))]
     order = [*_keys.needed(frame, "order_by", order_by or times), _POSITION]
     for name in ("labels", "predictions", "threads"):
@@ -145,7 +167,9 @@ def replay(
         unused = [name for name in order[:-1] if name not in used]
         options["ignore"] = [*names(options.get("ignore")), *unused]
         # All keys read their rows alike, as the first rows of the whole stream decide.
-        first = frame.orderBy(*map(column, order)).limit(_SAMPLE_ROWS).drop(_POSITION).toArrow()
+        first = (
+            frame.orderBy(*map(column, order)).limit(_core.SAMPLE_ROWS).drop(_POSITION).toArrow()
+        )
         start = Model._of(_replay.replay(first, **options).model._engine.part(""))
     elif not start._engine.schema()["roles"]["key"]:
         raise OptionError("model must have keys, but has none")

@@ -10,7 +10,7 @@ from pyspark.sql import types as T
 from .._model import Model
 from .._values import Path
 from ..errors import InputError, OptionError
-from . import _keys
+from . import _keys, _packing
 from ._batch import EVENT, IS_LABEL, LABEL, STATE, Task
 from ._keys import Start, column, names
 
@@ -68,24 +68,36 @@ def stream(
     exact = {*address, *words, *names(roles.get("segment")), *names(roles.get("categorical"))}
     types = {field.name: field.dataType for field in requests.schema}
     places = {name: f"_noworse_order_{index}" for index, name in enumerate(order)}
+    unread = _unread(types, roles, options, [each["name"] for each in known])
 
     def side(frame: DataFrame, own: Iterable[str], is_label: bool, *more: Column) -> DataFrame:
-        values = {name: column(name).cast(types[name]) for name in own}
-        packed = [
-            _packed(value, types[name], name in exact, name in address).alias(name)
-            for name, value in values.items()
-        ]
-        ordered = [_place(values[n], types[n]).alias(places[n]) for n in order if n in values]
+        packed, ordered = [], []
+        for name in own:
+            field, kind = frame.schema[name], types[name]
+            value = _packing.converted(column(name), field.dataType, kind)
+            if name in places:
+                ordered.append(_packing.as_place(value, kind).alias(places[name]))
+            if name in address:
+                value = _packing.as_text(value, kind)
+                # A checkpoint's key that could not be null must stay so.
+                value = value if field.nullable else F.coalesce(value, F.lit(""))
+            elif name in unread:
+                value = F.lit(None).cast("string")
+            else:
+                value = _packing.as_input(value, kind, name in exact)
+            packed.append(value.alias(name))
         return frame.select(*packed, *ordered, F.lit(is_label).alias(IS_LABEL), *more)
 
     y_type = labels.schema[target].dataType
     y = column(target).cast("double") if isinstance(y_type, T.FloatType) else column(target)
     rows = side(requests, requests.columns, False).unionByName(
-        side(labels, address, True, y.cast("string").alias(LABEL)), allowMissingColumns=True
+        side(labels, address, True, _packing.as_text(y, y_type).alias(LABEL)),
+        allowMissingColumns=True,
     )
     stamps = [name for name, kind in types.items() if isinstance(kind, T.TimestampType)]
+    local = [n for n in types if isinstance(types[n], T.TimestampNTZType) and n not in address]
     task = Task(
-        Start(start), key, id, requests.columns, stamps, [*places.values()], options, remember
+        Start(start), key, id, [*types], stamps, local, [*places.values()], options, remember
     )
 
     def run(_key: Any, frames: Iterable[Any], state: Any) -> Iterator[Any]:
@@ -94,8 +106,8 @@ def stream(
     events = rows.groupBy(*map(column, key)).applyInPandasWithState(
         run, _event_type(address, start), STATE, "append", "NoTimeout"
     )
-    restored = {name: _unpacked(column(name), types[name]) for name in address}
-    return events.withColumns({**restored, "y": _unpacked(F.col("y"), y_type)})
+    restored = {name: _packing.from_text(column(name), types[name]) for name in address}
+    return events.withColumns({**restored, "y": _packing.from_text(F.col("y"), y_type)})
 
 
 def load_model(
@@ -106,8 +118,9 @@ def load_model(
     Keys that have had no row are not in the checkpoint. They come from `model`, if it is given.
     """
     states = spark.read.format("statestore").load(str(checkpoint))
-    parts = states.select("value.groupState.model").toLocalIterator()
-    return _keys.joined((row.model for row in parts), _keys.opened(model))
+    rows = states.select("key", "value.groupState.model").toLocalIterator()
+    parts = (("|".join(text or "" for text in row.key), row.model) for row in rows)
+    return _keys.joined(parts, _keys.opened(model))
 
 
 def _kinds(requests: DataFrame, roles: dict[str, Any], unused: list[str]) -> dict[str, list[str]]:
@@ -123,22 +136,20 @@ def _kinds(requests: DataFrame, roles: dict[str, Any], unused: list[str]) -> dic
     return kinds
 
 
-def _packed(value: Column, kind: T.DataType, is_exact: bool, is_address: bool) -> Column:
-    """pandas would round long integers beside nulls, and move times to the session's zone."""
-    if isinstance(kind, T.TimestampType):
-        return F.unix_micros(value).cast("string")
-    is_text = is_address or (is_exact and isinstance(kind, T.IntegralType))
-    return value.cast("string") if is_text else value
-
-
-def _unpacked(text: Column, kind: T.DataType) -> Column:
-    if isinstance(kind, T.TimestampType):
-        return F.timestamp_micros(text.cast("long"))
-    return text.cast(kind)
-
-
-def _place(value: Column, kind: T.DataType) -> Column:
-    return F.unix_micros(value) if isinstance(kind, T.TimestampType) else value
+def _unread(
+    types: dict[str, T.DataType], roles: dict[str, Any], options: dict[str, Any], known: list[str]
+) -> set[str]:
+    """The columns whose values no model looks at: ignored ones, and nested ones that are new."""
+    crossed = [side for cross in names(roles.get("cross")) for side in cross.split(":")]
+    named = [name for role in (*_OTHER_ROLES, *_KINDS) for name in names(roles.get(role))]
+    read = {name.strip().lower() for name in (*known, *crossed, *named)}
+    ignored = {*names(roles.get("ignore")), *names(options.get("ignore"))}
+    return {
+        name
+        for name, kind in types.items()
+        if name.strip().lower() not in read
+        and (name in ignored or (known and not isinstance(kind, T.AtomicType)))
+    }
 
 
 def _event_type(address: list[str], model: Model) -> T.StructType:

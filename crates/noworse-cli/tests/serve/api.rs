@@ -32,6 +32,20 @@ fn a_model_learns_and_keeps_the_rules_for_ids() {
 }
 
 #[test]
+fn a_whole_number_is_one_name_however_it_is_spelled() {
+    let mut service = Service::with_model("", squared());
+    service.predict(json!({"id": "7.0", "key": "1.0", "segment": "2.0", "baseline": 10})).ok();
+    service.predict(json!({"id": 8, "key": 1, "segment": 2, "baseline": 10})).ok();
+    service.restart();
+    assert_eq!(service.learn(json!({"id": 7, "key": 1, "y": 12})).ok()["outcome"], "settled");
+    let label = json!({"id": "8.0", "key": "1.0 ", "y": 12});
+    assert_eq!(service.learn(label).ok()["outcome"], "settled");
+    service.restart();
+    let summary = service.summary();
+    assert_eq!([&summary["labelled"], &summary["keys"], &summary["segments"]], [2, 1, 1]);
+}
+
+#[test]
 fn a_bad_row_names_its_field_and_spoils_no_other() {
     let service = Service::with_model("", json!({"loss": "logistic", "numeric": "x"}));
     let bad = [

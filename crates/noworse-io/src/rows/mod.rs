@@ -1,5 +1,6 @@
 //! Turns cells into the engine's rows: features by their columns' kinds, labels, ids and times.
 
+mod address;
 mod batch;
 mod derived;
 mod fields;
@@ -8,12 +9,12 @@ mod labels;
 mod roles;
 mod table;
 
+pub use address::{Spelled, push_part};
 pub(crate) use batch::{Batch, Strings};
 pub use fields::FieldEncoder;
 pub(crate) use guess::{Shown, feature_columns, guess_loss};
 pub use labels::LabelReader;
 pub(crate) use labels::Style;
-pub use roles::push_part;
 pub(crate) use roles::{joined, names_in};
 pub use table::Attached;
 pub(crate) use table::{Purpose, TableEncoder};

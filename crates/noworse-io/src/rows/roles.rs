@@ -3,6 +3,7 @@
 use noworse::Time;
 
 use super::Strings;
+use super::address::{plain, push_part};
 use crate::sheet::{Cell, Fault, NOT_UTF8, Page, Sheet, TimeStyle, not_a_number};
 use crate::{Result, split_names};
 
@@ -18,14 +19,6 @@ pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Resul
         }
     }
     Ok(columns)
-}
-
-/// Adds one part of a key or id that has several, and the `|` that follows all but the last.
-pub fn push_part(whole: &mut String, part: &str) {
-    for c in part.chars() {
-        whole.extend(matches!(c, '|' | '\\').then_some('\\').into_iter().chain([c]));
-    }
-    whole.push('|');
 }
 
 /// Each row's text in `columns`. Several are joined by `|`, which is escaped inside them.
@@ -45,8 +38,7 @@ pub(crate) fn joined(
             }
             Some(_) => {}
         }
-        let text = text.unwrap_or_default();
-        then(&text[..crate::sheet::without_zero_fraction(text.as_bytes()).len()]);
+        then(plain(&text.unwrap_or_default()));
     };
     if let [column] = *columns {
         page.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));

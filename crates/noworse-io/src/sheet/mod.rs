@@ -53,8 +53,9 @@ pub use times::{DateOrder, TimeStyle, spell as spell_time};
 /// The most columns.
 pub const MAX_COLUMNS: usize = 20_000;
 
-/// Guesses about a table are made from this many of its first rows, or this many cells.
-const SAMPLE_ROWS: usize = 2000;
+/// Guesses about a table are made from this many of its first rows.
+pub const SAMPLE_ROWS: usize = 2000;
+/// A wide table gives fewer rows, with about this many cells.
 const SAMPLE_CELLS: usize = 500_000;
 
 /// Answers for files that would otherwise be ambiguous.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use noworse::{Error, Learned, Model, Prediction};
-use noworse_io::store;
+use noworse::{Error, Label, Learned, Prediction};
+use noworse_io::{ModelFile, store};
 use tokio::task::block_in_place;
 
 use super::record::Draft;
@@ -43,8 +43,9 @@ impl Answer {
         Self { prediction, source: Source::Recorded }
     }
 
-    fn unrecorded(model: &Model, question: &Question<'_>, source: Source) -> Served<Self> {
-        Ok(Self { prediction: model.preview(&question.request())?, source })
+    fn unrecorded(file: &ModelFile, question: &Question<'_>, source: Source) -> Served<Self> {
+        let names = question.names_in(file);
+        Ok(Self { prediction: file.model.preview(&question.named(&names).request())?, source })
     }
 }
 
@@ -60,6 +61,8 @@ impl Hosted {
             draft.reserve(questions.body_bytes);
             let mut is_full = false;
             questions.each(|question| {
+                let names = question.names_in(&state.file);
+                let question = question.named(&names);
                 let repeat = state.check_room(&question, limits, &mut is_full)?;
                 repeat.map_or_else(|| state.predict(&question, draft), Ok).map(Answer::recorded)
             })
@@ -73,14 +76,16 @@ impl Hosted {
     /// The baseline can never break the promise, so it needs no reservation.
     async fn fall_back(self: &Arc<Self>, questions: &Questions<'_>) -> Served<Vec<Served<Answer>>> {
         let long = questions.is_long();
-        let baseline = |model: &Model, question: &Question<'_>| {
-            Answer::unrecorded(model, question, Source::Fallback)
+        let baseline = |file: &ModelFile, question: &Question<'_>| {
+            Answer::unrecorded(file, question, Source::Fallback)
         };
         let answers = self.look(long, |file| {
             questions.each(|question| {
+                let names = question.names_in(file);
+                let question = question.named(&names);
                 match file.model.first_answer(question.id, &question.request())? {
                     Some(first) => Ok(Answer::recorded(first)),
-                    None => baseline(&file.model, &question),
+                    None => baseline(file, &question),
                 }
             })
         });
@@ -88,8 +93,8 @@ impl Hosted {
             Ok(answers) => answers,
             // The disk cannot even be read, so no answer in memory is known to be recorded.
             Err(_) => {
-                let model = &self.state.lock().await.file.model;
-                aside(long, || contained(|| questions.each(|row| baseline(model, &row))))?
+                let file = &self.state.lock().await.file;
+                aside(long, || contained(|| questions.each(|row| baseline(file, &row))))?
             }
         };
         let unrecorded = answers.iter().flatten().filter(|answer| !answer.is_recorded());
@@ -102,7 +107,7 @@ impl Hosted {
         questions: &Questions<'_>,
     ) -> Served<Vec<Served<Answer>>> {
         self.look(questions.is_long(), |file| {
-            questions.each(|question| Answer::unrecorded(&file.model, &question, Source::Preview))
+            questions.each(|question| Answer::unrecorded(file, &question, Source::Preview))
         })
         .await
     }
@@ -110,6 +115,8 @@ impl Hosted {
     pub async fn learn(self: &Arc<Self>, labels: &Labels<'_>) -> Served<Vec<Served<Learned>>> {
         self.change(labels.is_long(), |state, draft| {
             labels.each(|label| {
+                let [key, id] = &state.file.address_for(label.key.into(), label.id.into());
+                let label = Label { key, id, ..label };
                 let learned = state.file.model.settle(&label);
                 // A label that came too late is refused, but counted.
                 if matches!(learned, Ok(Learned::Settled) | Err(Error::Expired(_))) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use noworse::{Features, Request, Row, Time};
 use noworse_io::sheet::{Cell, Decimal, Leaves, flatten};
-use noworse_io::{FieldEncoder, Roles};
+use noworse_io::{FieldEncoder, ModelFile, Roles};
 use serde::de::{DeserializeSeed, MapAccess};
 use serde_json::value::RawValue;
 
@@ -34,6 +34,18 @@ impl<'a> Question<'a> {
     pub fn request(&self) -> Request<'a> {
         let request = Request::new(self.row).baselines(self.baseline).challengers(self.challengers);
         request.weight(self.weight).key(self.key).segment(self.segment)
+    }
+
+    /// Its key, id and segment as `file` names them.
+    pub fn names_in(&self, file: &ModelFile) -> [Cow<'a, str>; 3] {
+        let key = file.key_for(self.key.into());
+        let id = file.id_for(&key, self.id.into());
+        let segment = file.segment_for(&key, self.segment.into());
+        [key, id, segment]
+    }
+
+    pub fn named(self, [key, id, segment]: &'a [Cow<'_, str>; 3]) -> Self {
+        Self { key, id, segment, ..self }
     }
 }
 
