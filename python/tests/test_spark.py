@@ -157,6 +157,18 @@ def test_a_stream_settles_labels_whatever_the_spelling(spark, tmp_path):
     assert groups == {"1": 1, "a": 2, "a ": 1}
 
 
+def test_two_spellings_of_a_key_do_not_spend_its_savings_twice(spark, tmp_path):
+    start = noworse.Model(loss="squared", key="k", id="id", baseline="b", target="y")
+    for id in range(300):
+        start.predict({}, baseline=1.0, id=id, key="a")
+        start.learn(id, 2.0, key="a")
+    requests = {"k": ["a", "a "], "id": [1000, 1001], "b": [1.0, 1.0]}
+    labels = {"k": ["a"], "id": [1000], "y": [2.0]}
+    events = streamed(spark, tmp_path, requests, labels, id="id", model=start)
+    served = {e.k: e.prediction for e in events if e.event == "prediction"}
+    assert served["a"] > 1.05 and served["a "] == 1.0
+
+
 def test_no_row_stops_a_stream(spark, tmp_path):
     far = [datetime(9999, 12, 31), datetime(2024, 3, 31, 2, 30, 0, 5), None]
     requests = {"k": ["a"] * 3, "id": [1, 2, 3], "b": [1.0] * 3, "until": far, "seen": far}

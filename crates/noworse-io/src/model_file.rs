@@ -85,18 +85,6 @@ impl ModelFile {
         store::save(self, path)
     }
 
-    /// Gives the key `from` a name that no other key has.
-    pub fn rename_key(&mut self, from: &str, to: &str) -> noworse::Result<()> {
-        let refusal = || noworse::Error::State(format!("the key {from:?} cannot become {to:?}"));
-        let state = ciborium::Value::serialized(&self.model).ok();
-        let renamed = state.filter(|_| !self.model.has_key(to)).and_then(|mut state| {
-            entry(&mut entry(&mut state, "series")?.1, from)?.0 = to.into();
-            state.deserialized().ok()
-        });
-        self.model = renamed.ok_or_else(refusal)?;
-        Ok(())
-    }
-
     /// An encoder for rows of named fields, which reads them as this model's tables were read.
     /// A field with a role is no feature, even if the model has read no table yet.
     pub fn field_encoder(&self) -> FieldEncoder {
@@ -154,13 +142,6 @@ impl ModelFile {
     pub(crate) fn name(&self, id: u32) -> Option<&str> {
         self.names.get(&id).map(String::as_str)
     }
-}
-
-fn entry<'a>(
-    map: &'a mut ciborium::Value,
-    name: &str,
-) -> Option<&'a mut (ciborium::Value, ciborium::Value)> {
-    map.as_map_mut()?.iter_mut().find(|(key, _)| key.as_text() == Some(name))
 }
 
 #[cfg(test)]

@@ -216,8 +216,10 @@ impl Engine {
         Ok(self.0.turn(py)?.file.model.key_names().map(str::to_owned).collect())
     }
 
-    /// A model with one key of this one: a name from `keys`, or a tuple of a row's values.
-    fn part(&self, key: &Bound<'_, PyAny>) -> Result<Self> {
+    /// A model with one key of this one: a name from `keys`, or a tuple of a row's values. If any of
+    /// `texts` is another spelling of such a value, the plain one keeps the live ledger.
+    #[pyo3(signature = (key, texts = Vec::new()))]
+    fn part(&self, key: &Bound<'_, PyAny>, texts: Vec<String>) -> Result<Self> {
         let (file, mut text) = (&self.0.turn(key.py())?.file, String::new());
         let model = if let Ok(name) = key.cast::<PyString>() {
             file.model.part(name.to_str()?)?
@@ -225,6 +227,9 @@ impl Engine {
             let key = cells::spell("key", key, &mut text)?;
             let (plain, held) = (file.plain_key(key), file.key_for(key));
             let mut model = file.model.part(&plain)?;
+            if texts.iter().any(|text| file.plain_key(text.as_str().into()) != *text) {
+                model.forget_live_ledger();
+            }
             if held != plain {
                 model.absorb(file.model.part(&held)?)?;
             }
@@ -236,7 +241,7 @@ impl Engine {
     }
 
     fn rename_key(&self, py: Python<'_>, old: &str, new: &str) -> Result<()> {
-        Ok(self.0.turn(py)?.file.rename_key(old, new)?)
+        Ok(self.0.turn(py)?.file.model.rename_key(old, new)?)
     }
 
     /// Takes over the keys of another model.

@@ -28,6 +28,8 @@ _NO_ADDRESS = InputError("this label's key or id is missing, or does not fit the
 class Task:
     start: Start
     key: list[str]
+    text_key: list[str]
+    """The columns of the key that hold text."""
     id: list[str]
     columns: list[str]
     """The requests' own columns."""
@@ -45,7 +47,8 @@ class Task:
         rows = pd.concat(frames, ignore_index=True).sort_values([*self.order, LABEL])
         key = _tuples(self._decoded(rows[self.key][:1]))[0]
         saved, waiting, arrivals = state.get if state.exists else (None, "[]", 0)
-        model = Model.from_bytes(saved) if saved else self.start.part(key)
+        texts = rows[self.text_key].iloc[0].dropna()
+        model = Model.from_bytes(saved) if saved else self.start.part(key, texts)
         requests, labels = rows[~rows[IS_LABEL]], rows.loc[rows[IS_LABEL], [*self.id, LABEL]]
 
         settled, unknown = self._learn(model, key, labels)

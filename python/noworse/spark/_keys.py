@@ -25,8 +25,9 @@ class Start:
     def _engine(self) -> _core.Engine:
         return _core.Engine.from_bytes(self._saved)
 
-    def part(self, key: tuple[Any, ...]) -> Model:
-        return Model._of(self._engine.part(key))
+    def part(self, key: tuple[Any, ...], texts: Iterable[str] = ()) -> Model:
+        """`texts` are those of the key's values that another task may get in another spelling."""
+        return Model._of(self._engine.part(key, [*texts]))
 
 
 def opened(model: Model | Path | None) -> Model | None:

@@ -96,9 +96,9 @@ def stream(
     )
     stamps = [name for name, kind in types.items() if isinstance(kind, T.TimestampType)]
     local = [n for n in types if isinstance(types[n], T.TimestampNTZType) and n not in address]
-    task = Task(
-        Start(start), key, id, [*types], stamps, local, [*places.values()], options, remember
-    )
+    text_key = [name for name in key if isinstance(types[name], T.StringType | T.BinaryType)]
+    columns, ordered = [*types], [*places.values()]
+    task = Task(Start(start), key, text_key, id, columns, stamps, local, ordered, options, remember)
 
     def run(_key: Any, frames: Iterable[Any], state: Any) -> Iterator[Any]:
         return task.run(frames, state)

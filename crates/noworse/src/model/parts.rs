@@ -45,6 +45,23 @@ impl Model {
         Ok(())
     }
 
+    /// Gives the key `from` a name that no other key has.
+    pub fn rename_key(&mut self, from: &str, to: &str) -> Result<()> {
+        let series = &mut self.state.series;
+        let renamed = series.get_index_of(from).map(|at| series.replace_index(at, to.to_owned()));
+        if !matches!(renamed, Some(Ok(_))) {
+            return Err(Error::State(format!("the key {from:?} cannot become {to:?}")));
+        }
+        Ok(())
+    }
+
+    /// Keeps what was learned, and starts the live ledger from zero. It is for a copy that serves
+    /// beside its original, since the two must not spend the same savings.
+    pub fn forget_live_ledger(&mut self) {
+        self.state.series.values_mut().for_each(|series| series.live = None);
+        self.state.live_history = History::default();
+    }
+
     /// Forgets each key's oldest ids beyond its latest `horizon`, up to the first that is pending.
     pub fn forget_ids(&mut self, horizon: usize) {
         for series in self.state.series.values_mut() {
