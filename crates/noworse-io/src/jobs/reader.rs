@@ -29,11 +29,10 @@ pub(super) fn read(
         .unwrap_or_else(|| "1".to_owned());
     let mut style = Style::default();
     let mut finish = |file: &mut ModelFile, mut batch: Batch| {
-        for (row, label) in batch.labels.iter_mut().enumerate().filter(|_| is_binary) {
-            match style.settle(*label) {
-                Ok(y) => *label = y,
-                Err(message) => batch.faults.push(Fault::named(row, &label_column, message)),
-            }
+        if is_binary {
+            style.settle_all(&mut batch.labels, |row, message| {
+                batch.faults.push(Fault::named(row, &label_column, message))
+            });
         }
         file.schema.negative = file.schema.negative.or(style.named());
         batch.seal();

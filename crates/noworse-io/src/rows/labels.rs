@@ -161,6 +161,19 @@ impl Style {
         self.0.filter(|&code| code < -1.0)
     }
 
+    /// [Settles](Self::settle) codes in place, and gives the rows that it refuses to `refuse`.
+    pub fn settle_all(&mut self, codes: &mut [f64], mut refuse: impl FnMut(usize, &'static str)) {
+        let agree = |first: f64| {
+            codes.iter().fold(true, |all, &code| all & ((code > 0.0) | (code == first)))
+        };
+        if self.0.is_some_and(agree) {
+            return codes.iter_mut().for_each(|code| *code = if *code < 0.0 { 0.0 } else { *code });
+        }
+        for (row, code) in codes.iter_mut().enumerate() {
+            self.settle(*code).map_or_else(|message| refuse(row, message), |y| *code = y);
+        }
+    }
+
     /// Turns a logistic [code](LabelReader::code) into its label.
     #[inline]
     pub fn settle(&mut self, code: f64) -> Result<f64, &'static str> {

@@ -16,9 +16,9 @@ use super::{Cell, Text};
 /// Batches have about this many cells, so that one fits in a core's cache.
 const BATCH_CELLS: usize = 1 << 15;
 
-/// How many rows to take at a time from a table this wide.
+/// How many rows to take at a time from a table this wide. Parquet unpacks whole words faster.
 pub fn batch_rows(columns: usize) -> usize {
-    (BATCH_CELLS / columns.max(1)).clamp(128, 8192)
+    (BATCH_CELLS / columns.max(1)).clamp(128, 8192).next_multiple_of(128)
 }
 
 /// A column in one of the few types that are read directly.

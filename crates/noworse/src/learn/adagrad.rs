@@ -137,6 +137,11 @@ impl Adagrad {
         }
     }
 
+    #[inline(always)]
+    fn step(&self) -> f32 {
+        STEP * ((self.labels / self.energy) as f32).sqrt()
+    }
+
     /// One step. `unit` is the size of a typical error.
     #[inline(always)]
     pub fn backward<S: Simd>(
@@ -150,9 +155,11 @@ impl Adagrad {
         if inputs.settle_in(row, &mut self.table, setup) {
             self.pick(simd, outputs, inputs);
         }
+        // Once one row hardly moves the mean, the step need not wait for this one's energy.
+        let earlier = (self.labels > 4096.0).then(|| self.step());
         self.energy += inputs.energy(simd);
         self.labels += 1.0;
-        let step = STEP * ((self.labels / self.energy) as f32).sqrt();
+        let step = earlier.unwrap_or_else(|| self.step());
         let blocks = inputs.sparse.of(0).0.len().div_ceil(8);
         for (k, head) in self.heads[..outputs].iter_mut().enumerate() {
             if outputs > 1 {

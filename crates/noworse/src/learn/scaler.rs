@@ -87,14 +87,17 @@ impl Scaler {
 
     /// Updates the statistics, and reports each input whose standard changes.
     pub fn observe(&mut self, raw: &[f64], first_input: usize, changes: &mut Vec<Change>) {
+        // In a loop of their own, the columns' divisions and roots overlap.
+        for (moments, x) in self.moments.iter_mut().zip(raw).filter(|(_, x)| x.is_finite()) {
+            moments.add(x.clamp(-1e300, 1e300));
+        }
         let standards = self.centres.iter_mut().zip(&mut self.factors);
         for (i, ((moments, &x), (centre, factor))) in
-            self.moments.iter_mut().zip(raw).zip(standards).enumerate()
+            self.moments.iter().zip(raw).zip(standards).enumerate()
         {
             if !x.is_finite() {
                 continue;
             }
-            moments.add(x.clamp(-1e300, 1e300));
             let Moments { mean, deviation, .. } = *moments;
             let (stretch, shift) = (deviation * *factor, (mean - *centre) * *factor);
             if deviation > 1e-300 && !((0.6..1.6).contains(&stretch) && shift.abs() < 1.0) {
@@ -133,8 +136,11 @@ impl Moments {
             *self = Self { count: 1.0, mean: x, deviation: 0.0, low: x, high: x, recent: 0.0 };
             return;
         }
-        self.count = (self.count + 1.0).min(MEMORY);
-        let rate = 1.0 / self.count;
+        let mut rate = 1.0 / MEMORY;
+        if self.count < MEMORY {
+            self.count += 1.0;
+            rate = 1.0 / self.count;
+        }
         let gap = x - self.mean;
         if self.deviation > 0.0 {
             let z = (gap / self.deviation).clamp(-CLIP, CLIP);
@@ -144,8 +150,8 @@ impl Moments {
             self.mean += rate * gap;
             self.deviation = gap.abs() * (rate * (1.0 - rate)).sqrt();
         }
-        (self.low, self.high) =
-            if self.recent == 0.0 { (x, x) } else { (self.low.min(x), self.high.max(x)) };
+        let (low, high) = if self.recent == 0.0 { (x, x) } else { (self.low, self.high) };
+        (self.low, self.high) = (if x < low { x } else { low }, if x > high { x } else { high });
         self.recent += 1.0;
         if self.recent >= (self.count / 2.0).clamp(4.0, STRETCH) {
             self.recent = 0.0;

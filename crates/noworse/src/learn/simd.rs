@@ -108,12 +108,19 @@ pub(super) fn rough_ln(x: f32) -> f32 {
 /// Asks the processor to fetch `item` into its cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(item: &T) {
+    prefetch_at(std::slice::from_ref(item), 0);
+}
+
+/// As [`prefetch`]. An index past the end does no harm, so it is not checked.
+#[inline(always)]
+pub(super) fn prefetch_at<T>(items: &[T], index: usize) {
+    let item = items.as_ptr().wrapping_add(index);
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]
     // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor writes.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(item).cast());
+        _mm_prefetch::<_MM_HINT_T0>(item.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = item;

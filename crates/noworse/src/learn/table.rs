@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::simd::prefetch;
+use super::simd::prefetch_at;
 
 /// An index up to this long stays in the cache by itself.
 const CACHED_INDEX: usize = 1 << 13;
@@ -63,6 +63,7 @@ impl<E: Pod> Table<E> {
             return true;
         };
         let (index, start, mut known) = (self.index.as_slice(), places.len(), true);
+        let entries = self.entries.as_slice();
         places.extend_from_slice(ids);
         for place in &mut places[start..] {
             let id = *place ^ salt;
@@ -75,6 +76,7 @@ impl<E: Pod> Table<E> {
                 *place = index[self.probe(id)][1];
                 known &= *place != 0;
             }
+            prefetch_at(entries, *place as usize);
         }
         known
     }
@@ -202,8 +204,8 @@ fn prefetch_each<T>(items: &[T], ids: &[u32]) {
     if let Some(mask) = items.len().checked_sub(1) {
         let (whole, rest) = ids.as_chunks::<8>();
         for ids in whole {
-            ids.iter().for_each(|&id| prefetch(&items[id as usize & mask]));
+            ids.iter().for_each(|&id| prefetch_at(items, id as usize & mask));
         }
-        rest.iter().for_each(|&id| prefetch(&items[id as usize & mask]));
+        rest.iter().for_each(|&id| prefetch_at(items, id as usize & mask));
     }
 }
