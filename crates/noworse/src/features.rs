@@ -1,6 +1,6 @@
 //! A row's features.
 
-use crate::learn::prefetch;
+use crate::learn::{prefetch, prefetch_at};
 use crate::name::{Name, scramble};
 
 /// One row's features, borrowed. [`Features`] builds one by name.
@@ -196,6 +196,17 @@ impl Features {
             index.checked_sub(1).map_or([0; 4], |before| self.ends[before]),
             self.ends[index],
         )
+    }
+
+    /// As [`ended`](Self::ended), for rows that are taken in order. Another core has most likely
+    /// written them, so it starts to fetch as much again from further on.
+    #[inline(always)]
+    pub(crate) fn ended_in_order(&self, index: usize) -> Row<'_> {
+        let row = self.ended(index);
+        (0..row.numbers.len()).step_by(8).for_each(|at| prefetch_at(row.numbers, at + 128));
+        (0..row.tokens.len()).step_by(16).for_each(|at| prefetch_at(row.tokens, at + 256));
+        prefetch_at(&self.ends, index + 8);
+        row
     }
 
     #[inline]

@@ -58,9 +58,13 @@ pub(super) fn predict<S: Simd>(simd: S, dense: &[Entry], table: &[Entry], x: Inp
         (sum, other) = (other, sum + entry.weights.get(simd) * x);
     }
     if x.values.is_empty() {
-        for &place in x.places {
-            (sum, other) = (other, sum + table[place as usize].weights.get(simd));
-        }
+        by_twos(
+            x.places,
+            #[inline(always)]
+            |place| {
+                (sum, other) = (other, sum + table[place].weights.get(simd));
+            },
+        );
     } else {
         for (&place, &x) in x.places.iter().zip(x.values) {
             (sum, other) = (other, sum + table[place as usize].weights.get(simd) * x);
@@ -85,10 +89,14 @@ pub(super) fn learn<S: Simd>(
             (other, reach + accumulate(simd, entry, decay, square * (x * x) + FLOOR) * (x * x));
     }
     if x.values.is_empty() {
-        for &place in x.places {
-            (reach, other) =
-                (other, reach + accumulate(simd, &mut table[place as usize], decay, square));
-        }
+        by_twos(
+            x.places,
+            #[inline(always)]
+            |place| {
+                (reach, other) =
+                    (other, reach + accumulate(simd, &mut table[place], decay, square));
+            },
+        );
     } else {
         for (&place, &x) in x.places.iter().zip(x.values) {
             let rate =
@@ -102,13 +110,28 @@ pub(super) fn learn<S: Simd>(
         descend(simd, entry, push * x);
     }
     if x.values.is_empty() {
-        for &place in x.places {
-            descend(simd, &mut table[place as usize], push);
-        }
+        by_twos(
+            x.places,
+            #[inline(always)]
+            |place| descend(simd, &mut table[place], push),
+        );
     } else {
         for (&place, &x) in x.places.iter().zip(x.values) {
             descend(simd, &mut table[place as usize], push * x);
         }
+    }
+}
+
+/// Calls `each` with every place. The compiler does not unroll a loop that checks bounds.
+#[inline(always)]
+fn by_twos(places: &[u32], mut each: impl FnMut(usize)) {
+    let (pairs, odd) = places.as_chunks();
+    for &[first, second] in pairs {
+        each(first as usize);
+        each(second as usize);
+    }
+    if let &[last] = odd {
+        each(last as usize);
     }
 }
 

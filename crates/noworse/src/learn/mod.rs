@@ -37,7 +37,7 @@ use mixer::Mixer;
 use outage::Outages;
 pub(crate) use setup::Setup;
 use simd::*;
-pub(crate) use simd::{Simd, prefetch, usual_simd};
+pub(crate) use simd::{Simd, prefetch, prefetch_at, usual_simd};
 use slopes::ErrorScale;
 use update::EAGER_ROWS;
 pub(crate) use work::Work;

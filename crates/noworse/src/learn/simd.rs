@@ -113,7 +113,7 @@ pub(crate) fn prefetch<T>(item: &T) {
 
 /// As [`prefetch`]. An index past the end does no harm, so it is not checked.
 #[inline(always)]
-pub(super) fn prefetch_at<T>(items: &[T], index: usize) {
+pub(crate) fn prefetch_at<T>(items: &[T], index: usize) {
     let item = items.as_ptr().wrapping_add(index);
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]

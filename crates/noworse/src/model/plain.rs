@@ -71,7 +71,7 @@ impl Mind {
             }
             let row = following;
             if index + 1 < rows.labels.len() {
-                following = rows.features.ended(index + 1);
+                following = rows.features.ended_in_order(index + 1);
                 self.learner.prefetch(following.tokens);
             }
             self.play(simd, rules, (&request, &row), (0, Next::Settle(y)), desk, scratch);
