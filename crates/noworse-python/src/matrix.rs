@@ -140,17 +140,14 @@ fn dense_rows<'a, T: Copy + Into<f64> + Sync>(
 ) -> Rows<'a> {
     let ids: Vec<u32> = names.iter().map(|name| Name::new(name).id()).collect();
     Box::new(move |rows, features| {
-        features.reserve(rows.len() * ids.len(), 0);
-        let mut numbers = Vec::new();
-        for row in rows.map(|row| values.row(row)) {
-            numbers.clear();
+        let mut numbers = Vec::with_capacity(rows.len() * ids.len());
+        for row in rows.clone().map(|row| values.row(row)) {
             match row.as_slice() {
                 Some(row) => numbers.extend(row.iter().map(|&value| value.into())),
                 None => numbers.extend(row.iter().map(|&value| value.into())),
             }
-            features.push_numbers(&ids, &numbers);
-            features.end_row();
         }
+        features.push_rows(rows.len(), &ids, &numbers, &[]);
     })
 }
 

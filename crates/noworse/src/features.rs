@@ -162,6 +162,21 @@ impl Features {
         self.ends.push(end);
     }
 
+    /// Adds `rows` ended rows that each have the numbers `ids` and equally many tokens, given row by
+    /// row. No row may be open.
+    pub fn push_rows(&mut self, rows: usize, ids: &[u32], numbers: &[f64], tokens: &[u32]) {
+        if !self.names.ends_with(ids) {
+            self.names.extend_from_slice(ids);
+        }
+        let ([before, tokens_before, values, names], each) =
+            (self.lengths(), tokens.len() / rows.max(1));
+        let end = |row| [before + row * ids.len(), tokens_before + row * each, values, names];
+        self.ends.extend((1..rows + 1).map(end));
+        self.numbers.extend_from_slice(&numbers[..rows * ids.len()]);
+        self.tokens.extend_from_slice(&tokens[..rows * each]);
+        self.start = self.lengths();
+    }
+
     /// Adds the ended rows of `other`. No row may be open.
     pub fn append(&mut self, other: &Self) {
         let start = self.start;

@@ -21,6 +21,10 @@ pub enum Decimal {
 /// Reads a number that is not in the plain form.
 #[inline(never)]
 pub(super) fn spelled(text: &[u8], decimal: Decimal) -> Option<f64> {
+    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() && !b"eE".contains(byte);
+    if text.iter().any(is_letter) && text.iter().any(u8::is_ascii_digit) {
+        return None;
+    }
     if decimal == Decimal::Open {
         return spelled(text, Decimal::Point)
             .xor(spelled(text, Decimal::Comma))

@@ -1,14 +1,15 @@
-//! Binds a model's schema to a table's columns, and encodes pages one column at a time.
+//! Binds a model's schema to a table's columns, and encodes its pages as batches.
+
+mod tiles;
 
 use std::ops::Range;
 
 use noworse::{Features, Name};
 
-use super::derived::{self, Operand};
 use super::roles::{joined, names_in, numbers, times};
 use super::{Batch, FieldEncoder, LabelReader};
 use crate::schema::{Kind, class_columns};
-use crate::sheet::{Cell, Coded, Fault, Latest, Page, Sheet, Stored, TimeStyle, not_a_number};
+use crate::sheet::{Cell, Fault, Latest, Page, Sheet, Stored, TimeStyle};
 use crate::{ModelFile, Result};
 
 /// Adds features from outside the table: it gets a range of rows, and ends one row for each.
@@ -16,9 +17,6 @@ pub type Attached<'a> = &'a (dyn Fn(Range<usize>, &mut Features) + Sync);
 
 /// How many rows of a page give their features' names.
 const NAMED_ROWS: usize = 64;
-
-/// A page is encoded about this many cells at a time, which fit in the fastest cache.
-const TILE_CELLS: usize = 2048;
 
 /// Which columns a job needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -250,121 +248,6 @@ impl TableEncoder {
         batch.names = encoder.take_names();
     }
 
-    #[inline(always)]
-    fn encode_columns(&self, page: &Page, batch: &mut Batch, faults: &mut Vec<Fault>) {
-        let (rows, width, count) = (page.rows(), self.number_ids.len(), self.category_count);
-        let tile = (TILE_CELLS / (width + count).max(1)).max(16).min(rows.max(1));
-        let coded = |f: &Feature| page.coded(f.column, f.name, &self.lists[f.category]);
-        let worded = self.features.iter().filter(|f| f.kind.has_categories());
-        let worded: Vec<(_, Option<Coded<'_>>)> = worded.map(|f| (f, coded(f))).collect();
-        let texts: Vec<_> = self.features.iter().filter(|f| f.kind == Kind::Text).collect();
-        let mut numbers = vec![0.0; tile * width];
-        batch.features.reserve(rows * (width + 8), rows * (count + 4));
-        batch.categories.reserve(rows * count);
-        for first in (0..rows).step_by(tile) {
-            let rows = first..rows.min(first + tile);
-            let numbers = &mut numbers[..rows.len() * width];
-            page.numbers(rows.clone(), &self.number_columns, numbers, &mut |row, column| {
-                faults.push(not_numeric(row, column, page.cell(row, column)))
-            });
-            batch.categories.resize(rows.end * count, 0);
-            let categories = &mut batch.categories[first * count..];
-            for (feature, coded) in &worded {
-                match coded {
-                    Some(coded) => {
-                        coded.write(rows.clone(), &mut categories[feature.category..], count)
-                    }
-                    None => {
-                        self.read_categories(page, rows.clone(), feature, (numbers, categories))
-                    }
-                }
-            }
-            for (i, row) in rows.enumerate() {
-                let cells = (&numbers[i * width..][..width], &categories[i * count..][..count]);
-                self.push_row((page, row), cells, &texts, &mut batch.features);
-                if let Some(&Some(time)) = batch.times.get(row) {
-                    derived::calendar(time, &mut batch.features);
-                }
-                batch.features.end_row();
-            }
-        }
-    }
-
-    /// Writes a column's categories, and its numbers if it may hold either, into `rows` rows.
-    #[inline(always)]
-    fn read_categories(
-        &self,
-        page: &Page,
-        rows: Range<usize>,
-        feature: &Feature,
-        (numbers, categories): (&mut [f64], &mut [u32]),
-    ) {
-        let &Feature { column, name, kind, number, category } = feature;
-        let (first, width, count) = (rows.start, self.number_ids.len(), self.category_count);
-        if kind == Kind::Categorical {
-            let mut at = category;
-            return page.each_in(
-                rows,
-                column,
-                #[inline(always)]
-                move |_, cell| {
-                    categories[at] = cell.category(name).map_or(0, Name::id);
-                    at += count;
-                },
-            );
-        }
-        page.each_in(rows, column, |row, cell| {
-            let is_word =
-                matches!(cell, Cell::Bool(_)) || self.typed && matches!(cell, Cell::Text(_));
-            match cell.number(page.heading.decimals[column]).filter(|_| !is_word) {
-                Some(value) => numbers[(row - first) * width + number] = value,
-                None => {
-                    categories[(row - first) * count + category] =
-                        cell.category(name).map_or(0, Name::id)
-                }
-            }
-        });
-    }
-
-    /// Adds a row's numbers, categories, words and crosses.
-    #[inline(always)]
-    fn push_row(
-        &self,
-        (page, row): (&Page, usize),
-        (numbers, categories): (&[f64], &[u32]),
-        texts: &[&Feature],
-        features: &mut Features,
-    ) {
-        features.push_numbers(&self.number_ids, numbers);
-        if categories.iter().fold(false, |gap, &id| gap | (id == 0)) {
-            categories.iter().filter(|&&id| id != 0).for_each(|&id| features.push_token(id));
-        } else {
-            features.push_tokens(categories);
-        }
-        for text in texts {
-            let cell = Some(page.cell(row, text.column)).filter(|cell| !cell.is_missing());
-            text.name.words(&cell.map(Cell::lossy).unwrap_or_default(), |_, word| {
-                features.push_token(word.id())
-            });
-        }
-        for (name, sides) in &self.crosses {
-            let operands = sides.each_ref().map(|(column, name, feature)| match feature {
-                Some(f) if f.kind.has_numbers() && numbers[f.number].is_finite() => {
-                    Operand::Number(numbers[f.number])
-                }
-                Some(f) if f.kind.has_categories() && categories[f.category] != 0 => {
-                    Operand::Category(categories[f.category])
-                }
-                Some(_) => Operand::Missing,
-                None => page
-                    .cell(row, *column)
-                    .category(*name)
-                    .map_or(Operand::Missing, |name| Operand::Category(name.id())),
-            });
-            derived::cross(*name, operands, features);
-        }
-    }
-
     /// The field encoder gives the same features, and knows their names.
     fn names(&self, page: &Page) -> Vec<(u32, String)> {
         let (mut encoder, mut features) = (self.fields.clone(), Features::new());
@@ -380,16 +263,4 @@ impl TableEncoder {
         }
         encoder.take_names()
     }
-}
-
-#[cold]
-fn not_numeric(row: usize, column: usize, cell: Cell<'_>) -> Fault {
-    Fault::at(
-        row,
-        column,
-        format_args!(
-            "{}, unlike the column's other cells (--categorical takes any value)",
-            not_a_number(cell)
-        ),
-    )
 }
