@@ -11,6 +11,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import Any
 
 import noworse
@@ -22,6 +23,7 @@ import vowpalwabbit
 import workloads
 from river import linear_model, preprocessing
 from sklearn.linear_model import SGDClassifier, SGDRegressor
+from timing import COLUMNS, print_header, print_row
 from workloads import LOSSES, ROWS, Block
 
 DICT_ROWS = 100_000
@@ -33,21 +35,18 @@ HASHED_COLUMNS = 2**18
 Run = Callable[[], int]
 
 
-def race(title: str, runs: dict[str, Run], repeats: int) -> None:
-    """Prints each run's best rate, and how many times each peer's rate those of noworse are."""
-    rates = {name: np.zeros(2) for name in runs}
+def race(title: str, ours: dict[str, Run], peers: dict[str, Run], repeats: int) -> None:
+    """Prints each run's best time beside each peer's, which is scaled to the same rows."""
+    best, counts = dict.fromkeys(ours | peers, np.inf), {}
     for _ in range(repeats):
-        for name, run in runs.items():
-            start = np.array([time.perf_counter(), time.process_time()])
-            rows = run()
-            seconds = np.array([time.perf_counter(), time.process_time()]) - start
-            rates[name] = np.maximum(rates[name], rows / seconds / 1000)
-    print(f"\n{title}: thousand rows a second by wall time (by CPU time)")
-    peers = [name for name in runs if not name.startswith("noworse")]
-    for name, rate in rates.items():
-        times = {peer: rate / rates[peer] for peer in peers if name not in peers}
-        ratios = [f"{wall:.1f} ({cpu:.1f}) × {peer}" for peer, (wall, cpu) in times.items()]
-        print(f"  {name:26} {rate[0]:7.0f} ({rate[1]:6.0f})  {', '.join(ratios)}", flush=True)
+        for name, run in (peers | ours).items():
+            start = time.perf_counter()
+            counts[name] = run()
+            best[name] = min(best[name], (time.perf_counter() - start) / counts[name])
+    for name, peer in product(ours, peers):
+        mine, theirs = (best[each] * counts[name] for each in (name, peer))
+        cells = [f"Python, {title}{name}", f"{counts[name]:,}", f"{mine:.3f}", ""]
+        print_row([*cells, peer, f"{theirs:.3f}", f"{theirs / mine:.1f}", ""])
 
 
 def as_dicts(block: Block, one_hot: bool) -> list[dict[str, Any]]:
@@ -102,18 +101,15 @@ def one_row_at_a_time(name: str, share: float, repeats: int) -> None:
     block, loss, few = next(workloads.blocks(name, count, 1)), LOSSES[name], count // PEER_SHARE
     rows, labels = as_dicts(block, one_hot=False), block.y.tolist()
     texts = workloads.vw_lines(block).decode().splitlines()[:few]
-    runs: dict[str, Run] = {
+    peers: dict[str, Run] = {
         "River": partial(river_rows, as_dicts(block, one_hot=True)[:few], labels, loss),
         "VW": partial(vw_rows, [(text[text.index("|") :], text) for text in texts], loss),
-        "noworse": partial(noworse_rows, rows, labels, loss=loss),
-        "noworse, adagrad": partial(noworse_rows, rows, labels, loss=loss, learner="adagrad"),
     }
+    ours: dict[str, Run] = {"": partial(noworse_rows, rows, labels, loss=loss)}
     if "text" in block.strings:
         lines = pa.table(block.strings).to_pylist()
-        for learner in ("auto", "adagrad"):
-            run = partial(noworse_rows, lines, labels, loss=loss, learner=learner, text="text")
-            runs[f"noworse, {learner}, as text"] = run
-    race(f"{name}, one row at a time", runs, repeats)
+        ours[", as one field"] = partial(noworse_rows, lines, labels, loss=loss, text="text")
+    race(f"{name}, a dict at a time", ours, peers, repeats)
 
 
 def as_matrix(table: pa.Table) -> Any:
@@ -159,12 +155,11 @@ def in_memory(name: str, share: float, repeats: int) -> None:
     batches = [
         (X[start : start + STEP], y[start : start + STEP]) for start in range(0, len(y), STEP)
     ]
-    runs: dict[str, Run] = {"scikit-learn": partial(sklearn_batches, batches, loss)}
-    for learner in ("adagrad", "auto"):
+    ours: dict[str, Run] = {}
+    for learner, suffix in (("adagrad", ", adagrad"), ("auto", "")):
         for form, data in (("matrix", X), ("Arrow", table)):
-            run = partial(noworse_replay, data, y, loss=loss, learner=learner)
-            runs[f"noworse, {learner}, {form}"] = run
-    race(f"{name}, in memory", runs, repeats)
+            ours[f", {form}{suffix}"] = partial(noworse_replay, data, y, loss=loss, learner=learner)
+    race(name, ours, {"scikit-learn": partial(sklearn_batches, batches, loss)}, repeats)
 
 
 if __name__ == "__main__":
@@ -173,6 +168,7 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=["rows", "memory"])
     arguments = parser.parse_args()
+    print_header(*COLUMNS)
     for part, measure in (("rows", one_row_at_a_time), ("memory", in_memory)):
         for workload in ROWS if arguments.only in (None, part) else ():
             measure(workload, arguments.share, arguments.repeats)

@@ -1,6 +1,6 @@
-"""Times `noworse replay` beside Vowpal Wabbit, on seeded workloads that it writes once.
+"""Times `noworse replay` beside its peers, on seeded workloads that it writes once.
 
-    python bench/speed.py WORK_FOLDER [--noworse PATH] [PART ...]
+    python bench/speed.py WORK_FOLDER [--noworse PATH] [--fwumious PATH] [PART ...]
 
 The parts are `peers`, `features`, `sizes` and `keys`. Times are the best of several whole
 processes, run in turn: VW's two threads overlap in some runs and not in others. The start-up of
@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import workloads
-from timing import VW, Command, Run, print_header, print_row, race
+from timing import COLUMNS, VW, Command, Run, print_header, print_row, race
 from workloads import LOSSES, ROWS
 
 Peer = tuple[str, Command]
@@ -27,6 +27,7 @@ class Bench:
     work: Path
     noworse: str
     repeats: int
+    fwumious: str | None
     launch: float = 0.0
     alike: bool = True
     """Whether the peer has the same inputs and loss, so that losses can be compared."""
@@ -48,31 +49,47 @@ class Bench:
         race([command], 1)
         return "VW, its cache", command
 
-    def compare(self, job: str, ours: Command, peer: Peer | None = None) -> Run:
-        mine, *theirs = race([ours, *([peer[1]] if peer else [])], self.repeats)
+    def fw(self, path: Path, cached: bool) -> list[Peer]:
+        """Fwumious Wabbit with VW's adaptive steps and table size, if its binary was given."""
+        if not self.fwumious:
+            return []
+        (path.parent / "vw_namespace_map.csv").write_text("n,numbers\nc,strings\n")
+        options = "--keep n --keep c --adaptive --sgd -b 18" + (" --cache" if cached else "")
+        command: Command = [self.fwumious, "--data", path, *options.split()]
+        race([command], 1)
+        return [("Fwumious, its cache" if cached else "Fwumious", command)]
+
+    def compare(self, job: str, ours: Command, *peers: Peer) -> Run:
+        mine, *theirs = race([ours, *(command for _, command in peers)], self.repeats)
         cells = [job, f"{mine.summary()['rows']:,}", f"{mine.seconds:.3f}", f"{mine.megabytes:.0f}"]
-        if peer:
-            seconds = theirs[0].seconds - (self.launch if peer[0].startswith("VW") else 0)
-            losses = mine.mean_loss(), theirs[0].mean_loss()
+        for (name, _), run in zip(peers, theirs, strict=True):
+            seconds = run.seconds - (self.launch if name.startswith("VW") else 0)
+            losses = mine.mean_loss(), run.mean_loss()
             ratio = f"{losses[0] / losses[1]:.3f}" if self.alike and losses[0] and losses[1] else ""
-            cells += [peer[0], f"{seconds:.3f}", f"{seconds / mine.seconds:.1f}", ratio]
-        print_row(cells + [""] * (8 - len(cells)))
+            print_row([*cells, name, f"{seconds:.3f}", f"{seconds / mine.seconds:.1f}", ratio])
+        if not peers:
+            print_row(cells + [""] * 4)
         return mine
 
 
 def peers(bench: Bench) -> None:
     for name, loss in LOSSES.items():
         path = bench.file(name, "vw")
-        bench.compare(f"{name}, VW text", bench.ours(path), bench.vw(path, loss))
+        others = bench.fw(path, cached=False) if name == "clicks" else []
+        bench.compare(f"{name}, VW text", bench.ours(path), bench.vw(path, loss), *others)
     text, csv, parquet = (bench.file("clicks", ending) for ending in ("vw", "csv", "parquet"))
     bench.compare("clicks, CSV", bench.ours(csv), bench.vw(csv, "logistic"))
     cached = bench.vw_cached(text, "logistic")
     bench.compare("clicks, Parquet", bench.ours(parquet), cached)
-    bench.compare("clicks, Parquet, adagrad", bench.ours(parquet, "--learner", "adagrad"), cached)
-    for name in LOSSES:
-        alone = bench.ours(bench.file(name, "vw"), "--learner", "none", "--threads", "1")
-        bench.compare(f"{name}, one thread, no learner", alone)
-        bench.compare(f"{name}, one thread", bench.ours(bench.file(name, "vw"), "--threads", "1"))
+    simplest = bench.ours(parquet, "--learner", "adagrad")
+    bench.compare("clicks, Parquet, adagrad", simplest, cached, *bench.fw(text, cached=True))
+
+
+def write_csv(path: Path, table: pa.Table) -> None:
+    """VW takes no quotes in a header."""
+    with path.open("wb") as file:
+        file.write((",".join(table.column_names) + "\n").encode())
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def forecasts(path: Path, rows: int, keys: int, extras: bool) -> Path:
@@ -87,10 +104,7 @@ def forecasts(path: Path, rows: int, keys: int, extras: bool) -> Path:
         if extras:
             columns |= {"new": (b + x[1]).round(2), "id": np.arange(rows)}
             columns |= {"time": np.arange(rows).astype("datetime64[s]")}
-        with path.open("wb") as file:
-            file.write((",".join(columns) + "\n").encode())
-            rows_alone = pyarrow.csv.WriteOptions(include_header=False)
-            pyarrow.csv.write_csv(pa.table(columns), file, rows_alone)
+        write_csv(path, pa.table(columns))
     return path
 
 
@@ -123,9 +137,21 @@ def features(bench: Bench) -> None:
         subprocess.run(["gzip", "-k", "-1", path], check=True)
     unpacking: Peer = ("VW --csv", [*VW, "-d", packed, "--csv", "--compressed"])
     bench.compare("gzip", bench.ours(packed, *plain), unpacking)
+    classes = bench.work / "classes.csv"
+    if not classes.exists():
+        rows = pyarrow.csv.read_csv(path).drop_columns(["b", "key", "new", "id", "time"])
+        labels = np.digitize(rows["_label"], [44, 48, 52, 56]) + 1
+        write_csv(classes, rows.set_column(0, "_label", pa.array(labels)))
+    five = bench.vw(classes, "logistic", "--oaa", "5")
+    bench.compare("softmax loss, 5 classes", bench.ours(classes, "--loss", "softmax"), five)
     model = bench.work / "clicks.model"
     model.unlink(missing_ok=True)
     race([bench.ours(bench.file("clicks", "vw"), "--model", model)], 1)
+    few = bench.file("clicks", "vw", 100)
+    fresh = 'cp "$1" "$1.copy" && exec "$0" replay "$2" --model "$1.copy" --json'
+    bench.compare(
+        "copy, load and save a full model", ["sh", "-c", fresh, bench.noworse, model, few]
+    )
     bench.compare("load a full model", [bench.noworse, "inspect", model, "--json"])
 
 
@@ -133,13 +159,12 @@ def sizes(bench: Bench) -> None:
     bench.compare("clicks, VW text", bench.ours(bench.file("clicks", "vw", 100)))
     for name, rows in (("dense3", 100), ("dense3", 5_000_000), ("dense5000", 100)):
         path = bench.file(name, "csv", rows)
-        peer = bench.vw(path, "squared") if rows > 100 else None
-        bench.compare(f"{name.removeprefix('dense')} columns, CSV", bench.ours(path), peer)
+        others = [bench.vw(path, "squared")] if rows > 100 else []
+        bench.compare(f"{name.removeprefix('dense')} columns, CSV", bench.ours(path), *others)
     path = bench.file("dense5000", "csv", 10_000)
     bench.compare("5000 columns, CSV", bench.ours(path), bench.vw(path, "squared"))
     for name in LOSSES:
         once = bench.file(name, "vw")
-        bench.compare(f"{name}, VW text", bench.ours(once))
         bench.compare(f"{name}, the file ten times", bench.ours(once, *[once] * 9))
 
 
@@ -159,12 +184,13 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path, help="a folder for the generated files (5 GB)")
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--noworse", default="noworse", help="a release build of the command")
+    parser.add_argument("--fwumious", help="a binary of Fwumious Wabbit")
     parser.add_argument("--repeats", type=int, default=5)
     given = parser.parse_intermixed_args()
     given.work.mkdir(parents=True, exist_ok=True)
-    setup = Bench(given.work, given.noworse, given.repeats)
+    setup = Bench(given.work, given.noworse, given.repeats, given.fwumious)
     setup.launch = race([[*VW, "-d", "/dev/null"]], 5)[0].seconds
+    print_header(*COLUMNS)
     for part in given.parts:
-        print_header(part, "Rows", "Seconds", "MB", "Peer", "Its seconds", "Speed-up", "Loss ÷ its")
         setup.alike = part != "features"
         parts[part](setup)

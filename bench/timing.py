@@ -15,6 +15,8 @@ Command = Sequence[str | Path]
 
 VW: Command = (sys.executable, "-m", "vowpalwabbit")
 
+COLUMNS = ("Job", "Rows", "Seconds", "MB", "Peer", "Its seconds", "Speed-up", "Loss ÷ its")
+
 
 @dataclass
 class Run:

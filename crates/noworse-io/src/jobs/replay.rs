@@ -1,6 +1,7 @@
 //! The replay job: history from files or tables, through a model, to a review.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use noworse::{Closed, Examples, Fate, Review};
 use serde::Serialize;
@@ -97,6 +98,7 @@ struct Run {
     empty: Option<Input>,
     started: bool,
     went_back: bool,
+    in_model: Duration,
 }
 
 impl Replay {
@@ -160,6 +162,11 @@ impl Replay {
     /// The model, once there is one.
     pub fn model(&mut self) -> Option<&mut ModelFile> {
         self.file.as_mut()
+    }
+
+    /// How long the model has taken so far, as against reading and writing.
+    pub fn time_in_model(&self) -> Duration {
+        self.run.in_model
     }
 
     /// Gives the model back as it stands, without a review.
@@ -300,7 +307,12 @@ impl Run {
         if batch.count() > 0 && std::mem::take(&mut self.wants_what_ifs) {
             self.what_ifs = WhatIfs::new(&file.model, batch);
         }
-        file.model.replay(batch, self.skip_bad_rows, &mut self.out);
+        let start = Instant::now();
+        self.what_ifs.replay(batch, || {
+            file.model.replay(batch, self.skip_bad_rows, &mut self.out);
+            self.out.errors.len()
+        });
+        self.in_model += start.elapsed();
         if let Some((row, error)) = self.out.errors.first() {
             let error = batch.blame(*row, error, &file.schema.roles);
             if !self.skip_bad_rows {
@@ -309,7 +321,6 @@ impl Run {
             self.first_skipped.get_or_insert_with(|| error.to_string());
             self.skipped += self.out.errors.len() as u64;
         }
-        self.what_ifs.replay(batch, self.out.errors.len());
         self.probe.watch(batch, &self.out, file.model.terms().loss);
         if let Some((baselines, predictions)) = &mut self.collected {
             baselines.extend_from_slice(&self.out.baselines);

@@ -13,8 +13,8 @@ struct Variant {
     model: Model,
     /// Added to each label's own arrival time.
     later: i64,
-    /// Whether it refused a row that the real run took, as a label range may.
-    failed: bool,
+    /// How many rows of the latest batch it refused. A label range may refuse more than the real run.
+    refused: usize,
 }
 
 #[derive(Default)]
@@ -78,19 +78,24 @@ impl WhatIfs {
             None => ("delay", "24h more".to_owned(), base.clone(), Span::DAY),
         });
         let variant = |(option, value, options, later)| {
-            Some(Variant { option, value, model: Model::new(options).ok()?, later, failed: false })
+            Some(Variant { option, value, model: Model::new(options).ok()?, later, refused: 0 })
         };
         Self(changes.into_iter().filter_map(variant).collect())
     }
 
-    /// `refused` is the number of rows that the real run refused.
-    pub fn replay(&mut self, batch: &Batch, refused: usize) {
-        self.0.par_iter_mut().for_each(|variant| {
+    /// Replays a batch beside the `real` run of it, which gives the number of rows that it refused.
+    pub fn replay(&mut self, batch: &Batch, real: impl FnOnce() -> usize + Send) {
+        if self.0.is_empty() {
+            real();
+            return;
+        }
+        let replay = |variant: &mut Variant| {
             let mut out = Replayed::default();
             variant.model.replay(&Later(batch, variant.later), true, &mut out);
-            variant.failed |= out.errors.len() > refused;
-        });
-        self.0.retain(|variant| !variant.failed);
+            variant.refused = out.errors.len();
+        };
+        let (refused, ()) = rayon::join(real, || self.0.par_iter_mut().for_each(replay));
+        self.0.retain(|variant| variant.refused <= refused);
     }
 
     pub fn results(self) -> Vec<WhatIf> {

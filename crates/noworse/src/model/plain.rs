@@ -1,7 +1,7 @@
 //! Replays runs of rows that need no scheduling: each is predicted and settled at once.
 //!
 //! These are the rounds of [`super::replay`] with the same bits. Its checks for ids, times and
-//! pending labels are made once for a run, which saves a fifth of a round.
+//! pending labels are made once for a run, which saves a tenth of the time.
 
 use std::ops::Range;
 
@@ -79,5 +79,64 @@ impl Mind {
             out.record(index, Fate::Settled, baseline, prediction);
         }
         run.end
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Example, Examples, LearnerKind, LossKind, Model, Options};
+
+    /// The same rows, offered as a run or not.
+    struct Rows<'a>(Plain<'a>, bool);
+
+    impl Examples for Rows<'_> {
+        fn count(&self) -> usize {
+            self.0.labels.len()
+        }
+
+        fn get(&self, index: usize) -> Example<'_> {
+            let Plain { features, labels, weights, baselines } = self.0;
+            let request = Request::new(features.ended(index))
+                .weight(weights[index])
+                .baselines(baselines.get(index..=index).unwrap_or_default());
+            Example { y: Some(labels[index]).filter(|y| !y.is_nan()), ..Example::new(request, 0.0) }
+        }
+
+        fn plain(&self) -> Option<Plain<'_>> {
+            self.1.then_some(self.0)
+        }
+    }
+
+    #[test]
+    fn a_run_leaves_the_same_model_as_its_rows_one_by_one() {
+        let xs: Vec<f64> = (0..3000).map(|round| libm::sin(f64::from(round))).collect();
+        let mut features = Features::new();
+        for (round, &x) in xs.iter().enumerate() {
+            features.number("x", x).category("c", &(round % 7).to_string()).end_row();
+        }
+        let mut labels: Vec<f64> = xs.iter().map(|&x| f64::from(x > 0.2)).collect();
+        let (mut weights, mut given) = (vec![1.0; xs.len()], vec![0.4; xs.len()]);
+        (labels[100], labels[2000], given[200]) = (f64::INFINITY, f64::NAN, f64::NAN);
+        (weights[300], weights[301], weights[302]) = (0.0, -1.0, 2.5);
+        for loss in [LossKind::Squared, LossKind::Logistic] {
+            for (learner, baselines) in
+                [(LearnerKind::Auto, &given[..]), (LearnerKind::Adagrad, &[])]
+            {
+                let plain =
+                    Plain { features: &features, labels: &labels, weights: &weights, baselines };
+                let [run, one_by_one] = [true, false].map(|as_run| {
+                    let expire_after = Some(Span::Rows(50));
+                    let options = Options { learner, expire_after, ..Options::new(loss) };
+                    let (mut model, mut out) = (Model::new(options).unwrap(), Replayed::default());
+                    model.replay(&Rows(plain, as_run), true, &mut out);
+                    assert_eq!(out.errors.len(), 2 + usize::from(!baselines.is_empty()));
+                    let mut saved = Vec::new();
+                    ciborium::into_writer(&model, &mut saved).unwrap();
+                    (saved, format!("{out:?}"))
+                });
+                assert!(run == one_by_one, "{loss}, {learner}");
+            }
+        }
     }
 }

@@ -1,5 +1,5 @@
 //! Compiles a round several times from one source: once for any model, and once for each usual
-//! kind, whose loss, learner and sizes the compiler then knows. That halves a round's instructions.
+//! kind, whose loss, learner and sizes the compiler then knows.
 
 use super::rules::Rules;
 use crate::guard::Terms;
