@@ -12,7 +12,7 @@ const MOST_THREADS: usize = 6;
 const AHEAD: usize = 4;
 
 /// The same in all, where reading comes in bursts, as at the start of a Parquet row group.
-const BURST: usize = 40;
+const BURST: usize = 32;
 
 struct Queue<T> {
     /// The results from number `taken` on; `None` while one is being parsed.

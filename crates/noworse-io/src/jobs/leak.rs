@@ -41,7 +41,7 @@ fn rank(row: u64) -> u32 {
 
 impl Probe {
     pub fn watch(&mut self, batch: &Batch, out: &Replayed, loss: Loss) {
-        let (outputs, count) = (loss.outputs(), batch.categories.len() / batch.count().max(1));
+        let (outputs, count) = (loss.outputs(), batch.category_count);
         for index in 0..batch.labels.len() {
             let y = batch.labels[index];
             if rank(out.first_row + index as u64) < self.halvings
@@ -55,7 +55,7 @@ impl Probe {
             let label = |k: usize| if outputs > 1 { f64::from(k == y as usize) } else { y };
             self.samples.push(Sample {
                 numbers: row.names.iter().copied().zip(row.numbers.iter().copied()).collect(),
-                categories: batch.categories[index * count..][..count].to_vec(),
+                categories: batch.categories(index).to_vec(),
                 outputs: (0..outputs)
                     .map(|k| {
                         [

@@ -59,8 +59,11 @@ pub(crate) struct Batch {
     pub times: Vec<Option<Time>>,
     pub issue_times: Vec<Option<Time>>,
     pub label_times: Vec<Option<Time>>,
-    /// Row by row, the feature of each categorical column or 0, for the search for leaks.
-    pub categories: Vec<u32>,
+    /// The number of categorical columns. A row's first tokens are their features, but for the
+    /// `uneven` rows, which have them in `categories`, with 0 for a missing one.
+    pub category_count: usize,
+    uneven: Vec<usize>,
+    categories: Vec<u32>,
     /// Some features' ids with their text.
     pub names: Vec<(u32, String)>,
     /// Sorted by row once the batch is [sealed](Self::seal).
@@ -84,6 +87,8 @@ impl Batch {
             times: Vec::new(),
             issue_times: Vec::new(),
             label_times: Vec::new(),
+            category_count: 0,
+            uneven: Vec::new(),
             categories: Vec::new(),
             names: Vec::new(),
             faults: Vec::new(),
@@ -99,6 +104,7 @@ impl Batch {
 
     pub fn append(&mut self, other: Self) {
         let rows = self.lines.len();
+        self.category_count = if rows == 0 { other.category_count } else { self.category_count };
         self.faults
             .extend(other.faults.into_iter().map(|fault| Fault { row: rows + fault.row, ..fault }));
         self.lines.extend(other.lines);
@@ -113,7 +119,23 @@ impl Batch {
         self.times.extend(other.times);
         self.issue_times.extend(other.issue_times);
         self.label_times.extend(other.label_times);
+        self.uneven.extend(other.uneven.iter().map(|row| rows + row));
         self.categories.extend(other.categories);
+    }
+
+    /// Notes the categories of the latest row, whose tokens may not start with them.
+    pub fn note_categories(&mut self, row: usize, categories: &[u32]) {
+        self.uneven.push(row);
+        self.categories.extend_from_slice(categories);
+    }
+
+    /// A row's feature in each categorical column or 0, for the search for leaks.
+    pub fn categories(&self, row: usize) -> &[u32] {
+        let all = match self.uneven.binary_search(&row) {
+            Ok(at) => &self.categories[at * self.category_count..],
+            Err(_) => self.row(row).tokens,
+        };
+        &all[..self.category_count]
     }
 
     /// A row's line of a predictions file, without its numbers.

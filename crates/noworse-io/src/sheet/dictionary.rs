@@ -47,9 +47,9 @@ impl Coded<'_> {
     /// Writes each row's feature, or 0 if it has none, to every `stride`-th place of `out`.
     #[inline]
     pub fn write(&self, rows: Range<usize>, out: &mut [u32], stride: usize) {
-        for (i, &code) in self.codes.values()[rows.clone()].iter().enumerate() {
-            out[i * stride] = self.features.get(code as usize).copied().unwrap_or(0);
-        }
+        let (features, codes) = (&*self.features, &self.codes.values()[rows.clone()]);
+        let feature = |code: i32| features.get(code as u32 as usize).copied().unwrap_or(0);
+        super::page::scatter(codes, out, stride, feature);
         if let Some(nulls) = self.codes.nulls().filter(|nulls| nulls.null_count() > 0) {
             for (i, row) in rows.enumerate() {
                 out[i * stride] *= u32::from(nulls.is_valid(row));

@@ -251,10 +251,12 @@ impl Page {
             if let Body::Arrow { columns, .. } = &self.body
                 && let Some(floats) = columns[column].as_ref().and_then(arrow::Column::floats)
             {
-                floats[rows.clone()]
-                    .iter()
-                    .enumerate()
-                    .for_each(|(i, &x)| out[slot + i * stride] = x);
+                scatter(
+                    &floats[rows.clone()],
+                    out.get_mut(slot..).unwrap_or_default(),
+                    stride,
+                    |x| x,
+                );
                 continue;
             }
             let decimal = self.heading.decimals[column];
@@ -293,6 +295,19 @@ impl Page {
     pub fn text(&self, row: usize, column: usize) -> Result<Cow<'_, str>> {
         self.cell(row, column).text().ok_or_else(|| self.place(row, column).error(NOT_UTF8))
     }
+}
+
+/// Writes a column to every `stride`-th place of `out`.
+#[inline(always)]
+pub(super) fn scatter<T: Copy, U>(column: &[T], out: &mut [U], stride: usize, of: impl Fn(T) -> U) {
+    let (fours, rest) = column.as_chunks::<4>();
+    let mut at = 0;
+    for values in fours {
+        let out = &mut out[at..=at + 3 * stride];
+        [out[0], out[stride], out[2 * stride], out[3 * stride]] = values.map(&of);
+        at += 4 * stride;
+    }
+    rest.iter().enumerate().for_each(|(i, &value)| out[at + i * stride] = of(value));
 }
 
 pub(crate) const NOT_UTF8: &str = "this is not UTF-8; save the file as UTF-8";

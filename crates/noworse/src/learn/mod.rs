@@ -27,7 +27,7 @@ mod work;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{LearnerKind, Row};
+use crate::{LearnerKind, Loss, Row};
 use adagrad::Adagrad;
 use auto::Auto;
 use columns::Columns;
@@ -173,6 +173,11 @@ impl Learner {
             self.renew(setup, row, work);
         } else if !fresh && self.scale.unit > 0.0 {
             self.forward(simd, setup, row, round);
+            if setup.loss == Loss::Logistic {
+                for (corrections, chances) in round.corrections.iter().zip(&mut *round.slopes) {
+                    moves::logistic(feedback.baseline[0], corrections.get(simd), chances);
+                }
+            }
         }
         if self.scale.unit > 0.0 {
             let round = &mut work.round(setup);
@@ -223,7 +228,14 @@ impl Learner {
             auto.recall(simd, setup, &mut round.issued);
         }
         self.forward(simd, setup, row, round);
-        moves::add(simd, setup.loss, baseline, round.corrections, round.issued.candidates);
+        moves::add(
+            simd,
+            setup.loss,
+            baseline,
+            round.corrections,
+            round.issued.candidates,
+            round.slopes,
+        );
         for output in 0..baseline.len() {
             let issued = &mut round.issued.candidates[output * blocks..][..blocks];
             let weights = &self.mixer.weights[..blocks];

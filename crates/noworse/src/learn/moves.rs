@@ -38,7 +38,8 @@ pub(super) fn of_challenger(
     }
 }
 
-/// Adds the moves that `corrections` to the margins make. Both have one part an output.
+/// Adds the moves that `corrections` to the margins make. Both have one part an output. Under
+/// the logistic loss it leaves the `chances` from which the slopes follow.
 #[inline(always)]
 pub(super) fn add<S: Simd>(
     simd: S,
@@ -46,6 +47,7 @@ pub(super) fn add<S: Simd>(
     baseline: &[f64],
     corrections: &[Block],
     moves: &mut [Block],
+    chances: &mut [[Block; 2]],
 ) {
     if let Loss::Softmax(classes) = loss {
         let (live, blocks) = (corrections.len() / classes, moves.len() / classes);
@@ -66,15 +68,27 @@ pub(super) fn add<S: Simd>(
         }
         return;
     }
-    for (moves, corrections) in moves.iter_mut().zip(corrections) {
+    for ((moves, corrections), chances) in moves.iter_mut().zip(corrections).zip(chances) {
         let mut step = corrections.get(simd);
         if loss == Loss::Logistic {
-            let (yes, no, odds) =
-                (floored(baseline[0]), floored(1.0 - baseline[0]), rough_exp(step));
-            step = (odds - 1.0) * (yes * no) / (odds * yes + no);
+            step = logistic(baseline[0], step, chances);
         }
         moves.set(moves.get(simd) + step);
     }
+}
+
+/// The moves that corrections to the log-odds make. It leaves each one's chances of 1 and of 0.
+#[inline(always)]
+pub(super) fn logistic<S: Simd>(
+    baseline: f64,
+    corrections: V<S>,
+    chances: &mut [Block; 2],
+) -> V<S> {
+    let (yes, no, odds) = (floored(baseline), floored(1.0 - baseline), rough_exp(corrections));
+    let scale = (odds * yes + no).recip();
+    chances[0].set(odds * yes * scale);
+    chances[1].set(scale * no);
+    (odds - 1.0) * (yes * no) * scale
 }
 
 /// A probability of 0 would never move.

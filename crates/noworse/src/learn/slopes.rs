@@ -103,20 +103,14 @@ pub(super) enum Outcome {
         rate: f32,
         y: f32,
     },
-    Logistic {
-        margin: f32,
-        y: f32,
-    },
 }
 
 impl Outcome {
-    /// For every loss but softmax.
+    /// For every loss but the log losses.
     #[inline(always)]
     pub fn new(loss: Loss, scale: &ErrorScale, margin: f64, y: f64) -> Self {
         let (gain, low, high) = match loss {
-            Loss::Logistic | Loss::Softmax(_) => {
-                return Self::Logistic { margin: margin as f32, y: y as f32 };
-            }
+            Loss::Logistic | Loss::Softmax(_) => unreachable!("a log loss has its own slopes"),
             Loss::Poisson => {
                 let rate = libm::exp(margin);
                 let dispersion = (scale.typical * scale.typical).max(1e-4 * rate);
@@ -155,15 +149,17 @@ impl Outcome {
                 // Far below the label, the true curvature would allow a step that overshoots it.
                 (gradient, mean.max(gradient * -0.5))
             }
-            Self::Logistic { margin, y } => {
-                let odds = rough_exp(corrections + margin);
-                let rest = V::splat(simd, 1.0) / (odds + 1.0);
-                let p = odds * rest;
-                let gradient = p * (1.0 - y) - rest * y;
-                (gradient, (p * rest).max(gradient.abs() * LEAST_CURVATURE))
-            }
         }
     }
+}
+
+/// Turns eight candidates' chances of 1 and of 0 into their gradients and curvatures.
+#[inline(always)]
+pub(super) fn logistic<S: Simd>(simd: S, y: f32, [first, second]: &mut [Block; 2]) {
+    let (p, rest) = (first.get(simd), second.get(simd));
+    let gradient = p * (1.0 - y) - rest * y;
+    first.set(gradient);
+    second.set((p * rest).max(gradient.abs() * LEAST_CURVATURE));
 }
 
 /// The softmax's gradient and curvature for every class and candidate. Each slice has `blocks`

@@ -46,6 +46,10 @@ impl Learner {
         if let Loss::Softmax(_) = setup.loss {
             let truth = (round.issued.margins.iter().copied(), feedback.y as usize);
             slopes::softmax(simd, truth, round.corrections, live, round.slopes);
+        } else if setup.loss == Loss::Logistic {
+            for slopes in &mut *round.slopes {
+                slopes::logistic(simd, feedback.y as f32, slopes);
+            }
         } else {
             let outcome =
                 Outcome::new(setup.loss, &self.scale, round.issued.margins[0], feedback.y);

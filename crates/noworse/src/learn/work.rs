@@ -73,7 +73,8 @@ pub(super) struct Issued<'a> {
 pub(super) struct Round<'a> {
     pub issued: Issued<'a>,
     pub inputs: &'a mut Encoded,
-    /// The candidates' present corrections, and the gradient and curvature at each.
+    /// The candidates' present corrections, and the gradient and curvature at each. Under the
+    /// logistic loss, `slopes` holds each one's chances of 1 and of 0 until the label comes.
     pub corrections: &'a mut [Block],
     pub slopes: &'a mut [[Block; 2]],
     pub regrets: &'a mut [Block],

@@ -213,10 +213,10 @@ impl Mind {
         desk.counts.rows += 1;
         desk.counts.guarded += u64::from(stake.share < 1.0 && !rules.shadow);
         desk.counts.faulty += u64::from(faulty);
-        let teaches = stake.weight > 0.0;
-        if teaches {
+        if stake.weight > 0.0 {
             self.learner.issue();
         }
+        let teaches = stake.weight > 0.0 && request.proposal.is_none();
         match next {
             Next::Settle(y) => {
                 scores.push(desk.book(rules, (stake, number), y));
@@ -228,7 +228,7 @@ impl Mind {
             Next::Wait(slot) => {
                 let ticket = &mut desk.tickets[slot as usize];
                 ticket.stake = stake.copied(rules.terms.loss);
-                if teaches && request.proposal.is_none() {
+                if teaches {
                     ticket.lesson.keep(rules.setup, row, work);
                     *fresh = Some(ticket.row);
                 }

@@ -235,6 +235,7 @@ impl TableEncoder {
     fn encode_fields(&self, page: &Page, naming: bool, batch: &mut Batch, faults: &mut Vec<Fault>) {
         let mut encoder = self.fields.clone();
         encoder.naming = naming;
+        batch.category_count = encoder.categories.len();
         for row in 0..page.rows() {
             for (name, cell) in page.fields(row).into_iter().flatten() {
                 if let Err(message) = encoder.field(name, cell, &mut batch.features) {
@@ -243,7 +244,8 @@ impl TableEncoder {
             }
             encoder.finish(None, &mut batch.features);
             batch.features.end_row();
-            batch.categories.extend(encoder.categories.iter_mut().map(std::mem::take));
+            batch.note_categories(row, &encoder.categories);
+            encoder.categories.fill(0);
         }
         batch.names = encoder.take_names();
     }

@@ -23,17 +23,18 @@ impl TableEncoder {
         let worded: Vec<(_, Option<Coded<'_>>)> = worded.map(|f| (f, coded(f))).collect();
         let texts: Vec<_> = self.features.iter().filter(|f| f.kind == Kind::Text).collect();
         let has_more = !(texts.is_empty() && self.crosses.is_empty() && batch.times.is_empty());
-        let mut numbers = vec![0.0; tile * width];
-        batch.features.reserve(rows * (width + 8), rows * (count + 4));
-        batch.categories.reserve(rows * count);
+        let (mut numbers, mut categories) = (vec![0.0; tile * width], vec![0; tile * count]);
+        let spare = if has_more { 8 } else { 0 };
+        batch.features.reserve(rows * (width + spare), rows * (count + spare));
+        batch.category_count = count;
         for first in (0..rows).step_by(tile) {
             let rows = first..rows.min(first + tile);
             let numbers = &mut numbers[..rows.len() * width];
             page.numbers(rows.clone(), &self.number_columns, numbers, &mut |row, column| {
                 faults.push(not_numeric(row, column, page.cell(row, column)))
             });
-            batch.categories.resize(rows.end * count, 0);
-            let categories = &mut batch.categories[first * count..];
+            let categories = &mut categories[..rows.len() * count];
+            categories.fill(0);
             for (feature, coded) in &worded {
                 match coded {
                     Some(coded) => {
@@ -50,6 +51,9 @@ impl TableEncoder {
             }
             for (i, row) in rows.enumerate() {
                 let cells = (&numbers[i * width..][..width], &categories[i * count..][..count]);
+                if has_gap(cells.1) {
+                    batch.note_categories(row, cells.1);
+                }
                 self.push_row((page, row), cells, &texts, &mut batch.features);
                 if let Some(&Some(time)) = batch.times.get(row) {
                     derived::calendar(time, &mut batch.features);
