@@ -161,3 +161,10 @@ fn a_quote_that_is_escaped_as_spark_does_names_its_option() {
     let message = String::from_utf8(folder.run(&replay).stderr).unwrap();
     assert!(message.contains("line 3") && !message.contains("backslash"), "{message}");
 }
+
+#[test]
+fn a_lone_row_without_a_header_is_not_skipped_as_an_empty_table() {
+    let folder = Folder::new();
+    folder.write("lone.csv", "5,3,4\n").write("whole.csv", "y,b,x\n5,3,4\n");
+    folder.refuses("replay lone.csv whole.csv --target y --baseline b", &["lone.csv", "\"y\""]);
+}

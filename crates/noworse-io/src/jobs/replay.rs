@@ -133,8 +133,18 @@ impl Replay {
             self.remember_files,
         )?;
         let is_unread = self.file.as_ref().is_none_or(|file| file.schema.columns.is_none());
-        if is_unread && matches!(&input, Input::Table(sheet) if sheet.first_rows().next().is_none())
+        if let Input::Table(sheet) = &input
+            && is_unread
+            && sheet.first_rows().next().is_none()
         {
+            // Its only line may be a row that lacks a header.
+            if !sheet.is_typed() && self.settings.labels.is_none() {
+                self.settings
+                    .roles
+                    .target
+                    .iter()
+                    .try_for_each(|name| sheet.find(name).map(drop))?;
+            }
             self.run.empty = Some(input);
             return Ok(());
         }

@@ -187,8 +187,21 @@ impl Column {
     }
 }
 
-/// Sixteen bytes in the usual spelling of a UUID.
+/// Sixteen bytes in the usual spelling of a UUID, unless they are text as they are.
 fn uuid(bytes: [u8; 16]) -> String {
+    if let Some(text) = str::from_utf8(&bytes).ok().filter(|text| !text.contains(char::is_control))
+    {
+        return text.to_owned();
+    }
     let hex = format!("{:032x}", u128::from_be_bytes(bytes));
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sixteen_bytes_of_text_are_no_uuid() {
+        assert_eq!(super::uuid(*b"order-0000000001"), "order-0000000001");
+        assert_eq!(super::uuid([0; 16]), "00000000-0000-0000-0000-000000000000");
+    }
 }

@@ -1,8 +1,8 @@
 //! One adaptive-gradient learner on the features alone: the update of [`super::lanes`] with one
 //! step size, and with the vector lanes across features.
 //!
-//! A row's sparse weights are copied out, stepped as dense ones are, and copied back. So a word
-//! that comes twice in a row counts twice in the prediction, and takes one step.
+//! A row's sparse weights are copied out and stepped as dense ones are. Their changes are then added
+//! to the table, since a row may repeat a feature.
 
 use fearless_simd::u64x8;
 use serde::{Deserialize, Serialize};
@@ -176,26 +176,26 @@ impl Adagrad {
             let push = step * gradient * unit / (1.0 + curvature * step * reach.reduce_sum());
             for ((weights, squares), x) in head.weights.iter_mut().zip(&head.squares).zip(&inputs.x)
             {
-                weights.set(descended(simd, [weights, squares, x], push));
+                weights.set(weights.get(simd) + descent(simd, squares, x, push));
             }
             let (table, picked) = (&mut self.table.entries[..], &inputs.picked[k * blocks..]);
             let (whole, rest) = inputs.sparse.of(k).0.as_chunks::<8>();
             for (picked, places) in picked.iter().zip(whole) {
-                picked.put_back(simd, push, table, places);
+                picked.put_back(simd, (push, square), table, places);
             }
             if !rest.is_empty() {
-                picked[whole.len()].put_back(simd, push, table, rest);
+                picked[whole.len()].put_back(simd, (push, square), table, rest);
             }
         }
     }
 
     /// Follows the columns' `changes` of standard, and updates the margins'.
-    pub fn restandardise(&mut self, margins: &[f64], changes: &mut Vec<Change>) {
+    pub fn restandardise(&mut self, margins: &[f64], noise: f64, changes: &mut Vec<Change>) {
         let of_columns = changes.len();
         changes.iter_mut().for_each(|change| change.input += OWN);
         for (head, &margin) in self.heads.iter_mut().zip(margins) {
             changes.truncate(of_columns);
-            head.margin.observe(&[margin], MARGIN, changes);
+            head.margin.observe(&[margin], (MARGIN, noise), changes);
             let weights = flat_mut(&mut head.weights);
             for change in &*changes {
                 weights[0] += weights[change.input] * change.shift;
@@ -218,14 +218,21 @@ impl Picked {
         self.squares.set(squares);
     }
 
-    /// Steps the weights, and writes them to the table.
+    /// Adds the step and the squared gradient to the table.
     #[inline(always)]
-    fn put_back<S: Simd>(&self, simd: S, push: f32, table: &mut [[f32; 2]], places: &[u32]) {
-        let weights = descended(simd, [&self.weights, &self.squares, &self.x], push);
-        let (low, high) = weights.interleave(self.squares.get(simd));
-        let entries: [[f32; 2]; 8] = bytemuck::cast([low.to_array(), high.to_array()]);
-        for (&place, entry) in places.iter().zip(entries) {
-            table[place as usize] = entry;
+    fn put_back<S: Simd>(
+        &self,
+        simd: S,
+        (push, square): (f32, f32),
+        table: &mut [[f32; 2]],
+        places: &[u32],
+    ) {
+        let growth = self.x.get(simd) * self.x.get(simd) * square + FLOOR;
+        let (low, high) = descent(simd, &self.squares, &self.x, push).interleave(growth);
+        let changes: [[f32; 2]; 8] = bytemuck::cast([low.to_array(), high.to_array()]);
+        for (&place, change) in places.iter().zip(changes) {
+            let entry = &mut table[place as usize];
+            *entry = [entry[0] + change[0], entry[1] + change[1]];
         }
     }
 }
@@ -239,6 +246,6 @@ fn accumulate<S: Simd>(simd: S, squares: &mut Block, x: &Block, square: f32) -> 
 }
 
 #[inline(always)]
-fn descended<S: Simd>(simd: S, [weights, squares, x]: [&Block; 3], push: f32) -> V<S> {
-    weights.get(simd) - x.get(simd) * rough_rsqrt(simd, squares.get(simd)) * push
+fn descent<S: Simd>(simd: S, squares: &Block, x: &Block, push: f32) -> V<S> {
+    x.get(simd) * rough_rsqrt(simd, squares.get(simd)) * -push
 }

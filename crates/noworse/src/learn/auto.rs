@@ -243,12 +243,12 @@ impl Auto {
     }
 
     /// Follows the columns' `changes` of standard, and updates that of each output's `own` inputs.
-    pub fn restandardise(&mut self, own: &[f64], changes: &mut Vec<Change>) {
+    pub fn restandardise(&mut self, own: &[f64], noise: f64, changes: &mut Vec<Change>) {
         let (width, of_columns) = (own.len() / self.heads.len(), changes.len());
         changes.iter_mut().for_each(|change| change.input += width);
         for (head, own) in self.heads.iter_mut().zip(own.chunks_exact(width)) {
             changes.truncate(of_columns);
-            head.scaler.observe(own, 0, changes);
+            head.scaler.observe(own, (0, noise), changes);
             changes.iter().for_each(|&change| head.restandardise(change));
         }
     }

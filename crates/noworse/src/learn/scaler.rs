@@ -85,11 +85,17 @@ impl Scaler {
         clipped(simd, V::splat(simd, ((raw - self.centres[0]) * self.factors[0]) as f32), limit)
     }
 
-    /// Updates the statistics, and reports each input whose standard changes.
-    pub fn observe(&mut self, raw: &[f64], first_input: usize, changes: &mut Vec<Change>) {
+    /// Updates the statistics, and reports each input whose standard changes. An input that has
+    /// been constant stays so while it moves by no more than `noise`.
+    pub fn observe(
+        &mut self,
+        raw: &[f64],
+        (first_input, noise): (usize, f64),
+        changes: &mut Vec<Change>,
+    ) {
         // In a loop of their own, the columns' divisions and roots overlap.
         for (moments, x) in self.moments.iter_mut().zip(raw).filter(|(_, x)| x.is_finite()) {
-            moments.add(x.clamp(-1e300, 1e300));
+            moments.add(x.clamp(-1e300, 1e300), noise);
         }
         let standards = self.centres.iter_mut().zip(&mut self.factors);
         for (i, ((moments, &x), (centre, factor))) in
@@ -131,7 +137,7 @@ fn clipped<S: Simd>(simd: S, z: V<S>, limit: f32) -> V<S> {
 
 impl Moments {
     #[inline(always)]
-    fn add(&mut self, x: f64) {
+    fn add(&mut self, x: f64, noise: f64) {
         if self.count == 0.0 {
             *self = Self { count: 1.0, mean: x, deviation: 0.0, low: x, high: x, recent: 0.0 };
             return;
@@ -146,7 +152,7 @@ impl Moments {
             let z = (gap / self.deviation).clamp(-CLIP, CLIP);
             self.mean += rate * z * self.deviation;
             self.deviation *= ((1.0 - rate) * (1.0 + rate * z * z)).sqrt();
-        } else {
+        } else if gap.abs() > noise {
             self.mean += rate * gap;
             self.deviation = gap.abs() * (rate * (1.0 - rate)).sqrt();
         }

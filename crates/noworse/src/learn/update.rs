@@ -17,6 +17,9 @@ const STRIDE: u64 = 17;
 const EAGER_JUDGING: u64 = 4096;
 const JUDGING_STRIDE: u64 = 5;
 
+/// Log-odds are rough, so that a smaller change than this may be no change of the baseline.
+const MARGIN_NOISE: f64 = 1e-4;
+
 /// The mixer weighs a round by the share of its proposal that was played, as the pseudo-loss of
 /// conservative projection does, but by at least this, so that it learns in shadow mode too.
 const LEAST_SHARE: f32 = 0.2;
@@ -105,7 +108,8 @@ impl Learner {
         }
         if self.labels < self.eager_until || self.labels.is_multiple_of(STRIDE) {
             let own = (&*round.issued.own, &*round.issued.margins);
-            self.restandardise(gathered.raw(row), own, round.changes);
+            let noise = if setup.loss.is_classification() { MARGIN_NOISE } else { 0.0 };
+            self.restandardise(gathered.raw(row), own, noise, round.changes);
         }
     }
 
@@ -126,13 +130,14 @@ impl Learner {
         &mut self,
         raw: &[f64],
         (own, margins): (&[f64], &[f64]),
+        noise: f64,
         changes: &mut Vec<Change>,
     ) {
         changes.clear();
-        self.columns.scaler.observe(raw, 0, changes);
+        self.columns.scaler.observe(raw, (0, 0.0), changes);
         match &mut self.body {
-            Body::Auto(auto) => auto.restandardise(own, changes),
-            Body::Adagrad(adagrad) => adagrad.restandardise(margins, changes),
+            Body::Auto(auto) => auto.restandardise(own, noise, changes),
+            Body::Adagrad(adagrad) => adagrad.restandardise(margins, noise, changes),
             Body::None => {}
         }
     }

@@ -225,3 +225,38 @@ fn endless_categories_fill_a_table_of_fixed_size() {
     };
     assert!(size(20_000) < size(2000) + 30_000);
 }
+
+fn last_predictions(options: Options, lines: &[Line]) -> Vec<f64> {
+    let (mut model, mut out) = (Model::new(options).unwrap(), Replayed::default());
+    model.replay(lines.iter().map(example).collect::<Vec<_>>().as_slice(), false, &mut out);
+    out.predictions.split_off(lines.len() - 200)
+}
+
+#[test]
+fn a_feature_that_a_row_repeats_is_learned_as_its_sum() {
+    let mut lines = stream(LossKind::Squared, 1.0, 4000);
+    for (row, line) in lines.iter_mut().enumerate() {
+        let (name, effect) = [("up", 2.0), ("down", -2.0)][row * row / 7 % 2];
+        line.features.clear();
+        line.features.sparse(name, 3.0).sparse(name, -1.0);
+        line.y = line.baseline[0] + effect;
+    }
+    let options = Options { learner: LearnerKind::Adagrad, ..Options::new(LossKind::Squared) };
+    for (prediction, line) in last_predictions(options, &lines).iter().zip(&lines[3800..]) {
+        assert!((prediction - line.y).abs() < 0.2, "{prediction} for {}", line.y);
+    }
+}
+
+#[test]
+fn a_constant_baseline_that_is_rounded_otherwise_disturbs_nothing() {
+    for learner in [LearnerKind::Auto, LearnerKind::Adagrad] {
+        let [same, rounded] = [0.4, 0.400_004].map(|later| {
+            let mut lines = stream(LossKind::Logistic, 1.0, 1200);
+            for (row, line) in lines.iter_mut().enumerate() {
+                line.baseline = vec![if row < 1000 { 0.4 } else { later }];
+            }
+            last_predictions(Options { learner, ..Options::new(LossKind::Logistic) }, &lines)
+        });
+        assert!(same.iter().zip(rounded).all(|(a, b)| (a - b).abs() < 1e-3), "{learner}");
+    }
+}

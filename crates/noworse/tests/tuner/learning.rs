@@ -62,9 +62,23 @@ fn mean_regret(problem: &Problem, rates: Rates, rounds: u64) -> f64 {
 
 #[test]
 fn the_plain_learner_matches_the_reference_regrets() {
+    check_regrets(0);
+}
+
+#[test]
+#[ignore = "it takes ten times as long"]
+fn the_plain_learner_matches_the_reference_regrets_of_long_runs() {
+    check_regrets(1);
+}
+
+fn check_regrets(horizon: usize) {
     for (family, size, regrets, errors, _) in ROWS {
-        for (noise, cell) in NOISES.into_iter().zip([0, 2]) {
-            let regret = mean_regret(&Problem::standard(family, size, noise), Rates::PLAIN, 2_000);
+        for (noise, cell) in NOISES.into_iter().zip([horizon, 2 + horizon]) {
+            let regret = mean_regret(
+                &Problem::standard(family, size, noise),
+                Rates::PLAIN,
+                crate::known::HORIZONS[horizon],
+            );
             let known = f64::from(regrets[cell]);
             // The known means are rounded to whole numbers.
             let slack = 4.0 * errors[cell] + 0.05 * known + 0.5;
