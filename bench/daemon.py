@@ -40,7 +40,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         port = Path(folder, "port")
         options = "--daemon --foreground --num_children 1 --port 0 --loss_function logistic --quiet"
-        command = [*VW, *options.split(), "--port_file", port]
+        # The launcher reads nothing unless it sees --passes.
+        command = [*VW, *options.split(), "--passes", "1", "--port_file", port]
         daemon = subprocess.Popen(command, start_new_session=True)
         try:
             while daemon.poll() is None and not (port.exists() and port.read_text()):

@@ -137,13 +137,16 @@ def features(bench: Bench) -> None:
         subprocess.run(["gzip", "-k", "-1", path], check=True)
     unpacking: Peer = ("VW --csv", [*VW, "-d", packed, "--csv", "--compressed"])
     bench.compare("gzip", bench.ours(packed, *plain), unpacking)
-    classes = bench.work / "classes.csv"
+    classes = bench.work / "classes.vw"
     if not classes.exists():
-        rows = pyarrow.csv.read_csv(path).drop_columns(["b", "key", "new", "id", "time"])
-        labels = np.digitize(rows["_label"], [44, 48, 52, 56]) + 1
-        write_csv(classes, rows.set_column(0, "_label", pa.array(labels)))
-    five = bench.vw(classes, "logistic", "--oaa", "5")
-    bench.compare("softmax loss, 5 classes", bench.ours(classes, "--loss", "softmax"), five)
+        x = pyarrow.csv.read_csv(path).to_pandas().filter(regex="^x|_label")
+        labels = np.digitize(x.pop("_label"), [44, 48, 52, 56]) + 1
+        block = workloads.Block(labels.astype(float), {n: x[n].to_numpy() for n in x}, {})
+        classes.write_bytes(workloads.vw_lines(block))
+    five = bench.vw(classes, "logistic", "--oaa", "5", "--probabilities")
+    for learner in ("auto", "adagrad"):
+        ours = bench.ours(classes, "--loss", "softmax", "--learner", learner)
+        bench.compare(f"softmax loss, 5 classes, {learner}", ours, five)
     model = bench.work / "clicks.model"
     model.unlink(missing_ok=True)
     race([bench.ours(bench.file("clicks", "vw"), "--model", model)], 1)

@@ -47,7 +47,8 @@ def run(command: Command) -> Run:
         start = time.perf_counter()
         done = subprocess.run(timed, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start
-        if done.returncode:
+        # VW's launcher ends with status 0 after an error.
+        if done.returncode or "[error]" in done.stderr:
             raise RuntimeError(f"{command} failed: {done.stderr}")
         user, system, kilobytes = map(float, usage.read().split())
     return Run(seconds, user + system, kilobytes / 1024, done.stdout, done.stderr)
