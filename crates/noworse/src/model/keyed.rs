@@ -5,7 +5,8 @@
 use rayon::prelude::*;
 
 use super::Model;
-use super::replay::{Examples, Fate, RUN, Replayed};
+use super::examples::{Examples, Fate, Replayed};
+use super::replay::RUN;
 use super::rules::Rules;
 use super::series::{Scratch, Series};
 use crate::Error;

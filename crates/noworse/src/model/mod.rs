@@ -3,6 +3,7 @@
 mod agenda;
 mod counter;
 mod desk;
+mod examples;
 mod fallback;
 mod ids;
 mod inspect;
@@ -20,8 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::Terms;
 use crate::{Closed, Error, History, Options, Request, Result, Span};
+pub use examples::{Example, Examples, Fate, Replayed};
 pub use plain::Plain;
-pub use replay::{Example, Examples, Fate, Replayed};
 use rules::{Rules, Shape};
 use series::{Scratch, Series};
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::counter::Next;
 use super::desk::Desk;
-use super::replay::{Fate, Replayed};
+use super::examples::{Fate, Replayed};
 use super::rules::Rules;
 use super::series::{Mind, Scratch, Series};
 use super::special::specialised;
