@@ -125,11 +125,11 @@ pub(crate) fn feature_columns(
 /// order of memory, and so is many times quicker than [`guess_kind`].
 fn short_numbers(sheet: &Sheet) -> Vec<bool> {
     let columns: Vec<_> = (0..sheet.columns().len()).map(Some).collect();
-    let mut all = vec![!sheet.is_typed() && sheet.first_rows().next().is_some(); columns.len()];
+    let mut all = vec![sheet.first_rows().next().is_some(); columns.len()];
     let mut numbers = vec![0.0; columns.len()];
-    for (page, row) in sheet.first_rows().filter(|_| !sheet.is_typed()) {
+    for (page, row) in sheet.first_rows() {
         if page.short_numbers(row..row + 1, &columns, &mut numbers).is_none() {
-            numbers.fill(f64::NAN);
+            return vec![false; columns.len()];
         }
         all.iter_mut().zip(&numbers).for_each(|(all, number)| *all &= !number.is_nan());
     }

@@ -81,6 +81,9 @@ impl LabelReader {
         let is_plain = |y: f64| range.contains(y) | (is_binary & (y == -1.0));
         if !codes.iter().fold(true, |all, &y| all & is_plain(y)) {
             page.each(column, |row, cell| {
+                if is_plain(codes[row]) {
+                    return;
+                }
                 codes[row] =
                     self.code(cell, page.heading.decimals[column]).unwrap_or_else(|message| {
                         faults.push(Fault::at(row, column, message));
@@ -96,11 +99,10 @@ impl LabelReader {
     #[inline(always)]
     pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
         let y = match self.terms.loss {
+            Loss::Logistic if self.positive.is_some() => return self.logistic(cell, decimal),
             Loss::Logistic => {
                 let plain = cell.number(decimal).filter(|&y| (y.abs() == 1.0) | (y == 0.0));
-                return plain
-                    .filter(|_| self.positive.is_none())
-                    .map_or_else(|| self.logistic(cell, decimal), Ok);
+                return plain.map_or_else(|| self.logistic(cell, decimal), Ok);
             }
             Loss::Softmax(_) => return self.class(cell, decimal),
             _ => cell.number(decimal).ok_or_else(|| not_a_number(cell))?,

@@ -28,19 +28,6 @@ impl Stake {
     pub fn points(&self, loss: Loss) -> [&[f64]; 3] {
         [self.baseline.under(loss), self.proposal.under(loss), self.prediction.under(loss)]
     }
-
-    /// A copy, which is quick where the compiler knows the loss.
-    #[inline(always)]
-    pub fn copied(&self, loss: Loss) -> Self {
-        let [baseline, proposal, prediction] = self.points(loss);
-        Self {
-            baseline: Point::from_slice(baseline),
-            proposal: Point::from_slice(proposal),
-            prediction: Point::from_slice(prediction),
-            challengers: self.challengers.clone(),
-            ..*self
-        }
-    }
 }
 
 /// A settled round's weighted losses.

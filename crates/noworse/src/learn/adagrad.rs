@@ -227,7 +227,7 @@ impl Picked {
         table: &mut [[f32; 2]],
         places: &[u32],
     ) {
-        let growth = self.x.get(simd) * self.x.get(simd) * square + FLOOR;
+        let growth = growth(simd, &self.x, square);
         let (low, high) = descent(simd, &self.squares, &self.x, push).interleave(growth);
         let changes: [[f32; 2]; 8] = bytemuck::cast([low.to_array(), high.to_array()]);
         for (&place, change) in places.iter().zip(changes) {
@@ -240,9 +240,13 @@ impl Picked {
 /// Adds the squared gradient, and gives how far a step of 1 would move the correction.
 #[inline(always)]
 fn accumulate<S: Simd>(simd: S, squares: &mut Block, x: &Block, square: f32) -> V<S> {
-    let xx = x.get(simd) * x.get(simd);
-    squares.set(squares.get(simd) + (xx * square + FLOOR));
-    rough_rsqrt(simd, squares.get(simd)) * xx
+    squares.set(squares.get(simd) + growth(simd, x, square));
+    rough_rsqrt(simd, squares.get(simd)) * (x.get(simd) * x.get(simd))
+}
+
+#[inline(always)]
+fn growth<S: Simd>(simd: S, x: &Block, square: f32) -> V<S> {
+    x.get(simd) * x.get(simd) * square + FLOOR
 }
 
 #[inline(always)]

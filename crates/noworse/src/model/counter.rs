@@ -227,7 +227,7 @@ impl Mind {
             }
             Next::Wait(slot) => {
                 let ticket = &mut desk.tickets[slot as usize];
-                ticket.stake = stake.copied(rules.terms.loss);
+                ticket.stake = stake.clone();
                 if teaches {
                     ticket.lesson.keep(rules.setup, row, work);
                     *fresh = Some(ticket.row);

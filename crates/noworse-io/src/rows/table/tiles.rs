@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use noworse::{Features, Name};
+use noworse::Name;
 
 use super::{Feature, TableEncoder};
 use crate::rows::Batch;
@@ -51,10 +51,7 @@ impl TableEncoder {
             }
             for (i, row) in rows.enumerate() {
                 let cells = (&numbers[i * width..][..width], &categories[i * count..][..count]);
-                if has_gap(cells.1) {
-                    batch.note_categories(row, cells.1);
-                }
-                self.push_row((page, row), cells, &texts, &mut batch.features);
+                self.push_row((page, row), cells, &texts, batch);
                 if let Some(&Some(time)) = batch.times.get(row) {
                     derived::calendar(time, &mut batch.features);
                 }
@@ -106,14 +103,16 @@ impl TableEncoder {
         (page, row): (&Page, usize),
         (numbers, categories): (&[f64], &[u32]),
         texts: &[&Feature],
-        features: &mut Features,
+        batch: &mut Batch,
     ) {
-        features.push_numbers(&self.number_ids, numbers);
         if has_gap(categories) {
-            categories.iter().filter(|&&id| id != 0).for_each(|&id| features.push_token(id));
+            batch.note_categories(row, categories);
+            categories.iter().filter(|&&id| id != 0).for_each(|&id| batch.features.push_token(id));
         } else {
-            features.push_tokens(categories);
+            batch.features.push_tokens(categories);
         }
+        let features = &mut batch.features;
+        features.push_numbers(&self.number_ids, numbers);
         for text in texts {
             let cell = Some(page.cell(row, text.column)).filter(|cell| !cell.is_missing());
             text.name.words(&cell.map(Cell::lossy).unwrap_or_default(), |_, word| {
