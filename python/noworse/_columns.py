@@ -76,3 +76,17 @@ def _of_numpy(name: str, values: Any) -> Column:
 
 def _packed(values: Any, dtype: str) -> Any:
     return np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def same_values(data: Any, name: Any, series: Any) -> bool:
+    """Whether a series holds the values of the column `name`, or those in another type, as dates
+    that were parsed from text do."""
+    try:
+        own = data[name]
+        if is_a(own, "pandas", "Series") and is_a(series, "pandas", "Series"):
+            is_text = "O" in (own.dtype.kind, series.dtype.kind)
+            return bool((own.astype(series.dtype) if is_text else own).array.equals(series.array))
+        ours, theirs = np.asarray(own), np.asarray(series)
+        return np.array_equal(ours, theirs, equal_nan=ours.dtype.kind in "fM")
+    except (KeyError, IndexError, TypeError, ValueError):
+        return False

@@ -1,7 +1,7 @@
 """What the scikit-learn regressor and classifier share."""
 
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _core
+from . import _core, _values
 from ._columns import is_a
 from ._model import Model
 from ._pairing import Pairing
@@ -27,12 +27,29 @@ def _is_fitted(estimator: Any) -> bool:
     return True
 
 
+def _positions(X: Any, wanted: Sequence[Any], role: str) -> list[int]:
+    """The indices of columns that are given by name or index."""
+    names, width = list(getattr(X, "columns", ())), X.shape[1]
+    for each in wanted:
+        if not (each in names if isinstance(each, str) else -width <= each < width):
+            raise InputError(f"X has no {role} column {each!r}", role)
+    return [names.index(each) if isinstance(each, str) else each % width for each in wanted]
+
+
+def _without(X: Any, columns: list[int]) -> Any:
+    if not columns:
+        return X
+    rest = [index for index in range(X.shape[1]) if index not in columns]
+    return _safe_indexing(X, rest, axis=1) if rest else np.empty((X.shape[0], 0))
+
+
 class Guarded(BaseEstimator):  # type: ignore[misc]
     baseline: Any
     challenger: Any
     alpha: float
     learner: str
     options: Mapping[str, Any] | None
+    id: str | int | None = None
 
     def _opinion(self, estimator: Any, X: Any) -> Numbers:
         """An estimator's predictions in the form that the model takes."""
@@ -45,6 +62,11 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "model_"):
+            self._pairing.migrate(self.model_._engine)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -71,7 +93,7 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
     def _start(self, rows: int | None, **named: Any) -> None:
         """Makes the model. With no baseline, it fits a linear one on the first `rows`, if given."""
         fitted = {"baseline_rows": rows} if self.baseline is None else {}
-        options = {**fitted, **(self.options or {})}
+        options = {**fitted, **(self.options or {}), "id": None}
         model = Model(alpha=self.alpha, learner=self.learner, **named, **options)
         if hasattr(self.baseline, "fit") and not _is_fitted(self.baseline):
             raise OptionError("baseline must be a fitted model or a column, but is not fitted")
@@ -81,30 +103,45 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
             is_fitted = _is_fitted(self.challenger)
             self.challenger_ = (copy.deepcopy if is_fitted else clone)(self.challenger)
 
+    def _baseline_columns(self, X: Any) -> list[int]:
+        if isinstance(self.baseline, list | tuple):
+            return _positions(X, self.baseline, "baseline")
+        is_column = isinstance(self.baseline, str | int)
+        return _positions(X, [self.baseline] if is_column else [], "baseline")
+
+    def _id_columns(self, X: Any) -> list[int]:
+        column = (self.options or {}).get("id") if self.id is None else self.id
+        return _positions(X, [] if column is None else [column], "id")
+
+    def _without_id(self, X: Any) -> Any:
+        """The rows as the user's own models take them."""
+        return _without(X, self._id_columns(X))
+
+    def _ids(self, X: Any) -> list[Any] | None:
+        """The ids, if the rows carry them."""
+        for column in self._id_columns(X):
+            ids = _safe_indexing(X, column, axis=1)
+            return _values.as_list(ids.toarray().ravel() if is_sparse(ids) else ids)
+        return None
+
     def _split(self, X: Any) -> tuple[Any, Numbers | None]:
         """The features, and the baseline if columns hold it."""
-        if not isinstance(self.baseline, str | int | list | tuple):
-            return X, None
-        wanted = self.baseline if isinstance(self.baseline, list | tuple) else [self.baseline]
-        names, width = list(getattr(X, "columns", ())), X.shape[1]
-        for each in wanted:
-            if not (each in names if isinstance(each, str) else -width <= each < width):
-                raise InputError(f"X has no baseline column {each!r}", "baseline")
-        taken = [names.index(each) if isinstance(each, str) else each % width for each in wanted]
-        values = _safe_indexing(X, taken, axis=1)
-        values = np.asarray(values.toarray() if is_sparse(values) else values, np.float64)
-        rest = [index for index in range(width) if index not in taken]
-        return _safe_indexing(X, rest, axis=1) if rest else np.empty((len(values), 0)), values
+        columns = self._baseline_columns(X)
+        features = _without(X, [*columns, *self._id_columns(X)])
+        if not columns:
+            return features, None
+        values = _safe_indexing(X, columns, axis=1)
+        return features, np.asarray(values.toarray() if is_sparse(values) else values, np.float64)
 
     def _roles(self, X: Any, columns: Numbers | None) -> dict[str, Any]:
         """The baseline and the challengers of some rows."""
         roles: dict[str, Any] = {"baseline": columns}
         if columns is None and self.baseline is not None:
-            roles["baseline"] = self._opinion(self.baseline, X)
+            roles["baseline"] = self._opinion(self.baseline, self._without_id(X))
         if self.challenger_ is not None:
             unknown = np.full((X.shape[0], len(self.model_.classes) or 1), np.nan)
             is_fitted = _is_fitted(self.challenger_)
-            opinion = self._opinion(self.challenger_, X) if is_fitted else unknown
+            opinion = self._opinion(self.challenger_, self._without_id(X)) if is_fitted else unknown
             roles["challengers"] = {"challenger": opinion}
         return roles
 
@@ -117,17 +154,31 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
         hashes = _core.fingerprints(self.model_._engine, layout.rows, layout.options).tolist()
         return list(hashes if columns is None else zip(hashes, *columns.T.tolist(), strict=True))
 
-    def _predict(self, X: Any) -> Numbers:
+    def _predict(self, X: Any, method: str) -> Numbers:
         check_is_fitted(self)
         X = self._checked(X, reset=False)
+        if (own_ids := self._ids(X)) is not None:
+            return self._predict_by_id(X, own_ids)
         features, columns = self._split(X)
         rows = self._identities(features, columns)
-        answer = self._pairing.repeated(rows)
+        answer = self._pairing.shared_answer(rows, method)
         if answer is None:
             ids = self._pairing.new_ids(len(rows))
             answer = self.model_.predict_many(features, id=ids, **self._roles(X, columns))
-            self._pairing.served(rows, ids, answer)
+            self._pairing.served(self.model_._engine, rows, ids, answer, method)
         return np.array(answer)
+
+    def _predict_by_id(self, X: Any, ids: list[Any]) -> Numbers:
+        # The challenger may have learned since a first call, which is no change of the row.
+        answers = [self.model_._engine.first_answer(id) for id in ids]
+        if new := [row for row, answer in enumerate(answers) if answer is None]:
+            X = _safe_indexing(X, new)
+            features, columns = self._split(X)
+            new_ids = np.array([ids[row] for row in new], object)
+            served = self.model_.predict_many(features, id=new_ids, **self._roles(X, columns))
+            for row, answer in zip(new, served, strict=True):
+                answers[row] = answer
+        return np.array(answers)
 
     def _preview(self, X: Any) -> Numbers:
         check_is_fitted(self)
@@ -135,24 +186,32 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
         features, columns = self._split(X)
         return self.model_.preview_many(features, **self._roles(X, columns))
 
+    def _settle(self, X: Any, labels: Numbers) -> Any:
+        """Settles the rows that were predicted, and gives a mask of the others."""
+        engine, ids, rows = self.model_._engine, self._ids(X), None
+        if ids is not None:
+            ids = [None if engine.first_answer(id) is None else id for id in ids]
+        elif self._pairing.is_waiting():
+            rows = self._identities(*self._split(X))
+            ids = self._pairing.take(engine, rows)
+        else:
+            return np.ones(len(labels), bool)
+        history = np.array([id is None for id in ids], bool)
+        found = np.flatnonzero(~history).tolist()
+        served: list[Any] = [ids[row] for row in found]
+        errors = self.model_.learn_many(served, labels[found]).errors
+        refused = [at for at, error in errors.items() if isinstance(error, InputError)]
+        if rows is not None:
+            for at in reversed(refused):
+                self._pairing.give_back(rows[found[at]], served[at])
+        if refused:
+            raise errors[refused[0]]
+        history[[found[at] for at in errors]] = True
+        return history
+
     def _learn(self, X: Any, y: Any, labels: Numbers) -> None:
         """Settles the rows that were predicted, and learns from the others as history."""
-        features, columns = self._split(X)
-        history = np.ones(len(labels), bool)
-        if self._pairing.is_waiting():
-            rows = self._identities(features, columns)
-            ids = self._pairing.take(rows)
-            history[:] = [id is None for id in ids]
-            found = np.flatnonzero(~history).tolist()
-            served: list[Any] = [ids[row] for row in found]
-            refused = []
-            for at, error in self.model_.learn_many(served, labels[found]).errors.items():
-                if isinstance(error, InputError):
-                    self._pairing.give_back(rows[found[at]], served[at])
-                    refused.append(error)
-                history[found[at]] = True
-            if refused:
-                raise refused[0]
+        history = self._settle(X, labels)
         if history.any():
             unserved = X if history.all() else _safe_indexing(X, history)
             features, columns = self._split(unserved)
@@ -160,6 +219,6 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
             layout = self.model_._layout(features, roles)
             _core.teach_many(self.model_._engine, layout.rows, layout.options)
         if hasattr(self.challenger_, "partial_fit"):
-            self._train(self.challenger_, X, y)
+            self._train(self.challenger_, self._without_id(X), y)
         elif self.challenger_ is not None and not _is_fitted(self.challenger_):
-            self.challenger_.fit(X, y)
+            self.challenger_.fit(self._without_id(X), y)

@@ -11,7 +11,7 @@ from . import _core, _values
 from ._report import Reported
 from ._tables import Layout
 from ._values import Id, Numbers, Path, Time
-from .errors import InputError, NoworseError, OptionError
+from .errors import InputError, NoworseError
 
 if TYPE_CHECKING:
     from ._core import _Report
@@ -20,36 +20,55 @@ Self = TypeVar("Self", bound="Ledger")
 
 _log = logging.getLogger("noworse")
 
+# What can become of a label, as `_core.learn_many` numbers it.
+OUTCOMES = ("new", "repeat", "empty", "refused", "late", "revised")
+
 
 @dataclass(frozen=True)
 class Learned:
     """What `learn_many` did with its rows."""
 
     settled: int
-    """Labels that settled a prediction."""
+    """Labels that settled a prediction, on time or late."""
     repeated: int
     """Labels that had come before, and changed nothing."""
     unlabelled: int
     """Rows with a missing label, whose predictions stay pending."""
     errors: dict[int, NoworseError]
     """Each refused row's position, with what `learn` would have raised."""
+    revised: int = 0
+    """Labels that replaced an earlier one."""
 
 
 class Ledger(Reported):
     _engine: _core.Engine
 
-    def learn(self, id: Id, y: Any, *, key: Id | None = None, served: Any = None) -> bool:
+    def learn(
+        self,
+        id: Id,
+        y: Any,
+        *,
+        key: Id | None = None,
+        served: Any = None,
+        label_time: Time | None = None,
+    ) -> bool:
         """Settles the prediction `id` with its label, and says whether the label was new.
 
-        The same label again does nothing. If you served the baseline in place of the prediction,
+        A changed label replaces the earlier one. A value that the id has had before does nothing,
+        unless it has a later `label_time`. If you served the baseline in place of the prediction,
         pass it as `served`, and the ledger books that.
 
-        Raises `ChangedLabelError`, `UnknownIdError` or `ExpiredError`.
+        Raises `UnknownIdError`, or under `expire_label` `ExpiredError`.
         """
-        return self._engine.learn(id, y, key, served)
+        return self._engine.learn(id, y, key, served, label_time)
 
     def learn_many(
-        self, ids: Iterable[Any], y: Iterable[Any], *, key: Iterable[Any] | None = None
+        self,
+        ids: Iterable[Any],
+        y: Iterable[Any],
+        *,
+        key: Iterable[Any] | None = None,
+        label_time: Iterable[Any] | None = None,
     ) -> Learned:
         """Settles many predictions. A refused label is listed, and the others go through.
 
@@ -61,16 +80,17 @@ class Ledger(Reported):
         (1, 1, {2: UnknownIdError('id "3" is unknown')})
         """
         ids, labels = _values.as_list(ids), _values.as_list(y)
-        keys = None if key is None else _values.as_list(key)
-        for name, values in (("y", labels), ("key", keys)):
+        keys, times = (None if each is None else _values.as_list(each) for each in (key, label_time))
+        for name, values in (("y", labels), ("key", keys), ("label_time", times)):
             if values is not None and len(values) != len(ids):
                 raise InputError(f"{name} has {len(values)} values for {len(ids)} ids", name)
-        fates, refused = _core.learn_many(self._engine, ids, labels, keys)
-        settled, repeated, unlabelled, _ = np.bincount(fates, minlength=4).tolist()
-        return Learned(settled, repeated, unlabelled, dict(refused))
+        outcomes, refused = _core.learn_many(self._engine, ids, labels, keys, times)
+        counts = np.bincount(outcomes, minlength=len(OUTCOMES)).tolist()
+        settled, repeated, unlabelled, _, late, revised = counts
+        return Learned(settled + late, repeated, unlabelled, dict(refused), revised)
 
     def expire(self, now: Time) -> None:
-        """Moves the clock to `now`, which expires the predictions that are overdue by then."""
+        """Moves the clock to `now`, which expires the predictions that are past `expire_after`."""
         self._engine.advance(now)
 
     @property
@@ -101,13 +121,24 @@ class Ledger(Reported):
         self._engine.set_shadow(shadow)
 
     def save(self, path: Path) -> None:
-        """Replaces `path` atomically. The command and the service open the same file."""
+        """Replaces `path` atomically. The command and the service open the same file.
+
+        It waits for any job on that file, and raises `StateError` if the file has changed since
+        this model was loaded from it or saved to it.
+        """
         self._engine.save(path)
 
     @classmethod
-    def load(cls: type[Self], path: Path) -> Self:
-        """Opens a model file from any interface, with its pending predictions."""
-        return cls._of(_core.Engine.load(path))
+    def load(cls: type[Self], path: Path, *, moved: bool = False) -> Self:
+        """Opens a model file from any interface, with its pending predictions.
+
+        A file that is older than the model last saved at `path` is a backup, and its savings
+        cannot be spent. `moved=True` says that no other copy has served since it was saved.
+        """
+        engine, notes = _core.Engine.load(path, moved)
+        for note in notes:
+            _log.warning(note)
+        return cls._of(engine)
 
     def to_bytes(self) -> bytes:
         """What `save` would write."""
@@ -145,8 +176,6 @@ class Ledger(Reported):
         return layout
 
     def _answer_many(self, layout: Layout, proposals: Numbers | None, preview: bool) -> Numbers:
-        if not (preview or "id" in layout.options or self._engine.schema()["roles"]["id"]):
-            raise OptionError("id must be given, so that labels can find their predictions")
         answers = _core.answer_many(self._engine, layout.rows, layout.options, proposals, preview)
         for note in answers["notes"]:
             _log.info(note)

@@ -1,13 +1,17 @@
 """Pairs labels with predictions for libraries whose calls have no ids.
 
-A label belongs to the oldest pending prediction of the same row. A row that was never predicted
-is history: it teaches the model, but earns no budget.
+A label is booked on the oldest pending prediction of an equal row. If several are pending, the
+engine is told that they are twins, and keeps the promise whichever of them was meant. A row that
+was never predicted is history: it teaches the model, but earns no budget.
 """
 
 import warnings
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 from typing import Any
+
+from . import _core
 
 # The most rows whose predictions wait for a label, as in a model's default expiry.
 _MOST_ROWS = 1_000_000
@@ -21,13 +25,29 @@ class UnmatchedLabelsWarning(UserWarning):
 
 class Pairing:
     def __init__(self) -> None:
-        self._waiting: OrderedDict[Hashable, list[int]] = OrderedDict()
+        # Each row's pending id, or those of its twins from the oldest on.
+        self._waiting: OrderedDict[Hashable, int | deque[int]] = OrderedDict()
         self._issued = self._misses = 0
-        self._latest: tuple[Sequence[Hashable], Any] | None = None
+        # The latest call's rows and answer, and its method until another has shared that answer.
+        self._latest: tuple[Sequence[Hashable], Any, str | None] | None = None
 
-    def repeated(self, rows: Sequence[Hashable]) -> Any:
-        """The latest answer, if it was for these rows and nothing has been learned since."""
-        return self._latest[1] if self._latest and self._latest[0] == rows else None
+    def migrate(self, engine: _core.Engine) -> None:
+        """Brings one up to date that release 0.1.0 pickled, with lists of ids and no twins."""
+        for row, ids in self._waiting.items():
+            if isinstance(ids, list):
+                self._waiting[row] = deque(ids)
+                for earlier, later in pairwise(ids):
+                    engine.pair_twins(earlier, later)
+        if self._latest and len(self._latest) < 3:
+            self._latest = (*self._latest[:2], None)
+
+    def shared_answer(self, rows: Sequence[Hashable], method: str) -> Any:
+        """The answer that another method has just given for these rows, as a classifier's
+        probabilities are for its classes. It is shared once."""
+        if not self._latest or self._latest[2] in (None, method) or self._latest[0] != rows:
+            return None
+        self._latest = (rows, self._latest[1], None)
+        return self._latest[1]
 
     def is_waiting(self) -> bool:
         return bool(self._waiting)
@@ -36,16 +56,22 @@ class Pairing:
         self._issued += count
         return range(self._issued - count, self._issued)
 
-    def served(self, rows: Sequence[Hashable], ids: range, answer: Any) -> None:
+    def served(
+        self, engine: _core.Engine, rows: Sequence[Hashable], ids: range, answer: Any, method: str
+    ) -> None:
         for row, id in zip(rows, ids, strict=True):
-            self._waiting.setdefault(row, []).append(id)
+            twins = self._twins(row) if row in self._waiting else None
+            if twins and engine.pair_twins(twins[-1], id):
+                twins.append(id)
+            else:
+                self._waiting[row] = id
         while len(self._waiting) > _MOST_ROWS:
             self._waiting.popitem(last=False)
-        self._latest = (rows, answer)
+        self._latest = (rows, answer, method)
 
-    def take(self, rows: Sequence[Hashable]) -> list[int | None]:
-        """Each labelled row's id, or `None` if it has no pending prediction."""
-        ids = [self._take(row) for row in rows]
+    def take(self, engine: _core.Engine, rows: Sequence[Hashable]) -> list[int | None]:
+        """Each labelled row's id, or `None` if it has no prediction without a label."""
+        ids = [self._take(engine, row) for row in rows]
         if any(id is not None for id in ids):
             self._misses = 0
         elif self._latest:
@@ -59,12 +85,22 @@ class Pairing:
         self._latest = None
         return ids
 
-    def _take(self, row: Hashable) -> int | None:
+    def _take(self, engine: _core.Engine, row: Hashable) -> int | None:
         ids = self._waiting.get(row)
-        if ids and len(ids) == 1:
+        if not isinstance(ids, deque):
+            self._waiting.pop(row, None)
+            return ids
+        while len(ids) > 1 and not engine.is_pending(ids[0]):
+            ids.popleft()
+        if len(ids) == 1:
             del self._waiting[row]
-        return ids.pop(0) if ids else None
+        return ids.popleft()
 
     def give_back(self, row: Hashable, id: int) -> None:
         """Undoes `take` for a label that was refused."""
-        self._waiting.setdefault(row, []).insert(0, id)
+        self._twins(row).appendleft(id)
+
+    def _twins(self, row: Hashable) -> deque[int]:
+        ids = self._waiting.get(row, deque())
+        twins = self._waiting[row] = ids if isinstance(ids, deque) else deque([ids])
+        return twins

@@ -128,7 +128,9 @@ def replay(
         engine = live._engine if live else None
         if files:
             return _core.replay(engine, None, _values.options(_named(given)), job)
-        saved = Model.load(model_file) if model_file and os.path.exists(model_file) else live
+        exists = model_file and os.path.exists(model_file)
+        # This copy only lays out the columns; the job loads its own under the lock.
+        saved = Model.load(model_file, moved=True) if model_file and exists else live
         layout = saved._layout(data, given) if saved else Layout(data, given)
         return _core.replay(engine, layout.rows, layout.options, job)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _values
-from ._columns import Column, column, is_a
+from ._columns import Column, column, is_a, same_values
 from .errors import InputError, OptionError
 
 # The roles that take an array in place of a column's name.
@@ -58,6 +58,7 @@ class Layout:
         # The data's own columns, and those of a pandas index, which only a role brings in.
         self._names: list[str] = []
         self._index: dict[str, Any] = {}
+        self._data: Any = None
         self._read(data, self._given.pop("feature_names", None))
         for role in _ARRAY_ROLES:
             if role in self._given:
@@ -91,6 +92,7 @@ class Layout:
             data = {name: [row.get(name) for row in data] for name in fields}
         elif isinstance(data, np.ndarray) and data.dtype.names:
             data = {name: data[name] for name in data.dtype.names}
+        self._data = data
         if is_a(data, "pandas", "DataFrame"):
             levels = [name for name in data.index.names if name and name not in data.columns]
             self._index = {str(name): data.index.get_level_values(name) for name in levels}
@@ -170,14 +172,26 @@ class Layout:
             return False
         return all(name in self._names or name in self._index for name in names)
 
-    def _free_name(self, name: str, values: Any) -> str:
-        """A series from the frame keeps its name, and so does not stay a feature too."""
-        own = getattr(values, "name", None)
-        if own is not None and str(own) in self._names:
-            return str(own)
-        while name in self._names:
-            name += "_"
-        return name
+    def _own_column(self, values: Any) -> str | None:
+        """The name of the data's column that a series is, perhaps in another type."""
+        name = getattr(values, "name", None)
+        if name is None or str(name) not in self._names or len(values) != self._length:
+            return None
+        return str(name) if same_values(self._data, name, values) else None
+
+    def _place(self, role: str, saved: str | None, values: Any) -> str:
+        """Names an array's column. It takes the place of no column but its own role's."""
+        if name := saved or self._own_column(values):
+            return self._put(name, values)
+        source = str(getattr(values, "name", None))
+        if role in ("y", "label_time") and source in self._names:
+            # An outcome was worked out from this column, which must therefore be no feature.
+            ignored = self._given.get("ignore", [])
+            self._given["ignore"] = [*([ignored] if isinstance(ignored, str) else ignored), source]
+        taken = {name.lower() for name in (*self._names, *self._index)}
+        while role.lower() in taken:
+            role += "_"
+        return self._put(role, values)
 
     def _put(self, name: str, values: Any) -> str:
         self.rows.columns = [each for each in self.rows.columns if each.name != name]
@@ -202,7 +216,7 @@ class Layout:
                 self._put(name, part)
             return saved
         name = saved[0] if saved and isinstance(saved, list) else saved
-        return self._put(name or self._free_name("y" if role == "target" else role, value), value)
+        return self._place("y" if role == "target" else role, name, value)
 
     def _predictions(self, name: str, saved: str | None, value: Any) -> str:
         """The engine's spelling of a baseline or challenger: one column, or one a class."""
@@ -215,7 +229,7 @@ class Layout:
         if not isinstance(value, Mapping):
             shape = np.shape(value)
             if len(shape) != 2 or shape[1] == 1:
-                return self._put(saved or self._free_name(name, value), value)
+                return self._place(name, saved, value)
             if classes and len(classes) != shape[1]:
                 raise InputError(f"{name} has {shape[1]} columns for {len(classes)} classes", name)
             if not classes and self._given.get("loss", self._saved.get("loss")) == "logistic":
@@ -227,7 +241,7 @@ class Layout:
         spelled = []
         for label, each in ((_class_name(label), each) for label, each in value.items()):
             if not isinstance(each, str):
-                each = self._put(known.get(label) or self._free_name(f"{name}_{label}", each), each)
+                each = self._place(f"{name}_{label}", known.get(label), each)
             spelled.append(f"{label}={each}")
         return (
             saved

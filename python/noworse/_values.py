@@ -69,7 +69,7 @@ def option(name: str, value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
-        if name == "label_range" and math.isinf(value):
+        if name.endswith("_range") and math.isinf(value):
             return None
         raise OptionError(f"{name} must be a finite number, but is {value}")
     if value is None or isinstance(value, str | int | float):

@@ -62,7 +62,7 @@ class ChangedInputsError(InputError):
 
 
 class ChangedLabelError(InputError):
-    """An id already has another label."""
+    """A tuner's round already has another result."""
 
 
 class UnknownIdError(_Refusal, KeyError, ValueError):
@@ -70,7 +70,7 @@ class UnknownIdError(_Refusal, KeyError, ValueError):
 
 
 class ExpiredError(_Refusal, KeyError, ValueError):
-    """A label came after its prediction expired."""
+    """A label came after `expire_label` had settled its prediction."""
 
 
 class LimitError(_Refusal, ValueError):

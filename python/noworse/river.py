@@ -2,6 +2,7 @@
 
 The promise covers what `predict_one` returned, once `learn_one` gets the same features with their
 label, however much later. A row that was not predicted teaches the model, but earns no budget.
+If equal rows wait for labels at the same time, let each carry an `id`.
 
 >>> from river import linear_model, preprocessing
 >>> import noworse.river
@@ -35,10 +36,24 @@ class _Guarded(base.Estimator):
     baseline: Any
     challenger: Any
     model: Model
+    id: Any = None
 
     def _start(self, loss: str, options: Mapping[str, Any] | None, **named: Any) -> None:
-        self.model = Model(loss, **named, **(options or {}))
+        self.model = Model(loss, **named, **{**(options or {}), "id": None})
+        self._id = (options or {}).get("id") if self.id is None else self.id
         self._pairing = Pairing()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"_id": None, **state})
+        self._pairing.migrate(self.model._engine)
+
+    def _without_id(self, x: dict[Any, Any]) -> tuple[dict[Any, Any], Any]:
+        """A row as the user's own models take it, and its id if rows carry one."""
+        if self._id is None:
+            return x, None
+        if x.get(self._id) is None:
+            raise InputError(f"the row has no id {self._id!r}", str(self._id))
+        return {name: value for name, value in x.items() if name != self._id}, x[self._id]
 
     def _opinion(self, estimator: Any, x: dict[Any, Any]) -> Any:
         """An estimator's prediction in the form that the model takes."""
@@ -72,31 +87,47 @@ class _Guarded(base.Estimator):
     def _by_class(self, values: Mapping[Any, Any]) -> list[Any]:
         raise InputError("the baseline must be one feature or a model", "baseline")
 
-    def _predict(self, x: dict[Any, Any]) -> Any:
+    def _predict(self, x: dict[Any, Any], method: str) -> Any:
+        x, id = self._without_id(x)
         features, row = self._split(x)
-        answer = self._pairing.repeated([row])
+        if id is not None:
+            return self._predict_by_id(x, features, id)
+        answer = self._pairing.shared_answer([row], method)
         if answer is None:
             (baseline, challengers), ids = self._others(x), self._pairing.new_ids(1)
             answer = self.model.predict(features, baseline, ids[0], challengers=challengers)
-            self._pairing.served([row], ids, answer)
+            self._pairing.served(self.model._engine, [row], ids, answer, method)
         return answer
 
+    def _predict_by_id(self, x: dict[Any, Any], features: dict[Any, Any], id: Any) -> Any:
+        # The challenger may have learned since the first call, which is no change of the row.
+        first = self.model._engine.first_answer(id)
+        if first is not None:
+            return first
+        baseline, challengers = self._others(x)
+        return self.model.predict(features, baseline, id, challengers=challengers)
+
     def _learn(self, x: dict[Any, Any], y: Any, label: Any) -> None:
+        (x, id), engine = self._without_id(x), self.model._engine
         features, row = self._split(x)
-        (id,) = self._pairing.take([row])
+        if id is None:
+            (id,) = self._pairing.take(engine, [row])
+        elif engine.first_answer(id) is None:
+            id = None
+        is_new = True
+        try:
+            if id is not None:
+                is_new = self.model.learn(id, label)
+        except (ExpiredError, UnknownIdError):
+            id = None
+        except InputError:
+            if self._id is None:
+                self._pairing.give_back(row, id)
+            raise
         if id is None:
             baseline, challengers = self._others(x)
-            given = (baseline, None, None, None, None, None, challengers)
-            self.model._engine.teach(features, given, label)
-        else:
-            try:
-                self.model.learn(id, label)
-            except (ExpiredError, UnknownIdError):
-                return self._learn(x, y, label)
-            except InputError:
-                self._pairing.give_back(row, id)
-                raise
-        if self.challenger is not None:
+            engine.teach(features, (baseline, None, None, None, None, None, challengers), label)
+        if self.challenger is not None and is_new:
             self.challenger.learn_one(x, y)
 
     @property
@@ -136,6 +167,9 @@ class Regressor(_Guarded, base.Regressor):
         `"auto"`, `"adagrad"`, or `"none"` to use the challenger alone.
     options
         Any other options of `noworse.Model`, such as `{"label_range": (0, None)}`.
+    id
+        The name of the feature that identifies a row. Its label then finds its own prediction,
+        and may be repeated or revised.
 
     """
 
@@ -147,9 +181,10 @@ class Regressor(_Guarded, base.Regressor):
         alpha: float = 0.01,
         learner: str = "auto",
         options: dict[str, Any] | None = None,
+        id: str | int | None = None,
     ) -> None:
         self.baseline, self.challenger, self.loss = baseline, challenger, loss
-        self.alpha, self.learner, self.options = alpha, learner, options
+        self.alpha, self.learner, self.options, self.id = alpha, learner, options, id
         self._start(loss, options, alpha=alpha, learner=learner)
 
     def _opinion(self, estimator: Any, x: dict[Any, Any]) -> Any:
@@ -157,7 +192,7 @@ class Regressor(_Guarded, base.Regressor):
 
     def predict_one(self, x: dict[Any, Any]) -> float:
         """Predicts, and reserves what that may cost until the row's label comes."""
-        return float(self._predict(x))
+        return float(self._predict(x, "predict_one"))
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
         """Settles the row's oldest pending prediction, or else learns from the row as history."""
@@ -183,6 +218,9 @@ class Classifier(_Guarded, base.Classifier):
         `"auto"`, `"adagrad"`, or `"none"` to use the challenger alone.
     options
         Any other options of `noworse.Model`, such as `{"allowance": 5}`.
+    id
+        The name of the feature that identifies a row. Its label then finds its own prediction,
+        and may be repeated or revised.
 
     """
 
@@ -194,9 +232,10 @@ class Classifier(_Guarded, base.Classifier):
         alpha: float = 0.01,
         learner: str = "auto",
         options: dict[str, Any] | None = None,
+        id: str | int | None = None,
     ) -> None:
         self.baseline, self.challenger, self.classes = baseline, challenger, classes
-        self.alpha, self.learner, self.options = alpha, learner, options
+        self.alpha, self.learner, self.options, self.id = alpha, learner, options, id
         named = list(baseline) if isinstance(baseline, Mapping) else [False, True]
         self._labels: list[Any] = named if classes is None else list(classes)
         indices = range(len(self._labels)) if self._multiclass else None
@@ -225,7 +264,14 @@ class Classifier(_Guarded, base.Classifier):
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """Predicts, and reserves what that may cost until the row's label comes."""
-        answer = self._predict(x)
+        return self._shares(self._predict(x, "predict_proba_one"))
+
+    def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
+        """The likeliest class. Calling this and `predict_proba_one` on a row reserves once."""
+        shares = self._shares(self._predict(x, "predict_one"))
+        return max(shares, key=shares.__getitem__)
+
+    def _shares(self, answer: Any) -> dict[Any, float]:
         shares = answer.tolist() if self._multiclass else [1 - answer, answer]
         return dict(zip(self._labels, shares, strict=True))
 

@@ -64,6 +64,9 @@ class Regressor(RegressorMixin, Guarded):  # type: ignore[misc]
         `"auto"`, `"adagrad"`, or `"none"` to use the challenger alone.
     options : dict or None
         Any other options of `noworse.Model`, such as `{"allowance": 100}`.
+    id : str, int or None
+        The column of `X` that identifies a row. Its label then finds its own prediction, and may
+        be repeated or revised. Use it if equal rows wait for labels at the same time.
 
     Attributes
     ----------
@@ -82,9 +85,10 @@ class Regressor(RegressorMixin, Guarded):  # type: ignore[misc]
         alpha: float = 0.01,
         learner: str = "auto",
         options: Mapping[str, Any] | None = None,
+        id: str | int | None = None,
     ) -> None:
         self.baseline, self.challenger, self.loss = baseline, challenger, loss
-        self.alpha, self.learner, self.options = alpha, learner, options
+        self.alpha, self.learner, self.options, self.id = alpha, learner, options, id
 
     def _opinion(self, estimator: Any, X: Any) -> Numbers:
         return np.asarray(estimator.predict(X), np.float64)
@@ -107,7 +111,7 @@ class Regressor(RegressorMixin, Guarded):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Numbers:
         """Predicts, and reserves what that may cost until the rows' labels come."""
-        return self._predict(X)
+        return self._predict(X, "predict")
 
     def preview(self, X: Any) -> Numbers:
         """What `predict` would give each row by itself. It reserves and promises nothing."""
@@ -128,7 +132,7 @@ class Classifier(ClassifierMixin, Guarded):  # type: ignore[misc]
         second class; or with more classes, a list of columns in the order of `classes_`. Without
         one, `fit` fits a linear model and freezes it, and a first `partial_fit` takes the running
         share of each class.
-    challenger, alpha, learner, options
+    challenger, alpha, learner, options, id
         As for `Regressor`.
 
     Attributes
@@ -147,9 +151,10 @@ class Classifier(ClassifierMixin, Guarded):  # type: ignore[misc]
         alpha: float = 0.01,
         learner: str = "auto",
         options: Mapping[str, Any] | None = None,
+        id: str | int | None = None,
     ) -> None:
         self.baseline, self.challenger = baseline, challenger
-        self.alpha, self.learner, self.options = alpha, learner, options
+        self.alpha, self.learner, self.options, self.id = alpha, learner, options, id
 
     def _indices(self, labels: Any) -> Any:
         unknown = np.setdiff1d(labels, self.classes_)
@@ -200,11 +205,11 @@ class Classifier(ClassifierMixin, Guarded):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Numbers:
         """Predicts, and reserves what that may cost until the rows' labels come."""
-        return _by_class(self._predict(X))
+        return _by_class(self._predict(X, "predict_proba"))
 
     def predict(self, X: Any) -> Any:
         """The likeliest class of `predict_proba`. Calling both on the same rows reserves once."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
+        likeliest = _by_class(self._predict(X, "predict")).argmax(axis=1)
         return self.classes_[likeliest]
 
     def preview_proba(self, X: Any) -> Numbers:

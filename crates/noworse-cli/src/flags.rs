@@ -3,7 +3,7 @@
 
 use clap::Args;
 use noworse::{LearnerKind, LossKind};
-use noworse_io::Settings;
+use noworse_io::{Savings, Settings};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -52,7 +52,7 @@ pub struct Promise {
     /// The classes under softmax
     #[arg(long, value_name = "A,B,…", value_delimiter = ',')]
     classes: Vec<String>,
-    /// Settle an expired prediction with this label; else it leaves the promise
+    /// Settle an expired prediction with this label; else its label is booked when it comes
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     expire_label: Option<String>,
 }
@@ -81,15 +81,32 @@ pub struct Labelled {
     /// The label that means 1 under logistic loss
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     positive: Option<String>,
+    /// The label that means 0 beside it [default: the other label of a file that has both]
+    #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
+    negative: Option<String>,
     /// What identifies a prediction within its key; one column or several
     #[arg(long, value_name = "COL")]
     id: Vec<String>,
     /// Keep a separate model for each value; one column or several
     #[arg(long, value_name = "COL")]
     key: Vec<String>,
-    /// Skip and count rows that would be refused
+    /// Skip and count rows that would stop the job
     #[arg(long)]
     skip_bad_rows: bool,
+}
+
+/// What a job that opens a model may be told about the file.
+#[derive(Debug, Args)]
+pub struct Provenance {
+    /// The model file was moved here and is no backup, so its savings are still unspent
+    #[arg(long)]
+    moved: bool,
+}
+
+impl Provenance {
+    pub fn savings(&self) -> Savings {
+        if self.moved { Savings::Keep } else { Savings::ForfeitIfRestored }
+    }
 }
 
 /// All that makes a model.
@@ -136,7 +153,7 @@ pub struct Model {
     /// Add the interaction of two columns or namespaces; repeatable
     #[arg(long, value_name = "A:B", value_delimiter = ',')]
     cross: Vec<String>,
-    /// In a replay each label comes after N more predictions, or this long after --time: 24h, 7d
+    /// In a replay each label comes after N more predictions, or this long after --time: 24h, 3mo
     #[arg(
         long,
         value_name = "N|DURATION",
@@ -150,12 +167,15 @@ pub struct Model {
     /// When each row was predicted; rows with the same time are predicted together
     #[arg(long, value_name = "COL", help_heading = "When labels come")]
     issue_time: Option<String>,
-    /// When a pending prediction expires [default: after 1000000 more, or 30d]
+    /// When a pending prediction expires [default: once much later ones have their labels]
     #[arg(long, value_name = "N|DURATION", help_heading = "When labels come")]
     expire_after: Option<String>,
     /// auto mixes many learners, adagrad is the fastest, none uses challengers alone [default: auto]
     #[arg(long, value_parser = LearnerKind::NAMES.to_vec(), ignore_case = true, help_heading = "Learning")]
     learner: Option<String>,
+    /// Keep proposals here [default: at or above 0, while baselines and nearly all labels are]
+    #[arg(long, value_name = "LO:HI", allow_hyphen_values = true, help_heading = "Learning")]
+    prediction_range: Option<String>,
     /// The table of categories and words grows to at most 2^BITS entries [default: 18]
     #[arg(long, value_name = "BITS", help_heading = "Learning")]
     table_bits: Option<u32>,

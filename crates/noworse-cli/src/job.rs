@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use noworse::{Message, Spelling};
 use noworse_io::store::{self, Lock, Output};
-use noworse_io::{ModelFile, Watcher};
+use noworse_io::{ModelFile, ModelPath, Savings, Watcher};
 use noworse_report::{Page, number};
 
 use crate::console::{Console, Result, despite_closed_pipe};
@@ -41,7 +42,8 @@ impl<'a> Progress<'a> {
 }
 
 impl Watcher for Progress<'_> {
-    fn note(&mut self, text: &str) {
+    fn note(&mut self, message: Message) {
+        let text = message.spelled(Spelling::Flags);
         match &self.bar {
             Some(bar) => bar.suspend(|| self.console.note(text)),
             None => self.console.note(text),
@@ -66,15 +68,32 @@ impl Drop for Progress<'_> {
     }
 }
 
-/// Takes a saved file's lock, and says so if it must wait.
-pub fn lock(path: &Path, console: &Console) -> Result<Lock> {
-    let waiting = || console.note(format_args!("Waiting for another job on {}.", path.display()));
-    Ok(Lock::acquire(path, waiting)?)
+fn note_wait(path: &Path, console: &Console) {
+    console.note(format_args!("Waiting for another job on {}.", path.display()));
 }
 
-/// Takes the model's lock, and loads it if it exists. Keep the lock until it is saved.
-pub fn open_model(path: &Path, console: &Console) -> Result<(Lock, Option<ModelFile>)> {
-    Ok((lock(path, console)?, store::load_if_exists(path)?))
+/// Takes a saved file's lock, and says so if it must wait.
+pub fn lock(path: &Path, console: &Console) -> Result<Lock> {
+    Ok(Lock::acquire(path, || note_wait(path, console))?)
+}
+
+/// Takes the model's lock, and loads it if it exists.
+pub fn open_model(
+    path: &Path,
+    savings: Savings,
+    console: &Console,
+) -> Result<(ModelPath, Option<ModelFile>)> {
+    let locked = ModelPath::lock(path, || note_wait(path, console))?;
+    let saved = locked.load(savings, &mut Progress::new(console, &[]))?;
+    Ok((locked, saved))
+}
+
+/// Says that a job has made a model, since a mistyped name would otherwise go unnoticed.
+pub fn announce_model(path: &Path, console: &Console) {
+    console.note(format_args!(
+        "Made a new model, {}, as there was none of that name.",
+        path.display()
+    ));
 }
 
 /// Refuses outputs that would replace an input or each other.

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use noworse::{Message, Spelling, message};
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -14,8 +16,31 @@ pub struct Place {
     pub line: Option<u64>,
     /// The column's name, or the position in the line.
     pub column: Option<String>,
-    /// Whether `line` counts rows.
-    pub by_rows: bool,
+    /// What `line` counts.
+    pub numbering: Numbering,
+}
+
+/// How an input's rows are numbered in messages.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Numbering {
+    /// By their lines, from 1.
+    #[default]
+    Lines,
+    /// A file without lines counts rows from 1.
+    Rows,
+    /// A table in memory counts rows from 0, as the program that holds it does.
+    Indices,
+}
+
+impl Numbering {
+    /// The word and the number for a [`Place::line`].
+    pub fn position(self, line: u64) -> (&'static str, u64) {
+        match self {
+            Self::Lines => ("line", line),
+            Self::Rows => ("row", line),
+            Self::Indices => ("row", line.saturating_sub(1)),
+        }
+    }
 }
 
 impl Place {
@@ -35,16 +60,16 @@ impl Place {
     }
 
     /// An error about the input at this spot.
-    pub fn error(self, message: impl Display) -> Error {
-        Error::Input { place: Box::new(self), message: message.to_string() }
+    pub fn error(self, message: impl Into<Message>) -> Error {
+        Error::Input { place: Box::new(self), message: message.into() }
     }
 }
 
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.file)?;
-        if let Some(line) = self.line {
-            write!(f, ", {} {line}", if self.by_rows { "row" } else { "line" })?;
+        if let Some((unit, number)) = self.line.map(|line| self.numbering.position(line)) {
+            write!(f, ", {unit} {number}")?;
         }
         if let Some(column) = &self.column {
             write!(f, ", column {}", column.escape_debug())?;
@@ -58,13 +83,16 @@ impl Display for Place {
 #[non_exhaustive]
 pub enum Error {
     /// The input is not usable.
-    #[error("{place}: {message}")]
+    #[error("{place}: {}", message.spelled(Spelling::Flags))]
     Input {
         /// Where.
         place: Box<Place>,
         /// What is wrong, and how to fix it.
-        message: String,
+        message: Message,
     },
+    /// The job cannot run as it was asked for.
+    #[error("{}", .0.spelled(Spelling::Flags))]
+    Refused(Message),
     /// A saved file is damaged, of another kind, or from a newer release.
     #[error("{file}: {message}")]
     Saved {
@@ -90,6 +118,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// What went wrong, for an interface to spell.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Input { place, message } => message!(place, ": ", message.clone()),
+            Self::Refused(message) => message.clone(),
+            other => other.into(),
+        }
+    }
+
     /// For `map_err`: names the file in a system error.
     pub fn io(file: impl Display) -> impl FnOnce(std::io::Error) -> Self {
         move |source| Self::Io { file: file.to_string(), source }

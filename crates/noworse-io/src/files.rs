@@ -1,12 +1,18 @@
 //! Replacing files atomically, and locking them.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
+
+/// How every saved model, portfolio and tuner starts.
+pub(crate) const MAGIC: &[u8; 8] = b"noworse\0";
+
+/// How the service's store starts.
+const STORE_MAGIC: &[u8; 8] = b"SQLite f";
 
 /// As many links in a row as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -23,8 +29,24 @@ pub struct Output {
 }
 
 impl Output {
-    /// Starts a file that will replace `path`.
+    /// Starts a report or table that will replace `path`, unless saved state is there.
     pub fn create(path: &Path) -> Result<Self> {
+        let mut start = [0; MAGIC.len()];
+        let is_saved = path.is_file()
+            && descriptor(path).is_none()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && [MAGIC, STORE_MAGIC].contains(&&start);
+        if is_saved {
+            let name = path.display();
+            return Err(Error::Refused(format_args!(
+                "{name} holds a saved model, portfolio, tuner or store, which this output would destroy; give it another name"
+            ).into()));
+        }
+        Self::for_state(path)
+    }
+
+    /// Starts a file of saved state that will replace `path`.
+    pub(crate) fn for_state(path: &Path) -> Result<Self> {
         Self::open(path).map_err(Error::io(path.display()))
     }
 
@@ -138,20 +160,34 @@ impl Write for Output {
 
 /// Keeps other jobs from loading and saving one file until it is dropped or the process ends.
 #[derive(Debug)]
-pub struct Lock(#[expect(dead_code, reason = "closing the file frees the lock")] File);
+pub struct Lock(File);
 
 impl Lock {
     /// Locks `<path>.lock`. If another job holds it, calls `on_wait` and waits.
     pub fn acquire(path: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let mut name = resolve(path).into_os_string();
-        name.push(".lock");
-        let file = File::options().create(true).append(true).open(&name);
+        let file = File::options().create(true).append(true).open(Self::file_of(path));
         let file = file.map_err(Error::io(path.display()))?;
         if file.try_lock().is_err() {
             on_wait();
             file.lock().map_err(Error::io(path.display()))?;
         }
         Ok(Self(file))
+    }
+
+    fn file_of(path: &Path) -> PathBuf {
+        let mut name = resolve(path).into_os_string();
+        name.push(".lock");
+        name.into()
+    }
+
+    /// Keeps a line of text in the lock's file.
+    pub(crate) fn record(&self, line: &str) -> io::Result<()> {
+        self.0.set_len(0).and_then(|()| (&self.0).write_all(line.as_bytes()))
+    }
+
+    /// The line that the lock of `path` keeps, if any.
+    pub(crate) fn record_of(path: &Path) -> String {
+        fs::read_to_string(Self::file_of(path)).unwrap_or_default()
     }
 }
 
@@ -177,7 +213,7 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
 
 /// Follows links, so that a link's target is replaced or made, and every name of a file shares its
 /// lock.
-fn resolve(path: &Path) -> PathBuf {
+pub(crate) fn resolve(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {
         let path = links(path).last().unwrap_or_default();
         match (fs::canonicalize(folder(&path)), path.file_name()) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::sheet::{Pages, Reading, Sheet};
 use crate::sparse::Lines;
 use crate::text::{self, Chunks, Opened, Progress};
-use crate::{Error, Place, Result};
+use crate::{Error, Numbering, Place, Result};
 
 /// The formats of text. Parquet is always known by its first bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,7 @@ impl Input {
                     progress,
                     fingerprint.transpose().map_err(Error::io(&place.file))?,
                 )?;
+                let place = Place { numbering: Numbering::Rows, ..place };
                 return Ok(Sheet::of_batches(pages, place, reading)?.into());
             }
         };

@@ -9,6 +9,7 @@ mod files;
 mod input;
 mod jobs;
 mod model_file;
+mod model_path;
 mod pipeline;
 mod predictions;
 pub mod prices;
@@ -21,15 +22,19 @@ pub mod store;
 mod text;
 pub mod tuning;
 
-pub use error::{Error, Place, Result};
+pub use error::{Error, Numbering, Place, Result};
 pub use input::Format;
 pub use jobs::{
-    Audited, Learning, Predicting, Rejected, Replay, Replayed, Watcher, audit, learn, predict,
-    visit,
+    Audited, CallIds, Learning, Predicting, Rejected, Replay, Replayed, Watcher, audit, learn,
+    look_at_table, predict, predict_table,
 };
 pub use model_file::ModelFile;
+pub use model_path::{FileVersion, ModelPath, Savings};
 pub use predictions::{Destination, Finished};
-pub use rows::{Attached, FieldEncoder, LabelReader, Spelled, push_part};
+pub use rows::{
+    Arguments, Attached, CanonicalNames, FieldEncoder, LabelReader, RefusedRow, RowReader,
+    RowRoles, Spelled, push_part,
+};
 pub use schema::{Column, Kind, Roles, Schema, split_names};
 pub use settings::Settings;
 pub use sparse::{DENSE_LIMIT, read_libsvm};

@@ -1,18 +1,21 @@
 //! A model as it is saved: the engine's state, and how its input is read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
 use noworse::{Closed, Model, Review};
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::Expired;
+use crate::jobs::{Expired, Mark};
 use crate::schema::class_columns;
 use crate::store::{self, Saved};
-use crate::{FieldEncoder, LabelReader, Result, Schema};
+use crate::{CanonicalNames, FieldEncoder, LabelReader, Result, Schema};
 
 /// The most features whose names are kept.
 const MAX_NAMES: usize = 25_000;
+
+/// The most predict jobs that are known again after their ids are forgotten.
+const MAX_JOBS: usize = 2000;
 
 /// One file serves Rust, the command, Python and the service.
 ///
@@ -36,13 +39,30 @@ pub struct ModelFile {
     names: BTreeMap<u32, String>,
     /// The fingerprints of the files that it has replayed.
     pub(crate) replayed: Vec<[u8; 16]>,
+    /// Stretches of the rows that it has replayed.
+    #[serde(default)]
+    pub(crate) marks: Vec<Mark>,
+    /// A hash of the first row of each recent predict job.
+    #[serde(default)]
+    pub(crate) jobs: VecDeque<u64>,
     pub(crate) expired: Expired,
 }
 
 impl Saved for ModelFile {
     const KIND: [u8; 4] = *b"modl";
     const NAME: &'static str = "model";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    /// Version 1 may hold names from Python and HTTP as they were spelled, such as `3.0` for `3`.
+    /// Its other differences are fields that have defaults.
+    fn migrate(&mut self, _version: u32) {
+        let names = CanonicalNames::new(&self.schema);
+        self.model.respell([
+            &|key| names.key(key.into()).into_owned(),
+            &|segment| names.segment(segment.into()).into_owned(),
+            &|id| names.id(id.into()).into_owned(),
+        ]);
+    }
 
     fn check(&self) -> noworse::Result<()> {
         let terms = self.model.terms();
@@ -71,6 +91,8 @@ impl ModelFile {
             schema,
             names: BTreeMap::new(),
             replayed: Vec::new(),
+            marks: Vec::new(),
+            jobs: VecDeque::new(),
             expired: Expired::default(),
         }
     }
@@ -104,10 +126,12 @@ impl ModelFile {
 
     /// A reader for this model's labels.
     pub fn label_reader(&self) -> noworse::Result<LabelReader> {
-        let mut reader =
-            LabelReader::new(self.model.options(), self.schema.roles.positive.as_deref())?;
-        reader.negative = self.schema.negative;
-        Ok(reader)
+        LabelReader::of_schema(self.model.options(), &self.schema)
+    }
+
+    pub(crate) fn note_job(&mut self, job: u64) {
+        self.jobs.drain(..self.jobs.len().saturating_sub(MAX_JOBS - 1));
+        self.jobs.push_back(job);
     }
 
     /// Keeps features' names, up to a limit, so that a review can show them.

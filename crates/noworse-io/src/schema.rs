@@ -3,7 +3,7 @@
 use noworse::{Error, Name};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::sheet::{DateOrder, same_name};
+use crate::sheet::{Counting, DateOrder, TimeStyle, same_name};
 
 /// The columns that the user gives a role. Each field is an option of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct Roles {
     pub target: Option<String>,
     /// The label that means 1 under logistic loss.
     pub positive: Option<String>,
+    /// The label that means 0 beside it.
+    pub negative: Option<String>,
     /// The baseline: one column, or one a class as `H=p_home,A=p_away`.
     pub baseline: Option<String>,
     /// The weight.
@@ -181,21 +183,41 @@ pub struct Schema {
     pub taken: Vec<String>,
     /// Whether the valued features of VW text or LIBSVM are few enough to be numeric columns.
     pub dense: Option<bool>,
-    /// A hash of the label that was not the `positive` one, so that a third is refused.
+    /// A hash of the label that a file has shown beside the `positive` one.
     pub negative: Option<f64>,
     /// The time of the last replayed row.
     pub last_time: Option<noworse::Time>,
     /// The order of day and month that earlier files showed.
     pub date_order: Option<DateOrder>,
+    /// What bare numbers stood for in the times of earlier files.
+    pub counting: Option<Counting>,
 }
 
 impl Schema {
+    /// How earlier files spelled their times.
+    pub(crate) fn time_style(&self) -> TimeStyle {
+        TimeStyle::remembered(self.date_order, self.counting)
+    }
+
+    /// The columns that `lists` name, each once.
+    pub(crate) fn columns_named(&self, lists: &[String]) -> Vec<String> {
+        let columns = |list: &String| match self.is_column(list) {
+            true => vec![list.clone()],
+            false => split_names(list).map(str::to_owned).collect(),
+        };
+        lists.iter().flat_map(columns).collect()
+    }
+
+    fn is_column(&self, name: &str) -> bool {
+        let columns = self.columns.iter().flatten().map(|column| &column.name);
+        columns.chain(&self.taken).any(|known| same_name(known, name))
+    }
+
     /// The fields that `lists` name. Each is one name or several, unless a table has shown that
     /// its commas belong to a column's name.
     pub(crate) fn fields_named<'a>(&'a self, lists: &'a [String]) -> impl Iterator<Item = &'a str> {
         lists.iter().flat_map(|list| {
-            let columns = self.columns.iter().flatten().map(|column| &column.name);
-            let is_one = columns.chain(&self.taken).any(|known| same_name(known, list));
+            let is_one = self.is_column(list);
             std::iter::once(list.as_str()).chain(split_names(list).filter(move |_| !is_one))
         })
     }

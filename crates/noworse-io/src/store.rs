@@ -10,10 +10,10 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::files::MAGIC;
 pub use crate::files::{Lock, Output, check_outputs, same_file, sync_folder};
 use crate::{Error, Result};
 
-const MAGIC: &[u8; 8] = b"noworse\0";
 const HEADER: u64 = 16;
 
 /// State that can be saved.
@@ -27,6 +27,9 @@ pub trait Saved: Serialize + DeserializeOwned {
 
     /// Refuses decoded state that the engine could not have written.
     fn check(&self) -> noworse::Result<()>;
+
+    /// Brings state of an earlier format `version` up to date.
+    fn migrate(&mut self, _version: u32) {}
 }
 
 /// Passes bytes on, and keeps their checksum.
@@ -101,8 +104,11 @@ fn decode<T: Saved>(mut from: impl BufRead + Seek, length: u64, file: &str) -> R
     if kind != T::KIND {
         return Err(refuse(format!("this noworse file does not hold a {}", T::NAME)));
     }
-    let state: T = ciborium::from_reader(from).map_err(|error| damaged(&error))?;
+    let mut state: T = ciborium::from_reader(from).map_err(|error| damaged(&error))?;
     state.check().map_err(|error| damaged(&error))?;
+    if version < T::VERSION {
+        state.migrate(version);
+    }
     Ok(state)
 }
 
@@ -118,7 +124,12 @@ fn checksum_matches(from: &mut (impl BufRead + Seek), length: u64) -> io::Result
 
 /// Reads a saved file, or gives `None` if there is none.
 pub fn load_if_exists<T: Saved>(path: &Path) -> Result<Option<T>> {
-    match load(path) {
+    if_exists(load(path))
+}
+
+/// Turns the error of a missing file into `None`.
+pub(crate) fn if_exists<T>(loaded: Result<T>) -> Result<Option<T>> {
+    match loaded {
         Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
@@ -126,7 +137,7 @@ pub fn load_if_exists<T: Saved>(path: &Path) -> Result<Option<T>> {
 
 /// Replaces the file at `path` atomically and durably.
 pub fn save<T: Saved>(state: &T, path: &Path) -> Result<()> {
-    let mut output = Output::create(path)?;
+    let mut output = Output::for_state(path)?;
     encode(state, &mut output).map_err(Error::io(path.display()))?;
     output.commit()
 }

@@ -1,15 +1,15 @@
 //! Live calls on many rows at once.
 
-use noworse::{Example, Label, Learned, Model};
+use noworse::{Learned, Prediction};
 use noworse_io::sheet::{Sheet, batch_rows};
-use noworse_io::{ModelFile, Settings};
+use noworse_io::{RefusedRow, Settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::engine::{Engine, settings};
 use crate::error::{Error, Result};
-use crate::job::{self, Watch};
+use crate::job;
 use crate::matrix::{Held, Matrix};
 use crate::table::{Column, Table};
 
@@ -37,6 +37,11 @@ pub struct Source<'a> {
 }
 
 impl Rows<'_> {
+    /// Whether they give the same rows again. An Arrow stream that has no length does not.
+    pub fn can_be_reread(&self) -> bool {
+        self.stream.as_ref().is_none_or(|stream| stream.len().is_ok())
+    }
+
     pub fn source(&self) -> Result<Source<'_>> {
         Ok(Source {
             table: Table::new(self.stream.as_ref(), &self.columns, self.length)?,
@@ -46,46 +51,36 @@ impl Rows<'_> {
 }
 
 impl Source<'_> {
-    pub fn sheet(mut self, settings: &Settings) -> Result<Sheet> {
+    pub fn sheet(mut self, settings: &Settings) -> noworse_io::Result<Sheet> {
         self.table.step = self.matrix.map_or(usize::MAX, |matrix| batch_rows(matrix.width()));
-        Ok(Sheet::from_arrow(Box::new(self.table), "the table", &settings.reading)?)
-    }
-
-    /// Calls `each` with every row. Unless bad rows are skipped, the first is the error.
-    fn visit(
-        self,
-        settings: &Settings,
-        file: &mut ModelFile,
-        watch: &mut Watch<'_>,
-        each: impl FnMut(&mut Model, &Example<'_>) -> noworse::Result<()>,
-    ) -> Result<Vec<(usize, Error)>> {
-        let (matrix, before, mut refused) = (self.matrix, file.schema.clone(), Vec::new());
-        let sheet = self.sheet(settings)?;
-        let attached = matrix.map(|matrix| matrix.attach(Some(file)));
-        let refuse = |row, cause: &noworse::Error, error| {
-            refused.push((row, Error::Row((cause.clone(), error).into())));
-            if settings.skip_bad_rows { Ok(()) } else { Err(noworse_io::Error::Interrupted) }
-        };
-        let result =
-            noworse_io::visit((sheet, attached.as_deref()), settings, file, watch, each, refuse);
-        if file.model.is_new() {
-            file.schema = before;
-        } else if let Some(matrix) = matrix {
-            matrix.describe(file, before.columns.is_none());
-        }
-        match refused.pop_if(|_| !settings.skip_bad_rows) {
-            Some((_, error)) => Err(error),
-            None => Ok(result.map(|()| refused)?),
-        }
+        Sheet::from_arrow(Box::new(self.table), "the table", &settings.reading)
     }
 }
 
-/// A stand-in that reads tables as `file` does, so that reading changes nothing.
-fn reader_for(file: &ModelFile) -> Result<ModelFile> {
-    let mut reader = ModelFile::from(Model::new(file.model.options().clone())?);
-    reader.schema = file.schema.clone();
-    reader.schema.roles.id.clear();
-    Ok(reader)
+/// Gathers the answers to a table's rows. A refused row's numbers are NaN.
+#[derive(Default)]
+struct Gathered {
+    predictions: Vec<f64>,
+    baselines: Vec<f64>,
+    repeated: Vec<bool>,
+    refused: Vec<(usize, Error)>,
+}
+
+impl Gathered {
+    fn add(&mut self, answer: std::result::Result<Prediction, RefusedRow>, outputs: usize) {
+        self.repeated.push(answer.as_ref().is_ok_and(Prediction::is_repeat));
+        match answer {
+            Ok(answer) => {
+                self.predictions.extend_from_slice(answer.values());
+                self.baselines.extend_from_slice(answer.baseline());
+            }
+            Err(row) => self
+                .refused
+                .push((self.repeated.len() - 1, Error::Row((row.cause, row.error).into()))),
+        }
+        self.predictions.resize(self.repeated.len() * outputs, f64::NAN);
+        self.baselines.resize(self.repeated.len() * outputs, f64::NAN);
+    }
 }
 
 #[derive(IntoPyObject)]
@@ -108,47 +103,48 @@ pub fn answer_many<'py>(
 ) -> Result<Answers<'py>> {
     let (py, settings, source) = (options.py(), settings(options)?, rows.source()?);
     let proposals =
-        proposals.as_ref().map(|all| all.as_slice()).transpose().map_err(PyErr::from)?;
+        proposals.as_ref().map_or(Ok(&[][..]), |all| all.as_slice()).map_err(PyErr::from)?;
     let state = &mut *engine.0.turn(py)?;
-    let file = &mut state.file;
-    let outputs = file.model.terms().loss.outputs();
-    let mut proposals = proposals.map(|all| all.chunks(outputs));
-    let (mut predictions, mut baselines, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
-    let mut answer = |model: &mut Model, example: &Example<'_>| {
-        let proposal = proposals.as_mut().map(|rest| rest.next().unwrap_or_default());
-        let request = example.request.clone().proposal(proposal);
-        let id = example.id.unwrap_or_default();
-        let answer = if preview { model.preview(&request) } else { model.predict(id, &request) };
-        repeated.push(answer.as_ref().is_ok_and(|answer| answer.is_repeat()));
-        if let Ok(answer) = &answer {
-            predictions.extend_from_slice(answer.values());
-            baselines.extend_from_slice(answer.baseline());
-        }
-        predictions.resize(repeated.len() * outputs, f64::NAN);
-        baselines.resize(repeated.len() * outputs, f64::NAN);
-        answer.map(drop)
+    let (file, mut all) = (&mut state.file, Gathered::default());
+    let (outputs, before, matrix) =
+        (file.model.terms().loss.outputs(), file.schema.clone(), source.matrix);
+    let take = |answer: std::result::Result<_, _>| {
+        let stops = answer.is_err() && !settings.skip_bad_rows;
+        all.add(answer, outputs);
+        if stops { Err(noworse_io::Error::Interrupted) } else { Ok(()) }
     };
     let result = job::here(py, |watch| {
-        let refused = if preview {
-            let mut reader = reader_for(file)?;
-            let each = |_: &mut Model, example: &Example<'_>| answer(&mut file.model, example);
-            source.visit(&settings, &mut reader, watch, each)
+        let attached = matrix.map(|matrix| matrix.attach(Some(&mut *file)));
+        let table = (source.sheet(&settings)?, attached.as_deref());
+        if preview {
+            noworse_io::look_at_table(
+                table,
+                &settings,
+                (file, proposals),
+                watch,
+                noworse::Model::preview,
+                take,
+            )
         } else {
-            file.model.begin_job();
-            let refused = source.visit(&settings, file, watch, answer);
-            file.model.end_job();
-            refused
-        };
-        Ok((refused?, std::mem::take(&mut watch.notes)))
+            noworse_io::predict_table(table, &settings, (file, proposals), watch, take)
+        }?;
+        Ok(std::mem::take(&mut watch.notes))
     });
+    if preview || file.model.is_new() {
+        file.schema = before;
+    } else if let Some(matrix) = matrix {
+        matrix.describe(file, before.columns.is_none());
+    }
     state.refresh()?;
-    let (refused, notes) = result?;
+    if let Some((_, error)) = all.refused.pop_if(|_| !settings.skip_bad_rows) {
+        return Err(error);
+    }
     Ok(Answers {
-        predictions: PyArray1::from_vec(py, predictions),
-        baselines: PyArray1::from_vec(py, baselines),
-        repeated: PyArray1::from_vec(py, repeated),
-        refused: refused.into_iter().map(|(row, error)| (row, error.into())).collect(),
-        notes,
+        notes: result?,
+        predictions: PyArray1::from_vec(py, all.predictions),
+        baselines: PyArray1::from_vec(py, all.baselines),
+        repeated: PyArray1::from_vec(py, all.repeated),
+        refused: all.refused.into_iter().map(|(row, error)| (row, error.into())).collect(),
     })
 }
 
@@ -160,17 +156,39 @@ pub fn fingerprints<'py>(
     options: &Bound<'py, PyDict>,
 ) -> Result<Bound<'py, PyArray1<u64>>> {
     let (py, settings, source) = (options.py(), settings(options)?, rows.source()?);
-    let (mut reader, mut hashes) = (reader_for(&engine.0.turn(py)?.file)?, Vec::new());
-    job::here(py, |watch| {
-        source.visit(&settings, &mut reader, watch, |_, example| {
-            hashes.push(example.request.row().fingerprint());
-            Ok(())
-        })
-    })?;
-    Ok(PyArray1::from_vec(py, hashes))
+    let (file, mut hashes) = (&mut engine.0.turn(py)?.file, Vec::new());
+    let before = file.schema.clone();
+    let result = job::here(py, |watch| {
+        let attached = source.matrix.map(|matrix| matrix.attach(Some(&mut *file)));
+        let table = (source.sheet(&settings)?, attached.as_deref());
+        let take = |hash: std::result::Result<_, RefusedRow>| {
+            hash.map(|hash| hashes.push(hash)).map_err(|row| row.error)
+        };
+        Ok(noworse_io::look_at_table(
+            table,
+            &settings,
+            (file, &[]),
+            watch,
+            |_, request| Ok(request.row().fingerprint()),
+            take,
+        )?)
+    });
+    file.schema = before;
+    result.map(|()| PyArray1::from_vec(py, hashes))
 }
 
-/// Settles labels. A row's fate is 0 if it settled, 1 for a repeat, 2 if empty and 3 if refused.
+/// What became of a label, as `noworse._ledger.OUTCOMES` numbers it.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Settled,
+    Repeat,
+    Empty,
+    Refused,
+    Late,
+    Revised,
+}
+
+/// Settles labels, and gives each one's outcome.
 #[pyfunction]
 pub fn learn_many<'py>(
     py: Python<'py>,
@@ -178,18 +196,28 @@ pub fn learn_many<'py>(
     ids: Vec<Bound<'py, PyAny>>,
     labels: Vec<Bound<'py, PyAny>>,
     keys: Option<Vec<Bound<'py, PyAny>>>,
+    times: Option<Vec<Bound<'py, PyAny>>>,
 ) -> Result<(Bound<'py, PyArray1<u8>>, Refused)> {
     let state = &mut *engine.0.turn(py)?;
-    let (mut fates, mut refused) = (vec![3; ids.len()], Vec::new());
+    let (mut outcomes, mut refused) = (vec![Outcome::Refused; ids.len()], Vec::new());
     let mut rows = ids.into_iter().zip(&labels).enumerate().peekable();
     while rows.peek().is_some() {
         let mut read = Vec::new();
         for (row, (id, y)) in rows.by_ref().take(LABELS_AT_A_TIME) {
-            let key = keys.as_ref().and_then(|keys| keys.get(row).cloned());
-            let reader = &mut state.rows;
-            match reader.address(&state.file, Some(id), key).and_then(|()| reader.label(y)) {
-                Ok(Some(y)) => read.push((row, reader.key.clone(), reader.id.clone(), y)),
-                Ok(None) => fates[row] = 2,
+            let [key, time] = [&keys, &times].map(|all| all.as_ref().and_then(|all| all.get(row)));
+            match state
+                .rows
+                .address(Some(id), key.cloned())
+                .and_then(|()| state.read_label(y, time))
+            {
+                Ok((Some(y), time)) => read.push((
+                    row,
+                    state.rows.roles.key.clone(),
+                    state.rows.roles.id.clone(),
+                    y,
+                    time,
+                )),
+                Ok((None, _)) => outcomes[row] = Outcome::Empty,
                 Err(Error::Python(error))
                     if !error.is_instance_of::<pyo3::exceptions::PyException>(py) =>
                 {
@@ -200,9 +228,12 @@ pub fn learn_many<'py>(
         }
         let model = &mut state.file.model;
         py.detach(|| {
-            for (row, key, id, y) in read {
-                match model.settle(&Label { key: &key, id: &id, y, served: None }) {
-                    Ok(learned) => fates[row] = u8::from(learned == Learned::Repeat),
+            for (row, key, id, y, time) in read {
+                match model.settle(&noworse::Label { key: &key, id: &id, y, time, served: None }) {
+                    Ok(Learned::Settled) => outcomes[row] = Outcome::Settled,
+                    Ok(Learned::Repeat) => outcomes[row] = Outcome::Repeat,
+                    Ok(Learned::Late) => outcomes[row] = Outcome::Late,
+                    Ok(Learned::Revised) => outcomes[row] = Outcome::Revised,
                     Err(error) => refused.push((row, error.into())),
                 }
             }
@@ -211,7 +242,10 @@ pub fn learn_many<'py>(
     }
     refused.sort_by_key(|(row, _)| *row);
     let refused = refused.into_iter().map(|(row, error)| (row, error.into()));
-    Ok((PyArray1::from_vec(py, fates), refused.collect()))
+    Ok((
+        PyArray1::from_iter(py, outcomes.into_iter().map(|outcome| outcome as u8)),
+        refused.collect(),
+    ))
 }
 
 /// The baselines, predictions and weights of one key's settled rounds; NaN for other ids.
@@ -225,9 +259,9 @@ pub fn settled<'py>(
     let state = &mut *engine.0.turn(py)?;
     let outputs = state.file.model.terms().loss.outputs();
     for (row, id) in ids.into_iter().enumerate() {
-        let known = state.rows.address(&state.file, Some(id), Some(key.clone())).ok();
-        if let Some(round) =
-            known.and_then(|()| state.file.model.settled(&state.rows.key, &state.rows.id))
+        let known = state.rows.address(Some(id), Some(key.clone())).ok();
+        if let Some(round) = known
+            .and_then(|()| state.file.model.settled(&state.rows.roles.key, &state.rows.roles.id))
         {
             columns[0].extend(round.baseline);
             columns[1].extend(round.prediction);

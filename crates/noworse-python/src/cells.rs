@@ -1,6 +1,6 @@
 //! Python's values as a table's cells, so that they are read as those of a file are.
 
-use noworse::Time;
+use noworse::{Message, Time};
 use noworse_io::Spelled;
 use noworse_io::sheet::Cell;
 use pyo3::ffi;
@@ -59,7 +59,7 @@ pub fn each_item<'py>(
 pub fn with_cell<T>(
     name: &str,
     value: &Bound<'_, PyAny>,
-    then: impl FnOnce(Cell<'_>) -> std::result::Result<T, String>,
+    then: impl FnOnce(Cell<'_>) -> std::result::Result<T, Message>,
 ) -> Result<T> {
     static PLAIN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let plain;
@@ -84,7 +84,8 @@ pub fn with_cell<T>(
 #[inline]
 pub fn number(name: &str, value: &Bound<'_, PyAny>) -> Result<f64> {
     with_cell(name, value, |cell| {
-        cell.number(Default::default()).ok_or_else(|| format!("{} is not a number", cell.shown()))
+        cell.number(Default::default())
+            .ok_or_else(|| format!("{} is not a number", cell.shown()).into())
     })
 }
 

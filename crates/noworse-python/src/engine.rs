@@ -1,9 +1,10 @@
 //! A model file in memory, and the calls on it that take one row or none.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use noworse::{Example, Guard, Label, Learned, Loss, Model, Options, Prediction, Replayed};
-use noworse_io::{ModelFile, Settings, store};
+use noworse_io::{CanonicalNames, FileVersion, ModelFile, ModelPath, Savings, Settings, store};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyString};
@@ -11,8 +12,9 @@ use pythonize::{depythonize, pythonize};
 
 use crate::cells;
 use crate::error::Result;
+use crate::job;
 use crate::report::Report;
-use crate::row::{Given, RowReader, push_numbers};
+use crate::row::{DictReader, Given, push_numbers};
 use crate::shared::Shared;
 
 pub fn settings(options: &Bound<'_, PyDict>) -> Result<Settings> {
@@ -21,18 +23,37 @@ pub fn settings(options: &Bound<'_, PyDict>) -> Result<Settings> {
 
 pub struct State {
     pub file: ModelFile,
-    pub rows: RowReader,
+    pub rows: DictReader,
+    /// The version of each file as it was when this model was last loaded from it or saved to it.
+    pub versions: HashMap<PathBuf, Option<FileVersion>>,
 }
 
 impl State {
     pub fn new(file: ModelFile) -> Result<Self> {
-        Ok(Self { rows: RowReader::new(&file)?, file })
+        Ok(Self { rows: DictReader::new(&file)?, file, versions: HashMap::new() })
+    }
+
+    pub fn replace(&mut self, file: ModelFile) -> Result<()> {
+        self.file = file;
+        self.refresh()
     }
 
     /// Call it after a table was read, which may have fixed the model's schema.
     pub fn refresh(&mut self) -> Result<()> {
-        self.rows = RowReader::new(&self.file)?;
+        self.rows = DictReader::new(&self.file)?;
         Ok(())
+    }
+
+    /// A label and its time for the reader's latest address. One that cannot be read is counted.
+    pub fn read_label(
+        &mut self,
+        y: &Bound<'_, PyAny>,
+        time: Option<&Bound<'_, PyAny>>,
+    ) -> Result<(Option<f64>, Option<noworse::Time>)> {
+        let read = self.rows.label(y).and_then(|y| Ok((y, self.rows.time("label_time", time)?)));
+        read.inspect_err(|_| {
+            self.file.model.refuse_label(&self.rows.roles.key, &self.rows.roles.id)
+        })
     }
 
     fn note_names(&mut self, keep: bool) {
@@ -61,6 +82,16 @@ impl State {
 pub struct Engine(pub Shared<State>);
 
 impl Engine {
+    /// A model that has just been loaded from `path` or saved there.
+    pub fn stored(
+        file: ModelFile,
+        path: &std::path::Path,
+        version: Option<FileVersion>,
+    ) -> Result<Self> {
+        let versions = [(ModelPath::identity(path), version)].into();
+        Ok(Self(Shared::new(State { versions, ..State::new(file)? })))
+    }
+
     pub fn of(file: ModelFile) -> Result<Self> {
         Ok(Self(Shared::new(State::new(file)?)))
     }
@@ -78,8 +109,14 @@ impl Engine {
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        Self::of(py.detach(|| ModelFile::load(&path))?)
+    fn load(py: Python<'_>, path: PathBuf, moved: bool) -> Result<(Self, Vec<String>)> {
+        let savings = if moved { Savings::Keep } else { Savings::ForfeitIfRestored };
+        job::here(py, |watch| {
+            // If a job saves between these two, a later save is refused, which loses nothing.
+            let version = FileVersion::of(&path);
+            let file = ModelPath::read(&path, savings, watch)?;
+            Ok((Self::stored(file, &path, version)?, std::mem::take(&mut watch.notes)))
+        })
     }
 
     #[staticmethod]
@@ -88,8 +125,13 @@ impl Engine {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        let file = &self.0.turn(py)?.file;
-        Ok(py.detach(|| file.save(&path))?)
+        let locked = py.detach(|| ModelPath::lock(&path, || ()))?;
+        let State { file, versions, .. } = &mut *self.0.turn(py)?;
+        let identity = ModelPath::identity(&path);
+        let known = versions.get(&identity).copied().flatten();
+        py.detach(|| locked.save_from_memory(file, known))?;
+        versions.insert(identity, FileVersion::of(&path));
+        Ok(())
     }
 
     fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
@@ -128,7 +170,7 @@ impl Engine {
             Ok(if preview {
                 model.preview(&request)
             } else {
-                model.predict(&state.rows.id, &request)
+                model.predict(&state.rows.roles.id, &request)
             }?)
         });
         state.note_names(!preview && answer.as_ref().is_ok_and(|answer| !answer.is_repeat()));
@@ -141,15 +183,15 @@ impl Engine {
         y: &Bound<'py, PyAny>,
         key: Option<Bound<'py, PyAny>>,
         served: Option<Bound<'py, PyAny>>,
+        label_time: Option<Bound<'py, PyAny>>,
     ) -> Result<bool> {
         let state = &mut *self.0.turn(y.py())?;
-        state.rows.address(&state.file, id, key)?;
-        let y =
-            state.rows.label(y)?.ok_or_else(|| noworse::Error::value("y", "a label", "missing"))?;
+        state.rows.address(id, key)?;
+        let (y, time) = state.read_label(y, label_time.as_ref())?;
+        let y = y.ok_or_else(|| noworse::Error::value("y", "a label", "missing"))?;
         let served = state.numbers("served", served)?;
-        let label =
-            Label { key: &state.rows.key, id: &state.rows.id, y, served: served.as_deref() };
-        Ok(state.file.model.settle(&label)? == Learned::Settled)
+        let label = Label { served: served.as_deref(), ..state.rows.addressed(y, time) };
+        Ok(state.file.model.settle(&label)? != Learned::Repeat)
     }
 
     /// Replays one labelled row.
@@ -181,6 +223,23 @@ impl Engine {
         Ok(state.rows.features.row().fingerprint())
     }
 
+    /// What the live prediction `id` was answered, if it is remembered.
+    fn first_answer<'py>(&self, id: Bound<'py, PyAny>) -> Result<Option<Bound<'py, PyAny>>> {
+        let (py, state) = (id.py(), &mut *self.0.turn(id.py())?);
+        state.rows.address(Some(id), None)?;
+        let answer = state.file.model.answer_to("", &state.rows.roles.id);
+        Ok(answer.map(|answer| state.shown(py, &answer)))
+    }
+
+    fn is_pending(&self, py: Python<'_>, id: u64) -> Result<bool> {
+        Ok(self.0.turn(py)?.file.model.is_pending("", &id.to_string()))
+    }
+
+    /// Says that no label can tell two predictions apart, and whether both are pending.
+    fn pair_twins(&self, py: Python<'_>, earlier: u64, later: u64) -> Result<bool> {
+        Ok(self.0.turn(py)?.file.model.pair_twins("", &earlier.to_string(), &later.to_string()))
+    }
+
     /// A model that has seen no row takes these as its challengers.
     fn name_challengers(&self, py: Python<'_>, challengers: Vec<String>) -> Result<()> {
         let state = &mut *self.0.turn(py)?;
@@ -195,7 +254,7 @@ impl Engine {
 
     fn advance(&self, now: &Bound<'_, PyAny>) -> Result<()> {
         let state = &mut *self.0.turn(now.py())?;
-        let now = state.rows.moment(now)?;
+        let now = state.rows.time("now", Some(now))?;
         state
             .file
             .model
@@ -224,14 +283,10 @@ impl Engine {
         let model = if let Ok(name) = key.cast::<PyString>() {
             file.model.part(name.to_str()?)?
         } else {
-            let key = cells::spell("key", key, &mut text)?;
-            let (plain, held) = (file.plain_key(key), file.key_for(key));
-            let mut model = file.model.part(&plain)?;
-            if texts.iter().any(|text| file.plain_key(text.as_str().into()) != *text) {
+            let names = CanonicalNames::new(&file.schema);
+            let mut model = file.model.part(&names.key(cells::spell("key", key, &mut text)?))?;
+            if texts.iter().any(|text| names.key(text.as_str().into()) != *text) {
                 model.forget_live_ledger();
-            }
-            if held != plain {
-                model.absorb(file.model.part(&held)?)?;
             }
             model
         };

@@ -2,6 +2,8 @@
 
 use std::io::ErrorKind;
 
+use noworse::{Message, Spelling};
+use noworse_io::Numbering;
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -15,14 +17,14 @@ pub enum Error {
     /// A table's row that was refused: the cause, and the same with its place.
     Row(Box<(noworse::Error, noworse_io::Error)>),
     /// A value that could not be read, by its name.
-    Field(String, String),
+    Field(String, Message),
     Python(PyErr),
 }
 
 impl Error {
     /// For `map_err`: names the value that a message is about.
-    pub fn field(name: &str) -> impl FnOnce(String) -> Self {
-        move |message| Self::Field(name.to_owned(), message)
+    pub fn field<M: Into<Message>>(name: &str) -> impl FnOnce(M) -> Self {
+        move |message| Self::Field(name.to_owned(), message.into())
     }
 }
 
@@ -61,7 +63,7 @@ fn class_of(error: &noworse::Error) -> &'static str {
     match error {
         Option { .. } => "OptionError",
         ChangedInputs(_) => "ChangedInputsError",
-        ChangedLabel(_) | ChangedLoss { .. } => "ChangedLabelError",
+        ChangedLoss { .. } => "ChangedLabelError",
         UnknownId(_) => "UnknownIdError",
         Expired(_) => "ExpiredError",
         Limit { .. } => "LimitError",
@@ -77,32 +79,19 @@ fn raise(class: &str, args: impl for<'py> PyCallArgs<'py>) -> PyErr {
     })
 }
 
-/// Spells the flags in a message as keywords. Quoted text is the user's, and stays as it is.
-pub fn with_keywords(message: &str) -> String {
-    let mut quoted = false;
-    let words = message.split_inclusive(char::is_whitespace).map(|word| {
-        let flag = word.trim_start_matches('(').strip_prefix("--").filter(|_| !quoted);
-        quoted ^= word.matches('"').count() % 2 == 1;
-        let name = flag.and_then(|flag| flag.split(|c| !matches!(c, 'a'..='z' | '-')).next());
-        let Some(name) = name.filter(|name| name.starts_with(char::is_alphabetic)) else {
-            return word.to_owned();
-        };
-        let keyword = if name == "challenger" { "challengers" } else { name }.replace('-', "_");
-        word.replacen(&format!("--{name}"), &format!("`{keyword}`"), 1)
-    });
-    words.collect()
+/// Python's own words for an error of the system.
+fn strerror(code: i32) -> Option<String> {
+    Python::attach(|py| py.import("os")?.call_method1("strerror", (code,))?.extract()).ok()
 }
 
 fn raise_at(class: &str, error: &noworse_io::Error) -> PyErr {
-    let noworse_io::Error::Input { place, message } = error else {
-        return raise(class, (with_keywords(&error.to_string()),));
+    let text = error.message().spelled(Spelling::Keywords);
+    let noworse_io::Error::Input { place, .. } = error else { return raise(class, (text,)) };
+    let (row, line) = match place.numbering {
+        Numbering::Lines => (None, place.line),
+        Numbering::Rows | Numbering::Indices => (place.line.map(|row| row - 1), None),
     };
-    // Python counts rows from 0.
-    let line = place.line.map(|line| line - u64::from(place.by_rows));
-    let place = noworse_io::Place { line, ..noworse_io::Place::clone(place) };
-    let text = format!("{place}: {}", with_keywords(message));
-    let (row, line) = if place.by_rows { (line, None) } else { (None, line) };
-    raise(class, (text, place.column, row, line))
+    raise(class, (text, place.column.clone(), row, line))
 }
 
 impl From<Error> for PyErr {
@@ -110,20 +99,22 @@ impl From<Error> for PyErr {
         use noworse_io::Error::*;
         match error {
             Error::Python(error) => error,
-            Error::Field(name, message) => {
-                raise("InputError", (format!("{name}: {}", with_keywords(&message)), name))
-            }
+            Error::Field(name, message) => raise(
+                "InputError",
+                (format!("{name}: {}", message.spelled(Spelling::Keywords)), name),
+            ),
             Error::Row(row) => raise_at(class_of(&row.0), &row.1),
             Error::Own(Interrupted) => PyKeyboardInterrupt::new_err(()),
             Error::Own(Io { file, source }) => {
                 let missing = source.kind() == ErrorKind::NotFound;
-                let text = source.to_string();
-                let cause = text.split(" (os error").next().unwrap_or_default().to_owned();
+                let cause =
+                    source.raw_os_error().and_then(strerror).unwrap_or_else(|| source.to_string());
                 let class = if missing { "MissingFileError" } else { "FileError" };
                 raise(class, (source.raw_os_error().unwrap_or_default(), cause, file))
             }
             Error::Own(error @ Saved { .. }) => raise("SavedFileError", (error.to_string(),)),
             Error::Own(ref error @ Engine(ref cause)) => raise_at(class_of(cause), error),
+            Error::Own(error @ Refused(_)) => raise_at("StateError", &error),
             Error::Own(error) => raise_at("InputError", &error),
         }
     }

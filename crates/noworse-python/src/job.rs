@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use noworse::{Message, Spelling};
 use pyo3::prelude::*;
 
-use crate::error::{Result, with_keywords};
+use crate::error::Result;
 
 /// How often Python may handle its signals.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -26,8 +27,8 @@ impl Watch<'_> {
 }
 
 impl noworse_io::Watcher for Watch<'_> {
-    fn note(&mut self, text: &str) {
-        self.notes.push(with_keywords(text));
+    fn note(&mut self, message: Message) {
+        self.notes.push(message.spelled(Spelling::Keywords));
     }
 
     fn proceed(&mut self, _rows: u64, _bytes: u64) -> bool {

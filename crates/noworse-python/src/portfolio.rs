@@ -11,7 +11,7 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::batch::{Numbers, Rows};
-use crate::error::{Result, options, with_keywords};
+use crate::error::{Result, options};
 use crate::job;
 use crate::report::{Report, as_json};
 use crate::table::Table;
@@ -161,7 +161,7 @@ impl Backtest {
                 &text(&summary),
                 &page("the prices", &portfolio, &summary, &others),
             ),
-            notes: notes.iter().map(|note| with_keywords(note)).collect(),
+            notes: notes.iter().map(|note| note.clone()).collect(),
             columns: ledger_columns(&portfolio),
             days,
             ledger: PyArray1::from_vec(py, ledger),

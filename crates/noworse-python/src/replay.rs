@@ -3,14 +3,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use noworse_io::store::{self, Lock};
-use noworse_io::{Destination, ModelFile, Replay, Replayed, Settings};
+use noworse_io::{
+    Destination, FileVersion, ModelFile, ModelPath, Replay, Replayed, Savings, Settings,
+};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::batch::{Numbers, Rows, Source};
-use crate::engine::{Engine, State, settings};
+use crate::engine::{Engine, settings};
 use crate::error::Result;
 use crate::job::{self, Watch};
 use crate::report::{Report, as_json};
@@ -37,51 +38,63 @@ pub struct Outcome<'py> {
     notes: Vec<String>,
 }
 
-/// Starts a replay, and gives it the rows that are in memory.
-fn start(
+/// Gives a replay the rows that are in memory. A `spare` reading of them lets it start afresh.
+fn replay_table<'a>(
     settings: &Settings,
     mut saved: Option<ModelFile>,
-    source: Option<Source<'_>>,
+    (source, spare): (Source<'a>, Option<Source<'a>>),
     watch: &mut Watch<'_>,
     prepare: impl FnOnce(&mut Replay),
 ) -> Result<Replay> {
-    let matrix = source.as_ref().and_then(|source| source.matrix);
     let naming = saved.as_ref().is_none_or(|file| file.schema.columns.is_none());
+    let (matrix, can_reread) = (source.matrix, spare.is_some());
     let attached = matrix.map(|matrix| matrix.attach(saved.as_mut()));
     let mut replay = Replay::new(settings.clone(), saved)?;
     prepare(&mut replay);
-    if let Some(source) = source {
-        replay.table(source.sheet(settings)?, attached.as_deref(), watch)?;
-    }
+    let mut sources = [Some(source), spare].into_iter().flatten();
+    replay.feed(can_reread, watch, |replay, watcher| {
+        let table = |source: Source<'_>| {
+            replay.table(source.sheet(settings)?, attached.as_deref(), watcher)
+        };
+        sources.next().map_or(Ok(()), table)
+    })?;
     if let Some((matrix, file)) = matrix.zip(replay.model()) {
         matrix.describe(file, naming);
-        watch.notes.retain(|note| !note.starts_with("Features: "));
     }
     Ok(replay)
 }
 
 impl Job {
-    fn run(
+    /// Gives the replay's result, and the version of the model's file after it.
+    fn run<'a>(
         &self,
         settings: &Settings,
         mut saved: Option<ModelFile>,
-        source: Option<Source<'_>>,
+        sources: Option<(Source<'a>, Option<Source<'a>>)>,
         watch: &mut Watch<'_>,
-    ) -> Result<Replayed> {
-        let _lock = self.model_file.as_ref().map(|path| Lock::acquire(path, || ())).transpose()?;
-        if let Some(path) = &self.model_file {
-            saved = store::load_if_exists(path)?;
+    ) -> Result<(Replayed, Option<FileVersion>)> {
+        let locked =
+            self.model_file.as_ref().map(|path| ModelPath::lock(path, || ())).transpose()?;
+        if let Some(locked) = &locked {
+            saved = locked.load(Savings::ForfeitIfRestored, watch)?;
         }
-        let mut replay = start(settings, saved, source, watch, |replay| {
+        let prepare = |replay: &mut Replay| {
             replay.predictions = self.predictions.clone().map(Destination::from);
             (replay.collect, replay.what_ifs, replay.remember_files) = (true, self.what_if, true);
-        })?;
-        self.files.iter().try_for_each(|path| replay.file(path, watch))?;
+        };
+        let replay = match sources {
+            Some(sources) => replay_table(settings, saved, sources, watch, prepare)?,
+            None => {
+                let mut replay = Replay::new(settings.clone(), saved)?;
+                prepare(&mut replay);
+                replay.files(&self.files, watch).map(|()| replay)?
+            }
+        };
         let mut done = replay.finish(watch)?;
         watch.check()?;
         done.predictions.take().map(|predictions| predictions.commit()).transpose()?;
-        self.model_file.iter().try_for_each(|path| done.file.save(path))?;
-        Ok(done)
+        locked.iter().try_for_each(|locked| locked.save(&done.file))?;
+        Ok((done, self.model_file.as_deref().and_then(FileVersion::of)))
     }
 }
 
@@ -94,17 +107,21 @@ pub fn replay<'py>(
     job: Job,
 ) -> Result<Outcome<'py>> {
     let (py, settings) = (options.py(), settings(options)?);
-    let source = rows.as_ref().map(Rows::source).transpose()?;
+    let may_start_afresh = engine.is_none() && !settings.gives("loss");
+    let spare = rows.as_ref().filter(|rows| may_start_afresh && rows.can_be_reread());
+    let spare = spare.map(Rows::source).transpose()?;
+    let source = rows.as_ref().map(Rows::source).transpose()?.map(|source| (source, spare));
     let mut turn = engine.map(|engine| engine.0.turn(py)).transpose()?;
     let saved = turn.as_ref().map(|state| &state.file);
-    let (done, notes) = job::in_pool(py, job.threads, |watch| {
+    let ((done, version), notes) = job::in_pool(py, job.threads, |watch| {
         let done = job.run(&settings, saved.cloned(), source, watch)?;
         Ok((done, std::mem::take(&mut watch.notes)))
     })?;
     let summary = as_json(py, &done.summary())?;
-    let engine = match &mut turn {
-        Some(state) => State::new(done.file).map(|new| **state = new).map(|()| None)?,
-        None => Some(Engine::of(done.file)?),
+    let engine = match (&mut turn, &job.model_file) {
+        (Some(state), _) => state.replace(done.file).map(|()| None)?,
+        (None, Some(path)) => Some(Engine::stored(done.file, path, version)?),
+        (None, None) => Some(Engine::of(done.file)?),
     };
     Ok(Outcome {
         engine,
@@ -123,7 +140,8 @@ pub fn teach_many(engine: &Engine, rows: Rows<'_>, options: &Bound<'_, PyDict>) 
     let state = &mut *engine.0.turn(py)?;
     let saved = &state.file;
     let replay = job::here(py, |watch| {
-        Ok(start(&settings, Some(saved.clone()), Some(source), watch, |_| ())?.into_model())
+        Ok(replay_table(&settings, Some(saved.clone()), (source, None), watch, |_| ())?
+            .into_model())
     })?;
-    replay.into_iter().try_for_each(|file| State::new(file).map(|new| *state = new))
+    replay.into_iter().try_for_each(|file| state.replace(file))
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use noworse::Review;
+use noworse::{Review, Spelling};
 use noworse_report::{Page, forecast};
 use pyo3::prelude::*;
 use serde::Serialize;
 
-use crate::error::{Result, with_keywords};
+use crate::error::Result;
 
 /// The same dicts and lists that `json.loads` makes of the command's output.
 pub fn as_json<'py>(py: Python<'py>, value: &impl Serialize) -> Result<Bound<'py, PyAny>> {
@@ -25,11 +25,11 @@ pub struct Report {
 
 impl Report {
     pub fn new(text: &str, page: &Page) -> Self {
-        Self { text: with_keywords(text), html: page.html(), embedded: page.embedded() }
+        Self { text: text.to_owned(), html: page.html(), embedded: page.embedded() }
     }
 
     pub fn forecast(review: &Review, title: &str, full: bool) -> Self {
-        Self::new(&forecast::text(review, full), &forecast::page(review, title))
+        Self::new(&forecast::text(review, full, Spelling::Keywords), &forecast::page(review, title))
     }
 }
 

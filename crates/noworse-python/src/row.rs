@@ -1,8 +1,7 @@
 //! One row from Python: a dict of features, and the values that stand beside it.
 
-use noworse::{Features, Request, Time};
-use noworse_io::sheet::TimeStyle;
-use noworse_io::{FieldEncoder, LabelReader, ModelFile, Spelled, split_names};
+use noworse::{Features, Label, Request, Time};
+use noworse_io::{Arguments, ModelFile, RowReader, RowRoles, Spelled};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
@@ -34,59 +33,22 @@ pub struct Given<'py>(
     pub Value<'py>,
 );
 
-/// Reads rows for one model, and holds the latest.
-pub struct RowReader {
-    encoder: FieldEncoder,
-    labels: LabelReader,
-    style: TimeStyle,
+/// Reads dicts for one model, and holds the latest row.
+pub struct DictReader {
+    reader: RowReader,
     /// Whether whole-number names are a sparse matrix's columns, and if so whether they are few.
     dense: Option<bool>,
     pub features: Features,
-    pub id: String,
-    pub key: String,
-    segment: String,
-    /// Room for those as the caller spelled them.
-    spelled: [String; 2],
-    baseline: Vec<f64>,
-    challengers: Vec<f64>,
-    weight: f64,
-    time: Option<Time>,
-}
-
-/// `given`, or else the fields of `features` that the model knows by that role.
-#[inline]
-fn or_fields<'py>(
-    given: Value<'py>,
-    names: &[String],
-    features: &Bound<'py, PyDict>,
-) -> Result<Value<'py>> {
-    if given.is_some() || names.is_empty() {
-        return Ok(given);
-    }
-    if let [name] = names
-        && let Some(value) = features.get_item(name)?
-    {
-        return Ok(Some(value));
-    }
-    let parts = names.iter().flat_map(|name| split_names(name)).map(|name| features.get_item(name));
-    let parts = parts.collect::<PyResult<Option<Vec<_>>>>()?;
-    Ok(parts.map(|parts| PyTuple::new(features.py(), parts).map(Bound::into_any)).transpose()?)
+    pub roles: RowRoles,
+    /// Room for the id, key and segment as the caller spelled them.
+    spelled: [String; 3],
+    /// Room for the baseline and the challengers.
+    numbers: [Vec<f64>; 2],
 }
 
 #[inline]
-fn spelled<'a>(name: &str, value: Value<'_>, text: &'a mut String) -> Result<Spelled<'a>> {
-    value.map_or(Ok("".into()), |value| cells::spell(name, &value, text))
-}
-
-/// A model with keys takes no row without one.
-#[inline]
-fn spelled_key<'a>(file: &ModelFile, key: Value<'_>, text: &'a mut String) -> Result<Spelled<'a>> {
-    let key = spelled("key", key, text)?;
-    if key.text.is_empty() && !file.schema.roles.key.is_empty() {
-        let allowed = "given, as this model has keys";
-        return Err(noworse::Error::value("key", allowed, "missing").into());
-    }
-    Ok(key)
+fn spelled<'a>(name: &str, value: Value<'_>, text: &'a mut String) -> Result<Option<Spelled<'a>>> {
+    value.map(|value| cells::spell(name, &value, text)).transpose()
 }
 
 /// Adds one number, a sequence of them, or a dict of them in the order of `names[0]`.
@@ -124,45 +86,47 @@ pub fn push_numbers(
     Ok(())
 }
 
-impl RowReader {
+impl DictReader {
     pub fn new(file: &ModelFile) -> Result<Self> {
-        let schema = &file.schema;
+        let dense = file.schema.dense;
         Ok(Self {
-            encoder: file.field_encoder(),
-            labels: file.label_reader()?,
-            style: TimeStyle::ordered(schema.date_order),
-            dense: schema.dense,
-            features: if schema.dense.is_some() { Features::with_zeros() } else { Features::new() },
-            id: String::new(),
-            key: String::new(),
-            segment: String::new(),
+            reader: RowReader::new(file)?,
+            dense,
+            features: if dense.is_some() { Features::with_zeros() } else { Features::new() },
+            roles: RowRoles::default(),
             spelled: Default::default(),
-            baseline: Vec::new(),
-            challengers: Vec::new(),
-            weight: 1.0,
-            time: None,
+            numbers: Default::default(),
         })
     }
 
     /// A label, or `None` if it is missing.
     #[inline]
     pub fn label(&self, y: &Bound<'_, PyAny>) -> Result<Option<f64>> {
-        with_cell("y", y, |cell| self.labels.read(cell))
+        with_cell("y", y, |cell| self.reader.label(cell))
     }
 
-    pub fn moment(&self, time: &Bound<'_, PyAny>) -> Result<Option<Time>> {
-        with_cell("time", time, |cell| self.style.read(cell))
-    }
-
-    /// Reads the id and the key of a label.
     #[inline]
-    pub fn address(&mut self, file: &ModelFile, id: Value<'_>, key: Value<'_>) -> Result<()> {
-        let [id_text, key_text] = &mut self.spelled;
-        let (id, key) = (spelled("id", id, id_text)?, spelled_key(file, key, key_text)?);
-        let [key, id] = file.address_for(key, id);
-        (*key).clone_into(&mut self.key);
-        (*id).clone_into(&mut self.id);
+    pub fn time(&self, name: &str, time: Option<&Bound<'_, PyAny>>) -> Result<Option<Time>> {
+        time.map_or(Ok(None), |time| {
+            with_cell(name, time, |cell| self.reader.time_style().read(cell))
+        })
+    }
+
+    /// Reads the id and the key of a label into `roles`.
+    #[inline]
+    pub fn address(&mut self, id: Value<'_>, key: Value<'_>) -> Result<()> {
+        let [id_text, key_text, _] = &mut self.spelled;
+        let (id, key) = (spelled("id", id, id_text)?, spelled("key", key, key_text)?);
+        let [key, id] = self.reader.address(key, id.unwrap_or("".into()))?;
+        (*key).clone_into(&mut self.roles.key);
+        (*id).clone_into(&mut self.roles.id);
         Ok(())
+    }
+
+    /// A label for the latest [`address`](Self::address).
+    #[inline]
+    pub fn addressed(&self, y: f64, time: Option<Time>) -> Label<'_> {
+        Label { key: &self.roles.key, id: &self.roles.id, y, time, served: None }
     }
 
     /// Reads a row, for [`request`](Self::request) to give.
@@ -170,36 +134,50 @@ impl RowReader {
         &mut self,
         file: &ModelFile,
         features: &Bound<'py, PyDict>,
-        Given(baseline, id, weight, key, segment, time, challengers): Given<'py>,
+        given: Given<'py>,
     ) -> Result<()> {
-        let (roles, options) = (&file.schema.roles, file.model.options());
-        let field = |given, names: &[String]| or_fields(given, names, features);
-        let [text, key_text] = &mut self.spelled;
-        let id = spelled("id", field(id, &roles.id)?, text)?;
-        let key = file.key_for(spelled_key(file, field(key, &roles.key)?, key_text)?);
-        (*key).clone_into(&mut self.key);
-        (*file.id_for(&key, id)).clone_into(&mut self.id);
-        let segment = spelled("segment", field(segment, roles.segment.as_slice())?, text)?;
-        (*file.segment_for(&key, segment)).clone_into(&mut self.segment);
-        self.weight = field(weight, roles.weight.as_slice())?
-            .map_or(Ok(1.0), |weight| cells::number("weight", &weight))?;
-        self.baseline.clear();
-        if let Some(baseline) = field(baseline, roles.baseline.as_slice())? {
-            push_numbers("baseline", &baseline, &[&options.classes], &mut self.baseline)?;
-        }
-        self.challengers.clear();
-        if let Some(challengers) = field(challengers, &options.challengers)? {
-            let names = [options.challengers.as_slice(), &options.classes];
-            push_numbers("challengers", &challengers, &names, &mut self.challengers)?;
-        }
-        let time = time.map(|time| self.moment(&time)).transpose()?.flatten();
         self.features.clear();
-        let encoded = self.encode(features);
-        self.time = self.encoder.finish(time, &mut self.features);
-        if let Some(issued) = field(None, roles.issue_time.as_slice())? {
-            self.time = self.moment(&issued)?;
+        let read = self.encode(features).and_then(|()| self.finish(file, given));
+        if read.is_err() {
+            // Finishing drops what the reader has of the row.
+            _ = self.reader.finish(Arguments::default(), &mut self.features, &mut self.roles);
         }
-        encoded
+        read
+    }
+
+    #[inline]
+    fn finish(
+        &mut self,
+        file: &ModelFile,
+        Given(baseline, id, weight, key, segment, time, challengers): Given<'_>,
+    ) -> Result<()> {
+        let (options, time) = (file.model.options(), self.time("time", time.as_ref())?);
+        let ([id_text, key_text, segment_text], [baselines, others]) =
+            (&mut self.spelled, &mut self.numbers);
+        baselines.clear();
+        others.clear();
+        if let Some(baseline) = &baseline {
+            push_numbers("baseline", baseline, &[&options.classes], baselines)?;
+        }
+        if let Some(challengers) = &challengers {
+            push_numbers(
+                "challengers",
+                challengers,
+                &[&options.challengers, &options.classes],
+                others,
+            )?;
+        }
+        let arguments = Arguments {
+            id: spelled("id", id, id_text)?,
+            key: spelled("key", key, key_text)?,
+            segment: spelled("segment", segment, segment_text)?,
+            weight: weight.map(|weight| cells::number("weight", &weight)).transpose()?,
+            baseline: baseline.map(|_| baselines.as_slice()),
+            challengers: challengers.map(|_| others.as_slice()),
+            time,
+            issue_time: None,
+        };
+        Ok(self.reader.finish(arguments, &mut self.features, &mut self.roles)?)
     }
 
     #[inline]
@@ -223,7 +201,7 @@ impl RowReader {
     fn field(&mut self, name: &str, value: &Bound<'_, PyAny>, depth: usize) -> Result<()> {
         match cells::builtin(value) {
             Some(cell) => {
-                self.encoder.field(name, cell, &mut self.features).map_err(Error::field(name))
+                self.reader.field(name, cell, &mut self.features).map_err(Error::field(name))
             }
             None => self.unusual_field(name, value, depth),
         }
@@ -244,24 +222,18 @@ impl RowReader {
                 self.field(&format!("{name}.{index}"), &item?, depth + 1)
             })
         } else {
-            with_cell(name, value, |cell| self.encoder.field(name, cell, &mut self.features))
+            with_cell(name, value, |cell| self.reader.field(name, cell, &mut self.features))
         }
     }
 
     /// The latest row.
     #[inline]
     pub fn request(&self) -> Request<'_> {
-        Request::new(&self.features)
-            .baselines(&self.baseline)
-            .challengers(&self.challengers)
-            .weight(self.weight)
-            .key(&self.key)
-            .segment(&self.segment)
-            .time(self.time)
+        self.roles.request(&self.features)
     }
 
     /// The names of some of the latest features.
     pub fn take_names(&mut self) -> Vec<(u32, String)> {
-        self.encoder.take_names()
+        self.reader.take_names()
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use axum::http::StatusCode;
+use noworse::{Message, Spelling};
 use serde::Serialize;
 
 /// The result of a request or a row.
@@ -72,7 +73,8 @@ impl Fault {
     }
 
     /// A field whose reader has said `why` it is wrong.
-    pub fn because(field: impl Display, why: impl Display) -> Self {
+    pub fn because(field: impl Display, why: impl Into<Message>) -> Self {
+        let why = why.into().spelled(Spelling::Keywords);
         Self::new(Code::Invalid, format_args!("{field}: {why}")).at(field)
     }
 
@@ -103,7 +105,8 @@ impl From<noworse::Error> for Fault {
                 (Code::Invalid, Some(field.as_str()).filter(|field| !field.contains(' ')))
             }
             E::ChangedInputs(_) => (Code::ChangedInputs, Some("id")),
-            E::ChangedLabel(_) | E::ChangedLoss { .. } => (Code::ChangedLabel, Some("id")),
+            E::ChangedLoss { .. } => (Code::ChangedLabel, Some("id")),
+            E::RepeatedId { .. } => (Code::Conflict, Some("id")),
             E::UnknownId(_) => (Code::UnknownId, Some("id")),
             E::Expired(_) => (Code::Expired, Some("id")),
             E::State(_) => (Code::Conflict, None),

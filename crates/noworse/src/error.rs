@@ -32,9 +32,14 @@ pub enum Error {
     /// An id was used again with other inputs.
     #[error("id {0:?} was already used with other inputs")]
     ChangedInputs(String),
-    /// An id was given a second, different outcome.
-    #[error("id {0:?} already has another label")]
-    ChangedLabel(String),
+    /// Two rows of one call have the same id, so one reservation would be served twice.
+    #[error("id {id:?} is also in {first}; each row of a call needs an id of its own")]
+    RepeatedId {
+        /// The id.
+        id: String,
+        /// Where its first row is, such as `line 2`.
+        first: String,
+    },
     /// A tuner's round was told a second, different result.
     #[error("round {round} already has {result}")]
     ChangedLoss {
@@ -46,7 +51,7 @@ pub enum Error {
     /// An outcome came for an id that was never issued, or is no longer remembered.
     #[error("id {0:?} is unknown")]
     UnknownId(String),
-    /// An outcome came after its prediction expired.
+    /// An outcome came after `expire_label` had settled its prediction.
     #[error("id {0:?} expired before its label came")]
     Expired(String),
     /// The input is past a stated limit.

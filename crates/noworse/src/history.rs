@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{Losses, Stake};
+use crate::guard::{IssuedPrediction, Losses};
 use crate::{Loss, Time};
 
 /// The most snapshots. When there would be more, every other one is dropped.
@@ -16,6 +16,10 @@ const HALF_BINS: usize = 256;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Score {
     losses: Losses,
+    /// The change of the budget's balance.
+    saved: f64,
+    /// 1 for a new label, and 0 for either half of a revision.
+    labels: f32,
     weight: f64,
     time: f64,
     share: f32,
@@ -27,7 +31,12 @@ pub(crate) struct Score {
 
 impl Score {
     #[inline(always)]
-    pub fn new(loss: Loss, stake: &Stake, y: f64, losses: Losses, time: Option<Time>) -> Self {
+    pub fn new(
+        loss: Loss,
+        (issued, y): (&IssuedPrediction, f64),
+        (losses, saved): (Losses, f64),
+        time: Option<Time>,
+    ) -> Self {
         let claim = |point: &[f64]| match *point {
             [value] => (value, y),
             _ => {
@@ -38,15 +47,25 @@ impl Score {
                 (top, f64::from(class == y as usize))
             }
         };
-        let [baseline, _, prediction] = stake.points(loss);
+        let [baseline, _, prediction] = issued.points(loss);
         Self {
             losses,
-            weight: stake.weight,
+            saved,
+            labels: 1.0,
+            weight: issued.weight,
             time: time.map_or(f64::NAN, |time| time as f64),
-            share: stake.share as f32,
+            share: issued.share as f32,
             claims: [claim(prediction), claim(baseline)],
             probabilities: loss.is_classification(),
         }
+    }
+
+    /// The two scores that take `old` out of a history and put `new` in its place.
+    pub fn revision(old: Self, new: Self) -> [Self; 2] {
+        let Losses { played, baseline, proposal, cost } = old.losses;
+        let losses = Losses { played: -played, baseline: -baseline, proposal: -proposal, cost };
+        let undone = Self { losses, weight: -old.weight, ..old };
+        [undone, new].map(|score| Self { labels: 0.0, share: 0.0, ..score })
     }
 }
 
@@ -78,13 +97,13 @@ impl Totals {
     #[inline(always)]
     fn add(&mut self, score: &Score) {
         let Score { losses, weight, .. } = score;
-        self.labels += 1.0;
+        self.labels += f64::from(score.labels);
         self.time = score.time;
         self.weight += weight;
         self.loss[0] += losses.played;
         self.loss[1] += losses.baseline;
         self.unguarded_loss += losses.proposal;
-        self.saved += losses.saved;
+        self.saved += score.saved;
         self.share += f64::from(score.share);
         for (side, &(claim, outcome)) in score.claims.iter().enumerate() {
             self.error[side] += weight * (claim - outcome);
@@ -133,7 +152,7 @@ impl History {
             if score.probabilities {
                 self.add_to_bins(score);
             }
-            if (now.labels as i64).trailing_zeros() >= u32::from(self.halvings) {
+            if (now.labels as i64).trailing_zeros() >= self.halvings.into() && score.labels > 0.0 {
                 self.take_snapshot(now);
             }
         }

@@ -41,6 +41,9 @@ pub struct Options {
     pub allowance: f64,
     /// Where labels are known to lie. The guard can then move much sooner.
     pub label_range: Option<LabelRange>,
+    /// Where proposals are kept. By default they stay at or above 0 while no baseline has been
+    /// negative and hardly any label.
+    pub prediction_range: Option<LabelRange>,
     /// A cap on savings, which bounds the excess loss of every stretch of labels.
     pub max_budget: Option<f64>,
     /// What proposes the corrections.
@@ -55,9 +58,10 @@ pub struct Options {
     pub baseline_rows: Option<u64>,
     /// How long a replay holds back each label that has no arrival time of its own.
     pub delay: Span,
-    /// When a pending prediction expires: by default after 1,000,000 more, or after 30 days.
+    /// When a pending prediction expires: by default after 1,000,000 more, or once labels have come
+    /// for predictions that were due much later.
     pub expire_after: Option<Span>,
-    /// The label that settles an expired prediction. Without one it leaves the promise.
+    /// The label that settles an expired prediction. Without one, a late label is booked.
     pub expire_label: Option<f64>,
 }
 
@@ -78,6 +82,7 @@ impl Options {
             alpha: 0.01,
             allowance: 0.0,
             label_range: None,
+            prediction_range: None,
             max_budget: None,
             learner: LearnerKind::Auto,
             table_bits: 18,
@@ -101,6 +106,15 @@ impl Options {
                 "logistic or softmax with baseline_logit",
                 self.loss,
             ));
+        }
+        if let Some(range) = self.prediction_range {
+            let (domain, allowed) =
+                (loss.domain(), "LO:HI with LO below HI, for a loss of one number");
+            if !(range.low < range.high && range.low < domain.high && domain.low < range.high)
+                || loss.outputs() > 1
+            {
+                return Err(Error::option("prediction_range", allowed, range));
+            }
         }
         if self.challengers.len() > MAX_CHALLENGERS {
             return Err(Error::Limit { what: "challengers", limit: MAX_CHALLENGERS });

@@ -25,6 +25,7 @@ pub struct Request<'a> {
     pub(crate) key: &'a str,
     pub(crate) segment: &'a str,
     pub(crate) time: Option<Time>,
+    pub(crate) due: Option<Time>,
 }
 
 impl<'a> Request<'a> {
@@ -42,6 +43,7 @@ impl<'a> Request<'a> {
             key: "",
             segment: "",
             time: None,
+            due: None,
         }
     }
 
@@ -82,10 +84,22 @@ impl<'a> Request<'a> {
         Self { segment, ..self }
     }
 
-    /// When the prediction is made. It drives expiry, and delays that are durations.
+    /// When the prediction is made. Delays and a stated expiry that are durations count from here.
     #[inline]
     pub fn time(self, time: Option<Time>) -> Self {
         Self { time, ..self }
+    }
+
+    /// The time that the prediction is for, where that is not when it is made. Its label is awaited
+    /// from then on.
+    #[inline]
+    pub fn due_at(self, due: Option<Time>) -> Self {
+        Self { due, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn due(&self) -> Option<Time> {
+        self.due.or(self.time)
     }
 
     /// A proposal to guard in place of the learner's, as a [`Guard`](crate::Guard) gives.
@@ -99,7 +113,7 @@ impl<'a> Request<'a> {
     }
 
     /// A hash of the inputs, to tell a repeat from a clash of ids. A retry may come at a later time.
-    pub(crate) fn fingerprint(&self) -> u64 {
+    pub fn fingerprint(&self) -> u64 {
         let numbers =
             self.baseline.iter().chain(self.challengers).chain(self.proposal.unwrap_or_default());
         let start = self.row.fingerprint() ^ u64::from(Name::new(self.segment).id());
@@ -150,6 +164,8 @@ pub struct Label<'a> {
     /// What was really served, if the client may have fallen back to the baseline. It must be the
     /// prediction or the baseline, since the promise can cover nothing else.
     pub served: Option<&'a [f64]>,
+    /// When it became known. Of an id's labels, the one with the latest time counts.
+    pub time: Option<Time>,
 }
 
 /// What a label did.
@@ -157,8 +173,24 @@ pub struct Label<'a> {
 pub enum Learned {
     /// It settled its prediction.
     Settled,
-    /// The same label had come before, so nothing changed.
+    /// Its prediction had expired, and it was booked without a reservation.
+    Late,
+    /// It replaced the label that its prediction had.
+    Revised,
+    /// It had come before, or is older than its prediction's label, so nothing changed.
     Repeat,
+}
+
+impl Learned {
+    /// The word for it in every interface.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Settled => "settled",
+            Self::Late => "late",
+            Self::Revised => "revised",
+            Self::Repeat => "repeat",
+        }
+    }
 }
 
 /// A prediction that is no longer pending.
@@ -180,4 +212,7 @@ pub struct Closed {
     pub weight: f64,
     /// The label that it was settled with, or `None` if it expired without one.
     pub y: Option<f64>,
+    /// That label's place among those of its key, from 1; 0 if that is not known.
+    #[serde(default)]
+    pub booking: u64,
 }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::guard::{Account, Budget};
+use crate::guard::{Account, Budget, Unreserved};
+use crate::ledger::{Counts, UNLIKELY};
 use crate::{LossKind, Options, Span, Verdict};
 
 /// A ledger's counts and sums, over all keys and segments.
@@ -39,14 +40,24 @@ pub struct Summary {
     pub overdue: bool,
     /// Labels after which a promise was broken. They are counted, not assumed to be 0.
     pub violations: u64,
+    /// How many of those followed from each kind of label that no reservation covers.
+    pub violation_causes: ViolationCauses,
     /// Predictions that the guard held short of their proposal.
     pub guarded_rounds: u64,
     /// Rounds with a proposal or challenger that was not a valid prediction.
     pub faulty_proposals: u64,
     /// Predictions that expired.
     pub expired: u64,
-    /// Labels that came after their prediction expired.
+    /// Labels that came after their prediction expired. They are booked, unless `expire_label` was.
     pub late_labels: u64,
+    /// Labels that replaced an earlier one. The totals are about the last of each id.
+    pub revised_labels: u64,
+    /// Labels that were sent and are not in the totals: unreadable, out of range, or for an unknown id.
+    pub refused_labels: u64,
+    /// Labels that fitted several pending predictions, and are booked on the oldest.
+    pub ambiguous_labels: u64,
+    /// Whether every label is a 1 while other predictions have none, so that the totals flatter.
+    pub positives_only: bool,
     /// Labels that are scored here, but that the model holds back until its replay goes on.
     pub held_back: u64,
     /// Rows that went into fitting the baseline.
@@ -65,6 +76,15 @@ pub struct Summary {
     pub groups: Vec<Group>,
     /// Each challenger by itself against the baseline.
     pub challengers: Vec<Verdict>,
+}
+
+/// Violations by what caused them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct ViolationCauses {
+    /// Labels that came after their prediction had expired.
+    pub late_labels: u64,
+    /// Labels that replaced an earlier one.
+    pub revised_labels: u64,
 }
 
 /// The sums of one key or segment.
@@ -114,10 +134,15 @@ impl Summary {
             reserved: 0.0,
             overdue: false,
             violations: 0,
+            violation_causes: ViolationCauses::default(),
             guarded_rounds: 0,
             faulty_proposals: 0,
             expired: 0,
             late_labels: 0,
+            revised_labels: 0,
+            refused_labels: 0,
+            ambiguous_labels: 0,
+            positives_only: false,
             held_back: 0,
             fitted_rows: 0,
             live,
@@ -130,7 +155,27 @@ impl Summary {
         }
     }
 
-    pub(crate) fn add(&mut self, Account { budget, proposal_loss, .. }: &Account) {
+    pub(crate) fn add_counts(&mut self, counts: &Counts) {
+        self.rows += counts.rows;
+        self.guarded_rounds += counts.guarded;
+        self.faulty_proposals += counts.faulty;
+        self.expired += counts.expired;
+        self.late_labels += counts.late;
+        self.revised_labels += counts.revised;
+        self.ambiguous_labels += counts.ambiguous;
+    }
+
+    /// Takes the number of labels that are 1, once all accounts are added.
+    pub(crate) fn note_positives(&mut self, positives: u64) {
+        self.positives_only = positives == self.labelled
+            && self.rows > self.labelled
+            && self.baseline_loss >= UNLIKELY;
+    }
+
+    pub(crate) fn add(&mut self, account: &Account) {
+        let Account { budget, proposal_loss, .. } = account;
+        self.violation_causes.late_labels += account.violations_by(Unreserved::Late);
+        self.violation_causes.revised_labels += account.violations_by(Unreserved::Revised);
         self.labelled += budget.rounds();
         self.allowance += budget.promise().allowance();
         self.loss += budget.loss();

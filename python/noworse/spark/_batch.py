@@ -10,17 +10,17 @@ import pandas as pd
 from pyspark.sql.streaming.state import GroupState
 
 from .. import _core
-from .._ledger import shaped
+from .._ledger import OUTCOMES, shaped
 from .._model import Model
 from ..errors import InputError, UnknownIdError
 from ._keys import Start
 
-IS_LABEL, LABEL = "_noworse_is_label", "_noworse_label"
+IS_LABEL, LABEL, LABEL_TIME = "_noworse_is_label", "_noworse_label", "_noworse_label_time"
 STATE = "model binary, waiting string, arrivals long"
 # The columns of an event, after its key and id.
 EVENT = ("event", "status", "baseline", "prediction", "weight", "y", "arrival", "error")
-# By the fates of `_core.learn_many`.
-_STATUSES = np.array(["new", "repeat", "empty", "refused"], object)
+_STATUSES = np.array(OUTCOMES, object)
+_BOOKED = ["new", "late", "revised"]
 _NO_ADDRESS = InputError("this label's key or id is missing, or does not fit the requests' type")
 
 
@@ -44,16 +44,19 @@ class Task:
     def run(self, frames: Iterable[pd.DataFrame], state: GroupState) -> Iterator[pd.DataFrame]:
         """Settles what it can, predicts, and then settles the labels that came with or before
         their requests."""
-        rows = pd.concat(frames, ignore_index=True).sort_values([*self.order, LABEL])
+        rows = pd.concat(frames, ignore_index=True).sort_values([*self.order, LABEL_TIME, LABEL])
         key = _tuples(self._decoded(rows[self.key][:1]))[0]
         saved, waiting, arrivals = state.get if state.exists else (None, "[]", 0)
         texts = rows[self.text_key].iloc[0].dropna()
         model = Model.from_bytes(saved) if saved else self.start.part(key, texts)
-        requests, labels = rows[~rows[IS_LABEL]], rows.loc[rows[IS_LABEL], [*self.id, LABEL]]
+        requests, labels = rows[~rows[IS_LABEL]], rows[rows[IS_LABEL]]
+        labels = labels[[*self.id, LABEL, LABEL_TIME]]
 
         settled, unknown = self._learn(model, key, labels)
         events = [settled, self._predict(model, requests)]
-        early = [*json.loads(waiting), *unknown.to_numpy(object).tolist()]
+        # In format 1, a waiting label has no place for its time.
+        waited = [[*label, None][: labels.shape[1]] for label in json.loads(waiting)]
+        early = [*waited, *unknown.to_numpy(object).tolist()]
         had_waited = len(early) - len(unknown)
         if len(requests) and early:
             settled, unknown = self._learn(model, key, pd.DataFrame(early, columns=labels.columns))
@@ -67,7 +70,7 @@ class Task:
         out = pd.concat([each for each in events if len(each)] or events[:1], ignore_index=True)
         out = out.assign(**{name: rows[name].iloc[0] for name in self.key})
         out = out.reindex(columns=[*dict.fromkeys([*self.key, *self.id]), *EVENT])
-        is_new = ((out["event"] == "label") & (out["status"] == "new")).to_numpy()
+        is_new = ((out["event"] == "label") & out["status"].isin(_BOOKED)).to_numpy()
         out["arrival"] = pd.arrays.IntegerArray(arrivals + is_new.cumsum(dtype=np.int64), ~is_new)
         for name in ("y", "error", *(EVENT[2:4] if model.classes else ())):
             out[name] = out[name].astype(object).where(out[name].notna(), None)
@@ -105,7 +108,8 @@ class Task:
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The events of the labels whose ids are known, and the other labels."""
         ids, engine = _tuples(self._decoded(labels[self.id])), model._engine
-        fates, refused = _core.learn_many(engine, ids, labels[LABEL].tolist(), [key] * len(ids))
+        keys, times = [key] * len(ids), labels[LABEL_TIME].tolist()
+        outcomes, refused = _core.learn_many(engine, ids, labels[LABEL].tolist(), keys, times)
         is_unknown = np.zeros(len(ids), bool)
         for index, (row, error) in enumerate(refused):
             if isinstance(error, UnknownIdError):
@@ -113,7 +117,7 @@ class Task:
                 refused[index] = row, _NO_ADDRESS
         baselines, predictions, weights = _core.settled(engine, ids, key)
         events = _labels(labels, "").assign(
-            **_outcomes(_STATUSES[fates], refused),
+            **_outcomes(_STATUSES[outcomes], refused),
             baseline=_column(model, baselines),
             prediction=_column(model, predictions),
             weight=weights,

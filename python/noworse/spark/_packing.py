@@ -35,6 +35,13 @@ def as_text(value: Column, kind: T.DataType) -> Column:
     return text
 
 
+def as_moment(value: Column, kind: T.DataType) -> Column:
+    """A time as text that the engine reads, whatever the session's zone."""
+    if isinstance(kind, T.TimestampType):
+        value = F.convert_timezone(None, F.lit("UTC"), value)
+    return value.cast("string")
+
+
 def from_text(text: Column, kind: T.DataType) -> Column:
     if isinstance(kind, T.TimestampType):
         return F.timestamp_micros(text.try_cast("long"))

@@ -11,7 +11,7 @@ from .._model import Model
 from .._values import Path
 from ..errors import InputError, OptionError
 from . import _keys, _packing
-from ._batch import EVENT, IS_LABEL, LABEL, STATE, Task
+from ._batch import EVENT, IS_LABEL, LABEL, LABEL_TIME, STATE, Task
 from ._keys import Start, column, names
 
 _OTHER_ROLES = ("target", "baseline", "challengers", "weight", "segment", "time", "issue_time")
@@ -30,7 +30,7 @@ def stream(
     """Predicts a stream of requests, and settles them with a stream of late labels.
 
     `requests` has the columns `key`, `id`, `baseline` and the features. `labels` has `key`, `id`
-    and `target`. `model` is a keyed model that each key starts from; without one, state the
+    and `target`, and any `label_time`. `model` is a keyed model that each key starts from; without one, state the
     `loss`. The other options are those of `noworse.Model`. Within a micro-batch, rows are taken
     in the order of `order_by`, or else of their times and ids.
 
@@ -38,9 +38,9 @@ def stream(
     came before their requests.
 
     It gives a stream, for the append mode, with a row for each request and label: its key and id;
-    `event`, which is `prediction` or `label`; `status`, which is `new`, `repeat`, `waiting`,
-    `empty` or `refused`; `baseline`, `prediction`, `weight` and `y`; `arrival`, which numbers a
-    key's new labels; and `error`.
+    `event`, which is `prediction` or `label`; `status`, which is `new`, `repeat`, `late`,
+    `revised`, `waiting`, `empty` or `refused`; `baseline`, `prediction`, `weight` and `y`; `arrival`, which numbers a
+    key's booked labels; and `error`.
     """
     if remember < 1:
         raise OptionError(f"remember must be at least 1, but is {remember}")
@@ -90,8 +90,12 @@ def stream(
 
     y_type = labels.schema[target].dataType
     y = column(target).cast("double") if isinstance(y_type, T.FloatType) else column(target)
+    label_time = F.lit(None).cast("string")
+    for name in set(names(roles.get("label_time"))).intersection(labels.columns):
+        label_time = _packing.as_moment(column(name), labels.schema[name].dataType)
+    outcome = _packing.as_text(y, y_type).alias(LABEL), label_time.alias(LABEL_TIME)
     rows = side(requests, requests.columns, False).unionByName(
-        side(labels, address, True, _packing.as_text(y, y_type).alias(LABEL)),
+        side(labels, address, True, *outcome),
         allowMissingColumns=True,
     )
     stamps = [name for name, kind in types.items() if isinstance(kind, T.TimestampType)]

@@ -45,9 +45,6 @@ fn text(audited: &Audited) -> String {
             "The promise was BROKEN after {}, first at {place}.",
             plural(findings.violations, "label")
         ),
-        None if findings.labelled == 0 => {
-            "There are no labelled rows, so there is nothing to check.".to_owned()
-        }
         None => format!(
             "The promise held after each of {}, with alpha at {}.",
             plural(findings.labelled, "label"),
@@ -58,6 +55,8 @@ fn text(audited: &Audited) -> String {
         ("Rows", count(audited.rows)),
         ("Without a label", count(audited.pending)),
         ("Repeated", count(audited.repeated)),
+        ("Revised", count(audited.revised)),
+        ("Booked, but in no file", count(audited.missing)),
         ("Keys or segments", count(findings.promises)),
         ("Total loss", figure(findings.loss)),
         ("Baseline's loss", figure(findings.baseline_loss)),

@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 use std::io::Write;
 use std::path::PathBuf;
 
+use noworse::Spelling;
 use noworse_io::sheet::spell_time;
 use noworse_io::{Destination, Replay, store};
 use noworse_report::forecast;
@@ -60,7 +61,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     let done = replay.finish(&mut progress)?;
     drop(progress);
     done.predictions.map(|predictions| predictions.commit()).transpose()?;
-    console.result(&done.review, forecast::text(&done.review, false))?;
+    console.result(&done.review, forecast::text(&done.review, false, Spelling::Flags))?;
     let title = "Demo: a power forecast that goes stale";
     report.write(|| forecast::page(&done.review, title), console)?;
     Ok(Outcome::of(done.review.summary.violations == 0))

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use noworse::Review;
+use noworse::{Review, Spelling};
 use noworse_io::{Column, ModelFile, Roles};
 use noworse_report::forecast;
 use serde::Serialize;
@@ -40,6 +40,6 @@ pub fn run(args: Args, console: &Console) -> Result {
         roles: &file.schema.roles,
         features: file.schema.columns.as_deref().unwrap_or_default(),
     };
-    console.result(&output, forecast::text(&review, true))?;
+    console.result(&output, forecast::text(&review, true, Spelling::Flags))?;
     Ok(Outcome::of(review.summary.violations == 0))
 }

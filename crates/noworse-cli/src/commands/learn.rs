@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use noworse::Review;
+use noworse::{Review, Spelling};
 use noworse_io::{Destination, Learning};
 use noworse_report::forecast;
 use noworse_report::number::{count, plural};
@@ -12,14 +12,11 @@ use crate::console::{Console, Outcome, Result, despite_closed_pipe};
 use crate::flags;
 use crate::job::{self, Progress, Report};
 
-/// The rejected rows that are printed. The JSON has more.
-const PRINTED: usize = 20;
-
 /// Settle live predictions with their labels, and save the model
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-The same file again changes nothing. A label that is changed, too late or for an unknown id is
-reported for its row, and the other rows go through.
+The same file again changes nothing. A late label is booked, and a changed one replaces the earlier.
+One that is out of range or for an unknown id is refused and counted, and the others go through.
 
 Example:
   noworse learn actuals.csv --model load.model --id time --target y --predictions settled.csv")]
@@ -35,6 +32,8 @@ pub struct Args {
     /// Write an HTML report of the live ledger
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    provenance: flags::Provenance,
     #[command(flatten)]
     options: flags::Model,
 }
@@ -56,7 +55,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     let destination = args.predictions.map(Destination::from);
     let console = &console.beside(destination.as_ref())?;
     let report = Report::new(args.report.as_ref())?;
-    let (_lock, saved) = job::open_model(&args.model, console)?;
+    let (locked, saved) = job::open_model(&args.model, args.provenance.savings(), console)?;
     let mut file = saved.ok_or_else(|| {
         format!("{}: there is no such model; `noworse predict` makes one", args.model.display())
     })?;
@@ -68,20 +67,16 @@ pub fn run(args: Args, console: &Console) -> Result {
         destination.as_ref(),
         &mut Progress::new(console, &[]),
     )?;
-    file.save(&args.model)?;
+    locked.save(&file)?;
     despite_closed_pipe(predictions.map(|predictions| predictions.commit()).transpose())?;
 
-    counts
-        .errors
-        .iter()
-        .take(PRINTED)
-        .for_each(|row| console.note(format_args!("Rejected: {}", row.error)));
     let review = file.review();
     let title = format!("Model {}", job::short_name(&args.model));
     report.write(|| forecast::page(&review, &title), console)?;
-    let Learning { settled, repeated, unlabelled, rejected, .. } = counts;
+    let Learning { settled, revised, repeated, unlabelled, rejected, .. } = counts;
     let others = format!(
-        "{} repeated, {} empty, {} rejected",
+        "{} revised, {} repeated, {} empty, {} refused",
+        count(revised),
         count(repeated),
         count(unlabelled),
         count(rejected)
@@ -89,8 +84,11 @@ pub fn run(args: Args, console: &Console) -> Result {
     let text = format!(
         "Settled {} ({others}).\n{}",
         plural(settled, "prediction"),
-        forecast::text(&review, false)
+        forecast::text(&review, false, Spelling::Flags)
     );
     console.result(&Output { review: &review, counts: &counts }, text)?;
+    if counts.is_all_refused() {
+        return Err(format!("every label in {} was refused", args.file.display()).into());
+    }
     Ok(Outcome::of(review.summary.violations == 0))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use noworse::Review;
-use noworse_io::{Destination, Predicting};
+use noworse_io::{Destination, Predicting, Savings};
 use noworse_report::forecast;
 use noworse_report::number::{count, plural};
 use serde::Serialize;
@@ -16,7 +16,8 @@ use crate::job::{self, Progress, Report};
 /// Issue live predictions, reserve budget for them, and save the model
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-The same file again gets the same answers and changes nothing.
+The same file again gets the same answers and changes nothing. A row with a bad value is refused and
+counted, and the other rows go through.
 
 Examples:
   noworse predict today.csv --model load.model --id time --baseline forecast --loss squared
@@ -33,6 +34,8 @@ pub struct Args {
     /// Write an HTML report of the live ledger
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    provenance: flags::Provenance,
     #[command(flatten)]
     options: flags::Model,
 }
@@ -57,15 +60,18 @@ pub fn run(args: Args, console: &Console) -> Result {
     let destination = args.predictions.map_or(unnamed, Destination::from);
     let console = &console.beside(Some(&destination))?;
     let report = Report::new(args.report.as_ref())?;
-    let (_lock, saved) = job::open_model(&args.model, console)?;
+    let (locked, saved) = job::open_model(&args.model, args.provenance.savings(), console)?;
     let is_new = saved.is_none();
 
     let mut progress = Progress::new(console, std::slice::from_ref(&args.file));
     let (file, counts, predictions) =
         noworse_io::predict(&args.file, &settings, saved, &destination, &mut progress)?;
     drop(progress);
-    if is_new || counts.predicted > 0 {
-        file.save(&args.model)?;
+    if is_new || counts.predicted > 0 || args.provenance.savings() == Savings::Keep {
+        locked.save(&file)?;
+    }
+    if is_new {
+        job::announce_model(&args.model, console);
     }
     let lines = String::from_utf8(despite_closed_pipe(predictions.commit())?)?;
 
@@ -74,8 +80,12 @@ pub fn run(args: Args, console: &Console) -> Result {
     report.write(|| forecast::page(&review, &title), console)?;
     let listed = (destination == Destination::Memory)
         .then(|| lines.lines().map(serde_json::from_str).collect::<serde_json::Result<_>>());
+    let refused = match counts.skipped {
+        0 => String::new(),
+        rows => format!("; REFUSED {}", plural(rows, "row")),
+    };
     let text = format!(
-        "Issued {} and repeated {}; {} pending, and {} expired so far.",
+        "Issued {} and repeated {}{refused}; {} pending, and {} expired so far.",
         plural(counts.predicted, "prediction"),
         count(counts.repeated),
         count(review.summary.pending),

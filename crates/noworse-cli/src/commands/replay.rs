@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use noworse::Spelling;
 use noworse_io::{Destination, Replay};
 use noworse_report::forecast;
 
@@ -37,6 +38,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     #[command(flatten)]
+    provenance: flags::Provenance,
+    #[command(flatten)]
     options: flags::Model,
 }
 
@@ -51,15 +54,16 @@ pub fn run(args: Args, console: &Console) -> Result {
     let destination = args.predictions.map(Destination::from);
     let console = &console.beside(destination.as_ref())?;
     let report = Report::new(args.report.as_ref())?;
-    let (_lock, saved) =
-        args.model.as_ref().map(|path| job::open_model(path, console)).transpose()?.unzip();
+    let open = |path: &PathBuf| job::open_model(path, args.provenance.savings(), console);
+    let (locked, saved) = args.model.as_ref().map(open).transpose()?.unzip();
+    let is_new = matches!(saved, Some(None));
 
     let mut replay = Replay::new(settings, saved.flatten())?;
     replay.predictions = destination;
     replay.what_ifs = args.report.is_some() && !args.no_what_if;
     replay.remember_files = args.model.is_some();
     let mut progress = Progress::new(console, &args.files);
-    args.files.iter().try_for_each(|path| replay.file(path, &mut progress))?;
+    replay.files(&args.files, &mut progress)?;
     let mut done = replay.finish(&mut progress)?;
     drop(progress);
 
@@ -72,7 +76,8 @@ pub fn run(args: Args, console: &Console) -> Result {
     };
     let title = format!("Replay of {}{more}", job::short_name(&args.files[0]));
     report.write(|| forecast::page(&done.review, &title), console)?;
-    args.model.iter().try_for_each(|path| done.file.save(path))?;
-    console.result(&done.summary(), forecast::text(&done.review, false))?;
+    locked.iter().try_for_each(|locked| locked.save(&done.file))?;
+    args.model.iter().filter(|_| is_new).for_each(|path| job::announce_model(path, console));
+    console.result(&done.summary(), forecast::text(&done.review, false, Spelling::Flags))?;
     Ok(Outcome::of(done.review.summary.violations == 0))
 }

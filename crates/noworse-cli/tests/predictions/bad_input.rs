@@ -12,7 +12,7 @@ fn a_bad_cell_is_named_by_file_line_and_column() {
         ("y,b,x\n1,.5,1\n0,.5,2\n1,.5,3kg\n", "", ["line 4, column x", "--categorical"]),
         ("y,b,x\n1,.5,1.5\n0,.5,<1\n0,.5,2.5\n1,.5,<1\n1,.5,3.5\n", "", ["line 3, column x", "<1"]),
         ("y,b\n1,.5\n0,.5\n-1,.5\n", "--loss logistic", ["line 4, column y", "mix"]),
-        ("y,b\nspam,.5\nham,.5\nhan,.5\n", "--positive Spam", ["line 4, column y", "two classes"]),
+        ("y,b\nspam,.5\nham,.5\nhan,.5\n", "--positive Spam", ["line 4, column y", "--negative"]),
         ("y,b\n1,.5\n0,1.5\n", "", ["line 3, column b", "probability"]),
         ("y,b\n\n3,1\n4,NA\n", "", ["line 4, column b", "--skip-bad-rows"]),
         ("y,b\n3,1\ninf,1\n", "", ["line 3, column y", "inf"]),

@@ -87,7 +87,8 @@ fn a_refused_label_is_reported_for_its_row_and_the_others_go_through() {
         (&issued["predictions"][1]["key"], issued["predictions"][1]["prediction"].as_f64()),
         (&"elm".into(), Some(6.0))
     );
-    folder.write("labels.csv", "shop,id,y\nash,1,5\nash,1,5\nash,1,9\nash,2,1\nelm,1,\nelm,2,3\n");
+    folder
+        .write("labels.csv", "shop,id,y\nash,1,5\nash,1,5\nash,1,nine\nash,2,1\nelm,1,\nelm,2,3\n");
     let learned = folder.json("learn labels.csv --model m --target y --predictions p.csv");
     assert_eq!(
         ["settled", "repeated", "unlabelled", "rejected", "pending"]

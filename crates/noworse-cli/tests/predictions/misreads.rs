@@ -42,7 +42,7 @@ fn a_positive_label_keeps_its_meaning_in_any_spelling() {
     folder.json("replay in.csv --target y --positive fraud --model m");
     folder
         .write("typo.csv", "y\nFruad\n")
-        .refuses("replay typo.csv --model m", &["line 2", "two classes"]);
+        .refuses("replay typo.csv --model m", &["line 2", "--negative"]);
     let summary =
         folder.write("in.csv", "y\nnone\nmild\nNA\nsevere\n").json("replay in.csv --target y");
     assert_eq!(
@@ -94,7 +94,7 @@ fn no_delay_in_rows_delivers_a_label_before_its_outcome() {
 }
 
 #[test]
-fn a_learn_job_writes_live_rounds_alone_and_the_same_ones_when_it_is_repeated_later() {
+fn a_learn_job_writes_live_rounds_alone_and_loses_none_when_it_is_repeated_later() {
     let folder = Folder::new();
     folder.write("past.csv", "id,y,b\nold,1,.5\n").json(&format!(
         "replay past.csv {ROLES} --id id --model m --expire-after 1 --expire-label 0"
@@ -104,7 +104,7 @@ fn a_learn_job_writes_live_rounds_alone_and_the_same_ones_when_it_is_repeated_la
     folder.write("labels.csv", "id,y\nold,1\n2,1\n").json(learn);
     folder.write("rows.csv", "id,b\nc,.1\nd,.1\n").json("predict rows.csv --model m");
     folder.json(learn);
-    assert_eq!(folder.column("p.csv", "id"), ["a", "2"]);
+    assert_eq!(folder.column("p.csv", "id"), ["a", "c", "2"]);
 }
 
 #[test]

@@ -170,10 +170,10 @@ fn a_predictions_file_has_the_labels_that_the_promise_was_about() {
     let options =
         format!("replay in.csv {TIMED} --label-time came --expire-after 2d --predictions p.csv");
     let summary = folder.json(&options);
-    assert_eq!(folder.column("p.csv", "y"), ["", "1", "", ""]);
+    assert_eq!(folder.column("p.csv", "y"), ["1", "1", "", ""]);
     assert_eq!(
         ["labelled", "expired", "late_labels", "pending"].map(|name| number(&summary, name)),
-        [1.0, 2.0, 1.0, 1.0]
+        [2.0, 2.0, 1.0, 1.0]
     );
     let summary = folder.json(&format!("{options} --expire-label no"));
     assert_eq!(folder.column("p.csv", "y"), ["0", "1", "0", ""]);

@@ -23,7 +23,7 @@ fn a_model_learns_and_keeps_the_rules_for_ids() {
     service.predict(json!({"id": 7, "baseline": 11})).refused(409, "id");
     assert_eq!(service.learn(json!({"id": "7", "y": 12})).ok()["outcome"], "settled");
     assert_eq!(service.learn(json!({"id": 7, "y": 12})).ok()["outcome"], "repeat");
-    service.learn(json!({"id": 7, "y": 13})).refused(409, "id");
+    assert_eq!(service.learn(json!({"id": 7, "y": 13})).ok()["outcome"], "revised");
     service.learn(json!({"id": 8, "y": 13})).refused(404, "id");
     assert_eq!(service.predict(row(7)).ok(), first);
     let summary = service.summary();
@@ -75,7 +75,7 @@ fn a_bad_row_names_its_field_and_spoils_no_other() {
     let labels = json!([{"id": 2, "y": 1}, {"id": 1}, {"id": 1, "y": 7}, {"id": 1, "y": "yes"},
         {"id": 1, "y": true}, {"id": 1, "y": -1}]);
     let outcomes = service.learn(labels).ok();
-    let codes = json!(["unknown_id", "invalid", "invalid", null, null, "changed_label"]);
+    let codes = json!(["unknown_id", "invalid", "invalid", null, null, null]);
     assert_eq!(column(&outcomes, "code"), codes);
     assert_eq!([&outcomes[3]["outcome"], &outcomes[4]["outcome"]], ["settled", "repeat"]);
     assert_eq!(service.predict(json!([])).ok(), json!([]));
@@ -223,7 +223,8 @@ fn predictions_expire_by_the_clock_without_traffic() {
     service.call("POST /v1/models/counted/predict", rows).ok();
     service.predict(json!({"id": 1, "baseline": 0.5})).ok();
     wait_until("it expires", || service.summary()["expired"] == 1);
-    service.learn(json!({"id": 1, "y": 1})).refused(410, "id");
+    assert_eq!(service.learn(json!({"id": 1, "y": 1})).ok()["outcome"], "late");
+    service.call("POST /v1/models/counted/learn", json!({"id": 1, "y": 1})).refused(410, "id");
     service.restart();
     let (timed, counted) = (service.summary(), service.get("/v1/models/counted").ok());
     assert_eq!([&timed["expired"], &timed["late_labels"], &timed["pending"]], [1, 1, 0]);

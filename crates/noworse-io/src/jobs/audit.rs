@@ -1,15 +1,18 @@
 //! The audit job: the promise, recomputed from predictions files.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use noworse::guard::{Audit, Findings};
-use noworse::{LossKind, Options};
+use noworse::{LossKind, Options, message};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::escape::unescape;
+use crate::rows::address_hash;
 use crate::sheet::{Page, Sheet};
-use crate::{LabelReader, Result, Settings};
+use crate::{Error, LabelReader, Place, Result, Settings};
 
 /// What an audit found.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -20,6 +23,10 @@ pub struct Audited {
     pub pending: u64,
     /// Rows that repeat an earlier one with the same id, as a job that ran twice leaves them.
     pub repeated: u64,
+    /// Rows that replace the label of an earlier one with the same id.
+    pub revised: u64,
+    /// Labels that the model booked and that are in none of the files.
+    pub missing: u64,
     /// The loss that was checked.
     pub loss_name: LossKind,
     /// The α that was checked.
@@ -31,7 +38,25 @@ pub struct Audited {
     pub first_violation: Option<String>,
 }
 
-struct Columns {
+/// One row with a label.
+struct Round {
+    /// The baseline's numbers, then the prediction's.
+    numbers: Vec<f64>,
+    y: f64,
+    weight: f64,
+    key: String,
+    segment: String,
+    /// A hash of all but its label, if it has an id.
+    identity: Option<u128>,
+    /// Its label's place among those of its key, which `learn` writes.
+    booking: Option<u64>,
+    source: (Arc<Source>, u64),
+}
+
+/// A file, and where its columns are.
+struct Source {
+    place: Place,
+    names: Vec<String>,
     /// The baseline's, then the prediction's.
     numbers: Vec<usize>,
     y: usize,
@@ -39,77 +64,71 @@ struct Columns {
     texts: [Option<usize>; 3],
     weight: Option<usize>,
     arrival: Option<usize>,
+    booking: Option<usize>,
 }
 
 struct Auditor {
     audit: Audit,
     labels: LabelReader,
-    seen: foldhash::HashSet<u128>,
-    numbers: Vec<f64>,
-    rows: u64,
-    pending: u64,
-    repeated: u64,
-    first_violation: Option<String>,
+    /// Each prediction's label as it stands.
+    booked: HashMap<u128, f64>,
+    /// Every label that each prediction has had.
+    seen: HashSet<(u128, u64)>,
+    /// The labels of each key that the files have shown or passed over.
+    bookings: HashMap<String, u64>,
+    counts: Audited,
 }
 
-/// Checks all of one model's predictions files, in the order in which they were written.
+/// Checks all of one model's predictions files, given in the order in which they were written.
 pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
     let loss = settings.loss().ok_or_else(|| noworse::Error::option("loss", "given", "missing"))?;
-    let mut state: Option<(Options, Auditor)> = None;
+    let (mut state, mut numbered) = (None, Vec::new());
     for path in paths {
         let mut sheet = Sheet::open(path, &settings.reading, &["baseline", "prediction", "y"])?;
-        let (options, auditor) = match &mut state {
+        let (options, auditor): &mut (Options, Auditor) = match &mut state {
             Some(state) => state,
             None => {
-                let classes = || {
-                    sheet
-                        .columns()
-                        .iter()
-                        .filter_map(|name| Some(name.strip_prefix("prediction_")?.to_owned()))
-                        .collect()
-                };
+                let named = |name: &String| Some(name.strip_prefix("prediction_")?.to_owned());
+                let classes = || sheet.columns().iter().filter_map(named).collect();
                 let options = settings.model_for(loss, classes)?.model.options().clone();
                 let auditor = Auditor::new(&options)?;
                 state.insert((options, auditor))
             }
         };
-        let columns = Columns::find(&sheet, &options.classes)?;
-        let mut pages = Vec::new();
+        let source = Arc::new(Source::find(&sheet, &options.classes)?);
+        // A replay's promise holds in input order too; a cap or implied labels need the true one.
+        let needs_order = options.max_budget.is_some() || options.expire_label.is_some();
+        let (arrival, mut arrived) = (source.arrival.filter(|_| needs_order), Vec::new());
         while let Some(page) = sheet.next_page()? {
-            // Input order is an order in which the promise holds too; only a cap needs the true one.
-            if columns.arrival.is_some()
-                && (options.max_budget.is_some() || options.expire_label.is_some())
-            {
-                pages.push(page);
-            } else {
-                (0..page.rows()).try_for_each(|row| auditor.add(&page, row, &columns))?;
+            for row in 0..page.rows() {
+                match (auditor.read(&page, row, &source)?, arrival) {
+                    (None, _) => {}
+                    (Some(round), _) if round.booking.is_some() => numbered.push(round),
+                    (Some(round), None) => auditor.add(&round)?,
+                    (Some(round), Some(column)) => {
+                        arrived.push((page.number(row, column)?.unwrap_or(f64::INFINITY), round))
+                    }
+                }
             }
         }
-        let rows = pages.iter().flat_map(|page| (0..page.rows()).map(move |row| (page, row)));
-        let arrival = |(page, row): (&Page, usize)| {
-            columns.arrival.map_or(Ok(None), |column| page.number(row, column))
-        };
-        let mut rows = rows
-            .map(|row| Ok((arrival(row)?.unwrap_or(f64::INFINITY), row)))
-            .collect::<Result<Vec<_>>>()?;
-        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        rows.into_iter().try_for_each(|(_, (page, row))| auditor.add(page, row, &columns))?;
+        arrived.sort_by(|a, b| a.0.total_cmp(&b.0));
+        arrived.iter().try_for_each(|(_, round)| auditor.add(round))?;
     }
-    let (options, auditor) =
-        state.ok_or_else(|| noworse::Error::State("there is no file to audit".to_owned()))?;
-    let Auditor { audit, rows, pending, repeated, first_violation, .. } = auditor;
-    Ok(Audited {
-        rows,
-        pending,
-        repeated,
-        loss_name: loss,
-        alpha: options.alpha,
-        findings: audit.findings(),
-        first_violation,
-    })
+    let (_, mut auditor) =
+        state.ok_or_else(|| Error::Refused("there is no file to audit".into()))?;
+    numbered.sort_by_key(|round| round.booking);
+    numbered.iter().try_for_each(|round| auditor.add(round))?;
+    let findings = auditor.audit.findings();
+    if findings.labelled == 0 {
+        return Err(Error::Refused(message!(
+            "no row has a label, so there is nothing to check; audit the files that a replay or learn wrote with ",
+            [predictions]
+        )));
+    }
+    Ok(Audited { findings, ..auditor.counts })
 }
 
-impl Columns {
+impl Source {
     fn find(sheet: &Sheet, classes: &[String]) -> Result<Self> {
         let mut numbers = Vec::new();
         for name in ["baseline", "prediction"] {
@@ -122,79 +141,109 @@ impl Columns {
         }
         let y = sheet.find("y")?;
         numbers.iter().chain([&y]).try_for_each(|&column| sheet.check_numbers(column))?;
-        let [id, key, segment, weight, arrival] =
-            ["id", "key", "segment", "weight", "arrival"].map(|name| sheet.position(name));
-        Ok(Self { numbers, y, texts: [id, key, segment], weight, arrival })
+        let [id, key, segment, weight, arrival, booking] =
+            ["id", "key", "segment", "weight", "arrival", "booking"]
+                .map(|name| sheet.position(name));
+        let (place, names) = (sheet.place(), sheet.columns().to_vec());
+        Ok(Self { place, names, numbers, y, texts: [id, key, segment], weight, arrival, booking })
+    }
+
+    /// The column that the engine's error is about.
+    fn blame(&self, error: &noworse::Error) -> &str {
+        let field =
+            if let noworse::Error::Value { field, .. } = error { field.as_str() } else { "" };
+        &self.names[match field {
+            "prediction" | "the sum of prediction" => self.numbers[self.numbers.len() / 2],
+            "weight" => self.weight.unwrap_or(self.y),
+            _ => self.numbers[0],
+        }]
     }
 }
 
 impl Auditor {
     fn new(options: &Options) -> Result<Self> {
-        Ok(Self {
-            audit: Audit::new(options.terms()?),
-            labels: LabelReader::new(options, None)?,
-            seen: Default::default(),
-            numbers: Vec::new(),
+        let audit = Audit::new(options.terms()?);
+        let counts = Audited {
             rows: 0,
             pending: 0,
             repeated: 0,
+            revised: 0,
+            missing: 0,
+            loss_name: options.loss,
+            alpha: options.alpha,
+            findings: audit.findings(),
             first_violation: None,
-        })
+        };
+        let (booked, seen, bookings) = Default::default();
+        Ok(Self { audit, labels: LabelReader::new(options, None)?, booked, seen, bookings, counts })
     }
 
-    fn add(&mut self, page: &Page, row: usize, columns: &Columns) -> Result<()> {
-        self.rows += 1;
-        let cell = page.cell(row, columns.y);
+    /// A row's round, unless it has no label.
+    fn read(&mut self, page: &Page, row: usize, source: &Arc<Source>) -> Result<Option<Round>> {
+        self.counts.rows += 1;
+        let cell = page.cell(row, source.y);
         let label = match cell.text().as_deref().map(|text| (text, unescape(text))) {
-            Some((text, plain)) if plain != text => self.labels.read(plain.into()),
-            _ => self.labels.read_with(cell, page.heading.decimals[columns.y]),
+            Some((text, bare)) if bare != text => self.labels.read(bare.into()),
+            _ => self.labels.read_with(cell, page.heading.decimals[source.y]),
         };
-        let Some(y) = label.map_err(|why| page.place(row, columns.y).error(why))? else {
-            self.pending += 1;
-            return Ok(());
+        let Some(y) = label.map_err(|why| page.place(row, source.y).error(why))? else {
+            self.counts.pending += 1;
+            return Ok(None);
         };
         let number = |column: usize| {
-            page.number(row, column)?
-                .ok_or_else(|| page.place(row, column).error("this cell is empty"))
+            let empty = || page.place(row, column).error("this cell is empty");
+            page.number(row, column)?.ok_or_else(empty)
         };
-        self.numbers.clear();
-        columns
-            .numbers
-            .iter()
-            .try_for_each(|&column| number(column).map(|value| self.numbers.push(value)))?;
-        let weight = columns.weight.map_or(Ok(1.0), number)?;
-        let [id, key, segment] = columns
-            .texts
-            .map(|column| column.map(|column| page.cell(row, column).lossy()).unwrap_or_default());
-        let (key, segment) = (unescape(&key), unescape(&segment));
-        if !id.is_empty() {
-            let numbers =
-                self.numbers.iter().chain([&y, &weight]).flat_map(|number| number.to_le_bytes());
-            let bytes: Vec<u8> = numbers
-                .chain([key, "\0", unescape(&id)].into_iter().flat_map(str::bytes))
-                .collect();
-            if !self.seen.insert(xxh3_128(&bytes)) {
-                self.repeated += 1;
-                return Ok(());
-            }
+        let numbers =
+            source.numbers.iter().map(|&column| number(column)).collect::<Result<Vec<_>>>()?;
+        let weight = source.weight.map_or(Ok(1.0), number)?;
+        let [id, key, segment] = source.texts.map(|column| {
+            column
+                .map(|column| unescape(&page.cell(row, column).lossy()).to_owned())
+                .unwrap_or_default()
+        });
+        let served = xxh3_128_with_seed(bytemuck::cast_slice(&numbers), weight.to_bits());
+        let identity = (!id.is_empty()).then(|| address_hash(&key, &id) ^ served);
+        let booking = source.booking.map(|column| page.number(row, column)).transpose()?.flatten();
+        let (booking, source) =
+            (booking.map(|number| number as u64), (source.clone(), page.line(row)));
+        Ok(Some(Round { numbers, y, weight, key, segment, identity, booking, source }))
+    }
+
+    fn add(&mut self, round: &Round) -> Result<()> {
+        let Round { numbers, y, weight, key, segment, identity, booking, source: (source, line) } =
+            round;
+        if !self.bookings.contains_key(key) {
+            self.bookings.insert(key.clone(), 0);
         }
-        let (baseline, prediction) = self.numbers.split_at(self.numbers.len() / 2);
-        let held =
-            self.audit.add((key, segment), baseline, prediction, y, weight).map_err(|error| {
-                let column = match &error {
-                    noworse::Error::Value { field, .. } if field.ends_with("prediction") => {
-                        columns.numbers[baseline.len()]
-                    }
-                    noworse::Error::Value { field, .. } if field == "weight" => {
-                        columns.weight.unwrap_or(columns.y)
-                    }
-                    _ => columns.numbers[0],
-                };
-                page.place(row, column).error(error)
-            })?;
-        if !held {
-            self.first_violation
-                .get_or_insert_with(|| page.heading.place.line(page.line(row)).to_string());
+        let shown = self.bookings.get_mut(key).expect("it was just added");
+        let is_unseen = identity.is_none_or(|identity| self.seen.insert((identity, y.to_bits())));
+        if !booking.map_or(is_unseen, |booking| booking > *shown) {
+            self.counts.repeated += 1;
+            return Ok(());
+        }
+        let next = booking.unwrap_or(*shown + 1);
+        self.counts.missing += next - std::mem::replace(shown, next) - 1;
+        let ((baseline, prediction), promise) =
+            (numbers.split_at(numbers.len() / 2), (&**key, &**segment));
+        let held = match identity.and_then(|identity| self.booked.insert(identity, *y)) {
+            None => self.audit.add(promise, baseline, prediction, *y, *weight),
+            Some(old) => {
+                self.counts.revised += 1;
+                self.audit.revise(promise, baseline, prediction, [old, *y], *weight)
+            }
+        };
+        let place = || source.place.line(*line);
+        match held.map_err(|error| place().column(source.blame(&error)).error(error))? {
+            true => {}
+            false if self.counts.missing > 0 => {
+                return Err(place().error(format_args!(
+                    "the files lack {} of the labels that the model had booked by here, and without \
+                     their savings the promise cannot be judged; give every file that learn wrote",
+                    self.counts.missing
+                )));
+            }
+            false => _ = self.counts.first_violation.get_or_insert_with(|| place().to_string()),
         }
         Ok(())
     }

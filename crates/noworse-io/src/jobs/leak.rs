@@ -4,7 +4,7 @@
 //! the sample and scored on the other, beside a fit that sees the baseline alone.
 
 use foldhash::HashMap;
-use noworse::{Examples, Fate, Loss, Replayed};
+use noworse::{Examples, Loss, Replayed, RowStatus};
 
 use crate::ModelFile;
 use crate::rows::Batch;
@@ -47,7 +47,7 @@ impl Probe {
             if rank(out.first_row + index as u64) < self.halvings
                 || y.is_nan()
                 || batch.weights[index] == 0.0
-                || !matches!(out.fates[index], Fate::Settled | Fate::Waiting)
+                || !matches!(out.statuses[index], RowStatus::Settled | RowStatus::Waiting)
             {
                 continue;
             }

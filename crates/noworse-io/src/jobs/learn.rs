@@ -2,30 +2,36 @@
 
 use std::path::Path;
 
-use noworse::{Label, Learned, Model};
+use noworse::{Label, Learned, Model, Spelling, message};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::join::{Entries, LogReader, open_log};
-use super::{Watcher, plan};
+use super::binary::{NegativeGuess, check_both_classes};
+use super::label_table::{self, LabelRow, LabelTable};
+use super::{NOTED, Watcher, plan};
 use crate::escape::unescape;
 use crate::predictions::{Destination, Finished, Layout, Line, Writer};
-use crate::rows::Style;
+use crate::rows::address_hash;
 use crate::{Error, ModelFile, Result, Settings};
 
 /// The most rejected rows that are listed.
 const LISTED: usize = 1000;
 
+/// The watcher hears of a job once in this many rows.
+const WATCHED_ROWS: u64 = 4096;
+
 /// What a learn job did with its rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Learning {
-    /// Labels that settled a prediction.
+    /// Labels that settled a prediction, on time or late.
     pub settled: u64,
+    /// Labels that replaced an earlier one.
+    pub revised: u64,
     /// Labels that had come before.
     pub repeated: u64,
     /// Rows with an empty label.
     pub unlabelled: u64,
-    /// Labels that were changed, too late, or for an unknown id.
+    /// Labels that were refused.
     pub rejected: u64,
     /// The first 1,000 of those.
     pub errors: Vec<Rejected>,
@@ -42,10 +48,37 @@ pub struct Rejected {
     pub error: String,
 }
 
-/// Settles predictions with the labels in `path`.
+impl Learning {
+    /// Whether there were labels, and every one was refused.
+    pub fn is_all_refused(&self) -> bool {
+        self.rejected > 0 && self.settled + self.revised + self.repeated == 0
+    }
+
+    fn count(&mut self, learned: Learned) {
+        *match learned {
+            Learned::Settled | Learned::Late => &mut self.settled,
+            Learned::Revised => &mut self.revised,
+            Learned::Repeat => &mut self.repeated,
+        } += 1;
+    }
+
+    fn reject(&mut self, (line, id): (u64, &str), error: &Error, watcher: &mut dyn Watcher) {
+        self.rejected += 1;
+        if self.errors.len() < NOTED {
+            watcher.note(message!("Refused: ", error.message()));
+        }
+        if self.errors.len() < LISTED {
+            let error = error.message().spelled(Spelling::Flags);
+            self.errors.push(Rejected { line, id: id.to_owned(), error });
+        }
+    }
+}
+
+/// Settles predictions with the labels in `path`. A label that cannot be taken is refused and
+/// counted, and the others go through. After an error the model is part-way through: drop it.
 ///
-/// The predictions file has the settled rounds, repeats included, so the same job again writes the
-/// same file. It also has the rounds that `expire_label` has settled since the job before.
+/// The predictions file has the live rounds that the labels are for, repeats included, so the same
+/// job again writes the same file. It also has the rounds that `expire_label` has settled.
 pub fn learn(
     path: &Path,
     settings: &Settings,
@@ -53,92 +86,77 @@ pub fn learn(
     to: Option<&Destination>,
     watcher: &mut dyn Watcher,
 ) -> Result<(Learning, Option<Finished>)> {
-    let roles = file.schema.roles.clone();
+    let id_columns = file.schema.roles.id.clone();
     settings.apply_to(file)?;
     plan::drop_outcomes(file, watcher)?;
-    let mut sheet = open_log(path, settings, Some(file))?;
-    let mut reader = LogReader::new(&sheet, file, true)?;
+    let sheet = label_table::open(path, settings, Some(file))?;
+    settings.roles.label_time.iter().try_for_each(|name| sheet.find(name).map(drop))?;
+    let (place, guess) = (sheet.place(), NegativeGuess::from_table(&sheet, file, watcher));
+    let mut table = LabelTable::new(sheet, file, true)?;
     // The labels' table may spell the id otherwise than the next one to predict.
-    if !roles.id.is_empty() {
-        file.schema.roles.id = roles.id;
+    if !id_columns.is_empty() {
+        file.schema.roles.id = id_columns;
     }
-    let summary = file.model.summary();
-    let layout = Layout::of(file);
-    let layout = Layout {
-        key: layout.key || summary.keys > 0,
-        segment: layout.segment || summary.segments > 0,
-        ..layout
-    };
-    let mut writer = to.map(|to| Writer::new(to, layout, true)).transpose()?;
-    // A job is known by its first rows.
-    let first =
-        reader.id.iter().chain([&reader.target]).flat_map(|&column| sheet.first_cells(column));
-    let job = first.fold(0, |hash, cell| xxh3_64_with_seed(cell.lossy().as_bytes(), hash));
-    for round in file.expired.claim(job) {
+    let mut writer = to.map(|to| Writer::new(to, settled_layout(file), true)).transpose()?;
+    for round in file.expired.claim(xxh3_64(table.first_address().join("\0").as_bytes())) {
         writer.iter_mut().try_for_each(|writer| writer.write(&Line::from(round)))?;
     }
-    let (mut counts, mut written, mut rows) =
-        (Learning::default(), foldhash::HashSet::default(), 0);
-    while let Some(page) = sheet.next_unchecked()? {
-        let Entries { ids, keys, labels, faults } = reader.entries(&page);
-        let mut faults = faults.iter().peekable();
-        for (row, (id, &y)) in ids.iter().zip(&labels).enumerate() {
-            let label = Label { key: keys.get(row).unwrap_or_default(), id, y, served: None };
-            let error = match std::iter::from_fn(|| faults.next_if(|fault| fault.row == row)).last()
-            {
-                Some(fault) if settings.skip_bad_rows => fault.error(&page.heading, page.line(row)),
-                Some(fault) => return Err(fault.error(&page.heading, page.line(row))),
-                None if y.is_nan() => {
-                    counts.unlabelled += 1;
-                    continue;
-                }
-                None => match settle(&mut file.model, label) {
-                    Ok((learned, Label { key, id, .. })) => {
-                        *if learned == Learned::Repeat {
-                            &mut counts.repeated
-                        } else {
-                            &mut counts.settled
-                        } += 1;
-                        let writer =
-                            writer.as_mut().filter(|_| written.insert(super::join::hash(key, id)));
-                        if let Some((writer, round)) =
-                            writer.and_then(|writer| Some((writer, file.model.settled(key, id)?)))
-                        {
-                            writer.write(&Line::from(&round))?;
-                        }
-                        continue;
-                    }
-                    Err(error @ noworse::Error::ChangedLabel(_)) => {
-                        page.place(row, reader.target).error(error)
-                    }
-                    Err(error) => page.place(row, reader.id[0]).error(error),
-                },
-            };
-            counts.rejected += 1;
-            if counts.errors.len() < LISTED {
-                counts.errors.push(Rejected {
-                    line: page.line(row),
-                    id: id.to_owned(),
-                    error: error.to_string(),
-                });
-            }
-        }
-        rows += page.rows() as u64;
-        if !watcher.proceed(rows, 0) {
+    let (mut counts, mut written) = (Learning::default(), foldhash::HashSet::default());
+    let (id_column, mut rows, mut has_positive) = (table.id[0], 0, false);
+    table.each(|LabelRow { key, id, label, is_broken, page, row }| {
+        rows += 1;
+        if rows % WATCHED_ROWS == 0 && !watcher.proceed(rows, 0) {
             return Err(Error::Interrupted);
         }
+        let [key, id] = unescaped(&file.model, key, id);
+        let learned = match label {
+            Ok(None) => {
+                counts.unlabelled += 1;
+                return Ok(());
+            }
+            Ok(Some((y, time))) => {
+                has_positive |= y == 1.0;
+                let learned = file.model.settle(&Label { key, id, y, time, served: None });
+                learned.map_err(|error| page.place(row, id_column).error(error))
+            }
+            Err(error) if is_broken && !settings.skip_bad_rows => return Err(error),
+            Err(error) => {
+                file.model.refuse_label(key, id);
+                Err(error)
+            }
+        };
+        match learned {
+            Ok(learned) => counts.count(learned),
+            Err(error) => {
+                counts.reject((page.line(row), id), &error, watcher);
+                return Ok(());
+            }
+        }
+        let Some(writer) = &mut writer else { return Ok(()) };
+        let round = file.model.settled(key, id);
+        let round = round.filter(|round| written.insert((address_hash(key, id), round.booking)));
+        round.map_or(Ok(()), |round| writer.write(&Line::from(&round)))
+    })?;
+    guess.map_or(Ok(()), |guess| guess.confirm(has_positive, place.clone()))?;
+    if counts.settled > 0 {
+        check_both_classes(&file.model, file.model.is_live(), place)?;
     }
-    file.schema.negative = file.schema.negative.or(reader.style.and_then(Style::named));
     Ok((counts, writer.map(Writer::finish).transpose()?))
 }
 
-/// An id that is unknown as it stands may have been escaped by a predictions file.
-fn settle<'a>(model: &mut Model, label: Label<'a>) -> noworse::Result<(Learned, Label<'a>)> {
-    let plain = Label { key: unescape(label.key), id: unescape(label.id), ..label };
-    match model.settle(&label) {
-        Err(noworse::Error::UnknownId(_)) if (plain.key, plain.id) != (label.key, label.id) => {
-            Ok((model.settle(&plain)?, plain))
-        }
-        other => Ok((other?, label)),
+/// Rows from Python or HTTP may have keys, segments and weights that no column gave.
+fn settled_layout(file: &ModelFile) -> Layout {
+    let layout = Layout::of(file);
+    Layout {
+        key: layout.key || file.model.key_names().any(|key| !key.is_empty()),
+        segment: layout.segment || file.model.segments() > 0,
+        booking: true,
+        ..layout
     }
+}
+
+/// A key and id that are unknown as they stand may have been escaped by a predictions file.
+fn unescaped<'a>(model: &Model, key: &'a str, id: &'a str) -> [&'a str; 2] {
+    let bare = [key, id].map(unescape);
+    if bare != [key, id] && model.answer_to(key, id).is_none() { bare } else { [key, id] }
 }

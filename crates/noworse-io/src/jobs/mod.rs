@@ -1,29 +1,37 @@
 //! Whole jobs on files and tables: replay, predict, learn and audit.
 
 mod audit;
+mod binary;
 mod expired;
 mod join;
+mod label_table;
 mod leak;
 mod learn;
+mod look_ahead;
 mod notes;
+mod overlap;
 mod plan;
 mod predict;
 mod reader;
 mod replay;
-mod visit;
 mod what_if;
+
+use noworse::Message;
 
 pub use audit::{Audited, audit};
 pub(crate) use expired::Expired;
 pub use learn::{Learning, Rejected, learn};
-pub use predict::{Predicting, predict};
+pub(crate) use overlap::Mark;
+pub use predict::{CallIds, Predicting, look_at_table, predict, predict_table};
 pub use replay::{Replay, Replayed};
-pub use visit::visit;
+
+/// A live job tells its watcher of this many refused rows.
+const NOTED: usize = 20;
 
 /// A job's link to whoever runs it.
 pub trait Watcher {
     /// Something that the user should know, such as a role that was guessed.
-    fn note(&mut self, _text: &str) {}
+    fn note(&mut self, _message: Message) {}
 
     /// Called every few thousand rows, with the rows and the stored bytes that were read so far.
     /// `false` stops the job with [`Error::Interrupted`](crate::Error::Interrupted).

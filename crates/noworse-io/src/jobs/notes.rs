@@ -59,6 +59,7 @@ pub(super) fn note_unused(sheet: &Sheet, file: &ModelFile, watcher: &mut dyn Wat
         .filter(|name| !name.is_empty() && !known.contains(&name.to_lowercase()));
     let list = some_of(unused.map(String::as_str));
     if !(list.is_empty() || sheet.is_loose()) {
-        watcher.note(&format!("Left out, because the model's first table lacked them: {list}."));
+        watcher
+            .note(format!("Left out, because the model's first table lacked them: {list}.").into());
     }
 }

@@ -1,11 +1,11 @@
 //! Fits a model and an input to each other: makes the model if there is none, and fixes the roles.
 
-use noworse::{Error, LossKind, Span};
+use noworse::{Error, LossKind, Message, message};
 
 use super::Watcher;
 use super::notes::{describe, note_unused};
 use crate::input::Input;
-use crate::rows::{Purpose, Shown, feature_columns, guess_loss, names_in};
+use crate::rows::{FirstBaselines, FirstLabels, Purpose, feature_columns, guess_loss, names_in};
 use crate::schema::{Kind, class_columns};
 use crate::sheet::{Cell, Decimal, Sheet, same_name};
 use crate::sparse::Lines;
@@ -21,14 +21,25 @@ pub(super) fn wanted_names<'a>(
 }
 
 /// The first labels of a table.
-pub(super) fn first_labels(sheet: &Sheet, settings: &Settings) -> Result<Shown> {
+pub(super) fn first_labels(sheet: &Sheet, settings: &Settings) -> Result<FirstLabels> {
     let column = sheet.find(settings.roles.target.as_deref().ok_or_else(|| no_target(sheet))?)?;
-    Ok(Shown::new(sheet.first_cells(column), sheet.decimal(column)))
+    Ok(FirstLabels::new(sheet.first_cells(column), sheet.decimal(column)))
+}
+
+fn first_baselines(sheet: &Sheet, name: &str) -> FirstBaselines {
+    let are_probabilities = sheet.position(name).is_some_and(|column| {
+        let mut numbers =
+            sheet.first_cells(column).filter_map(|cell| cell.number(sheet.decimal(column)));
+        numbers.all(|p| p.is_nan() || (0.0..=1.0).contains(&p))
+    });
+    if are_probabilities { FirstBaselines::Probabilities } else { FirstBaselines::Numbers }
 }
 
 fn no_target(sheet: &Sheet) -> crate::Error {
-    sheet.place().error(format_args!(
-        "name the label's column with --target; {}",
+    sheet.place().error(message!(
+        "name the label's column with ",
+        [target],
+        "; ",
         crate::error::listing(sheet.columns())
     ))
 }
@@ -41,27 +52,34 @@ pub(super) fn new_model(
     log: Option<&Sheet>,
     watcher: &mut dyn Watcher,
 ) -> Result<ModelFile> {
-    let (shown, place, one_baseline) = match (log, input) {
-        (Some(sheet), _) => {
-            (first_labels(sheet, settings)?, sheet.place(), settings.roles.baseline.is_some())
-        }
-        (None, Input::Table(sheet)) => {
-            (first_labels(sheet, settings)?, sheet.place(), settings.roles.baseline.is_some())
-        }
+    let baseline = match (&settings.roles.baseline, input) {
+        (Some(name), Input::Table(sheet)) => first_baselines(sheet, name),
+        (None, Input::Sparse(lines)) if lines.survey().has_baseline => FirstBaselines::Numbers,
+        _ => FirstBaselines::None,
+    };
+    let (shown, place) = match (log, input) {
+        (Some(sheet), _) => (first_labels(sheet, settings)?, sheet.place()),
+        (None, Input::Table(sheet)) => (first_labels(sheet, settings)?, sheet.place()),
         (None, Input::Sparse(lines)) => {
             let survey = lines.survey();
             if let Some(fault) = lines.first_fault().filter(|_| !settings.skip_bad_rows) {
                 return Err(fault);
             }
             let labels = survey.labels.iter().map(|label| Cell::from(label.as_str()));
-            (Shown::new(labels, Decimal::Point), lines.place(), survey.has_baseline)
+            (FirstLabels::new(labels, Decimal::Point), lines.place())
         }
     };
     let loss = match settings.loss() {
         Some(loss) => loss,
         None => {
-            let loss = guess_loss(&shown, one_baseline).map_err(|why| place.clone().error(why))?;
-            watcher.note(&format!("Loss: {loss}, chosen from the first labels (--loss sets it)."));
+            let loss = guess_loss(&shown, baseline).map_err(|why| place.clone().error(why))?;
+            watcher.note(message!(
+                "Loss: ",
+                loss,
+                ", chosen from the first labels (",
+                [loss],
+                " sets it)."
+            ));
             loss
         }
     };
@@ -76,16 +94,24 @@ pub(super) fn new_model(
     Ok(file)
 }
 
-/// Fixes the model's schema from its first input, and checks a later one against it.
+/// Fixes the model's schema from its first input, and checks a later one against it. A table that
+/// `has_attached` features has none of its own to tell the user about.
 pub(super) fn fit(
     settings: &Settings,
     file: &mut ModelFile,
-    input: &Input,
+    (input, has_attached): (&Input, bool),
     purpose: Purpose,
     watcher: &mut dyn Watcher,
 ) -> Result<()> {
     match input {
-        Input::Table(sheet) => fit_table(settings, file, sheet, purpose, watcher),
+        Input::Table(sheet) => {
+            let is_first = file.schema.columns.is_none();
+            fit_table(settings, file, sheet, purpose, watcher)?;
+            if is_first && !has_attached {
+                watcher.note(describe(file).into());
+            }
+            Ok(())
+        }
         Input::Sparse(lines) => fit_lines(settings, file, lines),
     }
 }
@@ -107,10 +133,15 @@ fn fit_table(
             "the model took its issue times from the column {name:?}, which this table lacks"
         );
         if needs_issue_times(file) {
-            let fix = "they say when labels arrive, so add it or name another with --issue-time";
-            return Err(sheet.header_place().error(format_args!("{lacks}; {fix}")));
+            let fix = "; they say when labels arrive, so add it or name another with ";
+            return Err(sheet.header_place().error(message!(lacks, fix, [issue_time])));
         }
-        watcher.note(&format!("{}: {lacks}, so each row is predicted in its turn.", sheet.place()));
+        watcher.note(message!(
+            sheet.place(),
+            ": ",
+            lacks,
+            ", so each row is predicted in its turn."
+        ));
     }
     let (roles, options) = (&mut file.schema.roles, file.model.options());
     if purpose == Purpose::Replay
@@ -173,13 +204,11 @@ fn fit_table(
     names.dedup();
     schema.taken = names;
     match fresh {
-        Some(columns) => {
-            schema.columns = Some(columns);
-            watcher.note(&describe(file));
-        }
+        Some(columns) => schema.columns = Some(columns),
         None => note_unused(sheet, file, watcher),
     }
-    drop_outcomes(file, watcher)
+    drop_outcomes(file, watcher)?;
+    if purpose == Purpose::Replay { super::look_ahead::check(sheet, file) } else { Ok(()) }
 }
 
 /// A label that was in the table which made the model, under no role, must not stay a feature.
@@ -197,10 +226,10 @@ pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) -> 
                 )
                 .into());
             }
-            watcher.note(&format!(
-                "The column {:?} is the outcome, so it is no longer a feature.",
-                column.name
-            ));
+            let name = &column.name;
+            watcher.note(
+                format!("The column {name:?} is the outcome, so it is no longer a feature.").into(),
+            );
         }
         taken.push(column.name);
     }
@@ -210,7 +239,7 @@ pub(super) fn drop_outcomes(file: &mut ModelFile, watcher: &mut dyn Watcher) -> 
 /// Whether a replay cannot go on scheduling its labels without issue times.
 fn needs_issue_times(file: &ModelFile) -> bool {
     let (roles, delay) = (&file.schema.roles, file.model.options().delay);
-    let by_clock = roles.label_time.is_some() || matches!(delay, Span::Time(_));
+    let by_clock = roles.label_time.is_some() || delay.is_duration();
     match roles.time {
         None => by_clock,
         Some(_) => !by_clock && delay.is_zero() && !file.model.held_back().is_empty(),
@@ -227,53 +256,61 @@ fn check_clock(settings: &Settings, file: &ModelFile, purpose: Purpose) -> Resul
         || file.model.has_replayed()
         || !options.delay.is_zero();
     let message = if replays && has_clock && !is_told {
-        "a replay with --time must be told when labels arrive, or it may look ahead: \
-         give --delay (a number of rows, a duration such as 24h, or 0) or --label-time"
+        message!(
+            "a replay with ",
+            [time],
+            " must be told when labels arrive, or it may look ahead: give ",
+            [delay],
+            " (a number of rows, a duration such as 24h, or 0) or ",
+            [label_time]
+        )
     } else if replays && roles.label_time.is_some() && !options.delay.is_zero() {
-        "--delay and --label-time both say when labels arrive; give one"
-    } else if !has_clock
-        && replays
-        && (roles.label_time.is_some() || matches!(options.delay, Span::Time(_)))
-    {
-        "--label-time and a --delay that is a duration need --time or --issue-time"
+        message!([delay], " and ", [label_time], " both say when labels arrive; give one")
+    } else if !has_clock && replays && (roles.label_time.is_some() || options.delay.is_duration()) {
+        message!(
+            [label_time],
+            " and a ",
+            [delay],
+            " that is a duration need ",
+            [time],
+            " or ",
+            [issue_time]
+        )
     } else if !has_clock
         && settings.gives("expire_after")
-        && matches!(options.expire_after, Some(Span::Time(_)))
+        && options.expire_after.is_some_and(noworse::Span::is_duration)
     {
-        "an --expire-after that is a duration needs --time or --issue-time"
+        message!("an ", [expire_after], " that is a duration needs ", [time], " or ", [issue_time])
     } else {
         return Ok(());
     };
-    Err(Error::State(message.to_owned()).into())
+    Err(crate::Error::Refused(message))
 }
 
 fn fit_lines(settings: &Settings, file: &mut ModelFile, lines: &Lines) -> Result<()> {
     let (roles, given) = (&file.schema.roles, &settings.roles);
     let is_tag = |id: &[String]| lines.is_vw() && matches!(id, [name] if same_name(name, "tag"));
+    let has_names = lines.is_vw();
     let refused = [
-        ("--baseline", given.baseline.is_some()),
-        ("--weight", given.weight.is_some()),
-        ("--challenger", !file.model.options().challengers.is_empty()),
-        (
-            "--time",
-            roles.time.is_some() || given.issue_time.is_some() || given.label_time.is_some(),
-        ),
-        ("--key", !roles.key.is_empty()),
-        ("--segment", roles.segment.is_some()),
-        (
-            "--text, --numeric or --categorical",
-            !(given.text.is_empty() && given.numeric.is_empty() && given.categorical.is_empty()),
-        ),
-        ("--id, other than `--id tag` for VW text,", !(roles.id.is_empty() || is_tag(&roles.id))),
-        (
-            "--ignore or --cross",
-            !(lines.is_vw() || given.ignore.is_empty() && given.cross.is_empty()),
-        ),
+        ("baseline", given.baseline.is_some()),
+        ("weight", given.weight.is_some()),
+        ("challengers", !file.model.options().challengers.is_empty()),
+        ("time", roles.time.is_some()),
+        ("issue_time", given.issue_time.is_some()),
+        ("label_time", given.label_time.is_some()),
+        ("key", !roles.key.is_empty()),
+        ("segment", roles.segment.is_some()),
+        ("text", !given.text.is_empty()),
+        ("numeric", !given.numeric.is_empty()),
+        ("categorical", !given.categorical.is_empty()),
+        ("id", !(roles.id.is_empty() || is_tag(&roles.id))),
+        ("ignore", !(has_names || given.ignore.is_empty())),
+        ("cross", !(has_names || given.cross.is_empty())),
     ];
     if let Some((option, _)) = refused.into_iter().find(|(_, used)| *used) {
-        return Err(lines
-            .place()
-            .error(format_args!("{option} names columns, and this format has none")));
+        let tags = if option == "id" && has_names { "; only \"tag\" can be the id" } else { "" };
+        let cause = " names columns, and this format has none";
+        return Err(lines.place().error(message!(Message::option(option), cause, tags)));
     }
     check_clock(settings, file, Purpose::Replay)?;
     file.schema.dense.get_or_insert_with(|| lines.survey().dense);

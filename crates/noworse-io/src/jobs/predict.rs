@@ -1,16 +1,43 @@
-//! The predict job: live predictions for a file's rows.
+//! Live predictions for many rows: a file, a table in memory, or a list in a request.
 
+use std::collections::hash_map::Entry;
 use std::path::Path;
 
-use noworse::Examples;
+use foldhash::HashMap;
+use noworse::{Examples, Model, Prediction, Request, message};
 use serde::Serialize;
 
 use super::{Watcher, plan, reader};
 use crate::input::Input;
 use crate::predictions::{Destination, Finished, Layout, Line, Writer};
-use crate::rows::{Batch, Purpose};
+use crate::rows::{Attached, Batch, Purpose, RefusedRow, address_hash};
+use crate::sheet::Sheet;
 use crate::text::Progress;
 use crate::{Error, ModelFile, Result, Settings};
+
+/// The ids of one call's rows. An id's answer has one reservation, so a call may serve it once.
+#[derive(Debug, Default)]
+pub struct CallIds(HashMap<u128, u64>);
+
+impl CallIds {
+    /// Calls `answer`, unless an earlier row of the call was answered for this id. `unit` is what
+    /// the row's `place` counts.
+    #[inline]
+    pub fn answer_once<T, E: From<noworse::Error>>(
+        &mut self,
+        (key, id): (&str, &str),
+        (unit, place): (&str, u64),
+        answer: impl FnOnce() -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
+        match self.0.entry(address_hash(key, id)) {
+            Entry::Vacant(entry) => answer().inspect(|_| _ = entry.insert(place)),
+            Entry::Occupied(first) => {
+                let first = format!("{unit} {}", first.get());
+                Err(noworse::Error::RepeatedId { id: id.to_owned(), first }.into())
+            }
+        }
+    }
+}
 
 /// What a predict job did with its rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -19,12 +46,13 @@ pub struct Predicting {
     pub predicted: u64,
     /// Rows that got their first answer again.
     pub repeated: u64,
-    /// Bad rows that were skipped.
+    /// Rows that were refused.
     #[serde(skip)]
     pub skipped: u64,
 }
 
-/// Predicts every row of `path` with `saved`, or with a new model.
+/// Predicts every row of `path` with `saved`, or with a new model. A row with a bad value is
+/// refused and counted, and the others go through.
 ///
 /// Save the model before you commit the predictions: none may be served before its reservation
 /// is on disk. The same job again then gives the same answers and changes nothing.
@@ -35,66 +63,143 @@ pub fn predict(
     to: &Destination,
     watcher: &mut dyn Watcher,
 ) -> Result<(ModelFile, Predicting, Finished)> {
-    let mut file = match saved {
-        Some(mut file) => settings.apply_to(&mut file).map(|()| file)?,
-        None => settings.new_model()?,
-    };
-    if file.schema.roles.id.is_empty() {
-        return Err(noworse::Error::option(
-            "id",
-            "given, so that labels can find their predictions",
-            "missing",
-        )
-        .into());
-    }
+    let mut file = saved.map_or_else(|| settings.new_model(), Ok)?;
+    settings.apply_to(&mut file)?;
     let (wanted, progress) = (plan::wanted_names(settings, Some(&file)), Progress::default());
     let input = Input::open(path, &settings.reading, &wanted, &progress, false)?;
-    plan::fit(settings, &mut file, &input, Purpose::Predict, watcher)?;
+    plan::fit(settings, &mut file, (&input, false), Purpose::Predict, watcher)?;
     let mut writer = Writer::new(to, Layout::of(&file), true)?;
-    let (mut counts, mut first_skipped) = (Predicting::default(), None);
-    file.model.begin_job();
-    file.model.keep_journal(file.model.options().expire_label.is_some());
-    reader::read(input, &mut file, (Purpose::Predict, None), |file, batch| {
-        for row in 0..batch.count() {
-            match predict_row(file, &batch, row, &mut writer, &mut counts)? {
-                Err(error) if settings.skip_bad_rows => {
-                    counts.skipped += 1;
-                    first_skipped.get_or_insert(error);
-                }
-                other => other?,
+    let (mut counts, mut refusals) = (Predicting::default(), Vec::new());
+    let take =
+        |batch: &Batch, row, answer: std::result::Result<Prediction, RefusedRow>| match answer {
+            Ok(answer) => {
+                *if answer.is_repeat() { &mut counts.repeated } else { &mut counts.predicted } += 1;
+                let (baseline, prediction) = (answer.baseline(), answer.values());
+                writer.write(&Line { baseline, prediction, ..batch.line(row) })
             }
-        }
-        let rows = counts.predicted + counts.repeated + counts.skipped;
-        if watcher.proceed(rows, progress.bytes()) { Ok(()) } else { Err(Error::Interrupted) }
-    })?;
-    file.model.end_job();
-    file.model.keep_journal(false);
-    file.expired.unclaimed.extend(file.model.take_journal());
-    first_skipped.iter().for_each(|first| {
-        watcher.note(&format!("Skipped {} bad row(s). The first: {first}", counts.skipped))
-    });
+            Err(refused) if refused.is_isolated || settings.skip_bad_rows => {
+                counts.skipped += 1;
+                refusals.extend((refusals.len() < super::NOTED).then_some(refused.error));
+                Ok(())
+            }
+            Err(refused) => Err(refused.error),
+        };
+    predict_rows((input, None), &mut file, &[], (watcher, &progress), take)?;
+    if counts.predicted + counts.repeated == 0 && !refusals.is_empty() && !settings.skip_bad_rows {
+        return Err(refusals.swap_remove(0));
+    }
+    refusals.iter().for_each(|error| watcher.note(message!("Refused: ", error.message())));
     Ok((file, counts, writer.finish()?))
 }
 
-/// The inner error is the row's own, and the outer one is the writer's.
-fn predict_row(
+/// Predicts every row of a table in memory, and gives each answer to `take`, whose error ends the
+/// job. `proposals`, if there are any, are guarded in place of the learner's.
+pub fn predict_table(
+    (sheet, attached): (Sheet, Option<Attached<'_>>),
+    settings: &Settings,
+    (file, proposals): (&mut ModelFile, &[f64]),
+    watcher: &mut dyn Watcher,
+    mut take: impl FnMut(std::result::Result<Prediction, RefusedRow>) -> Result<()>,
+) -> Result<()> {
+    let input = fitted((sheet, attached), settings, file, watcher)?;
+    let watch = (watcher, &Progress::default());
+    predict_rows((input, attached), file, proposals, watch, |_, _, answer| take(answer))
+}
+
+/// Reads a table's rows as [`predict_table`] does, but changes nothing: `look` gets each request,
+/// and `take` what came of it.
+pub fn look_at_table<T>(
+    (sheet, attached): (Sheet, Option<Attached<'_>>),
+    settings: &Settings,
+    (file, proposals): (&ModelFile, &[f64]),
+    watcher: &mut dyn Watcher,
+    look: impl Fn(&Model, &Request<'_>) -> noworse::Result<T>,
+    mut take: impl FnMut(std::result::Result<T, RefusedRow>) -> Result<()>,
+) -> Result<()> {
+    // Reading may fix a new model's schema, so a stand-in does it.
+    let mut stand_in =
+        ModelFile::new(Model::new(file.model.options().clone())?, file.schema.clone());
+    stand_in.schema.roles.id.clear();
+    let input = fitted((sheet, attached), settings, &mut stand_in, watcher)?;
+    let watch = (watcher, &Progress::default());
+    each_request((input, attached), &mut stand_in, proposals, watch, |_, batch, row, request| {
+        take(
+            look(&file.model, request)
+                .map_err(|cause| batch.refuse(row, cause, &file.schema.roles)),
+        )
+    })
+}
+
+fn fitted(
+    (sheet, attached): (Sheet, Option<Attached<'_>>),
+    settings: &Settings,
     file: &mut ModelFile,
-    batch: &Batch,
-    row: usize,
-    writer: &mut Writer,
-    counts: &mut Predicting,
-) -> Result<Result<()>> {
-    let example = batch.get(row);
-    let prediction = match file.model.predict(example.id.unwrap_or_default(), &example.request) {
-        Ok(prediction) => prediction,
-        Err(error) => return Ok(Err(batch.blame(row, &error, &file.schema.roles))),
-    };
-    *if prediction.is_repeat() { &mut counts.repeated } else { &mut counts.predicted } += 1;
-    writer
-        .write(&Line {
-            baseline: prediction.baseline(),
-            prediction: prediction.values(),
-            ..batch.line(row)
-        })
-        .map(Ok)
+    watcher: &mut dyn Watcher,
+) -> Result<Input> {
+    settings.apply_to(file)?;
+    let input = Input::from(sheet);
+    plan::fit(settings, file, (&input, attached.is_some()), Purpose::Predict, watcher)
+        .map(|()| input)
+}
+
+/// Runs one predict job, whichever interface it came through.
+fn predict_rows(
+    input: (Input, Option<Attached<'_>>),
+    file: &mut ModelFile,
+    proposals: &[f64],
+    watch: (&mut dyn Watcher, &Progress),
+    mut take: impl FnMut(&Batch, usize, std::result::Result<Prediction, RefusedRow>) -> Result<()>,
+) -> Result<()> {
+    if file.schema.roles.id.is_empty() {
+        let allowed = "given, so that labels can find their predictions";
+        return Err(noworse::Error::option("id", allowed, "missing").into());
+    }
+    let (mut ids, mut is_first) = (CallIds::default(), true);
+    file.model.begin_job();
+    file.model.keep_journal(file.model.options().expire_label.is_some());
+    let done = each_request(input, file, proposals, watch, |file, batch, row, request| {
+        let (key, id) = (batch.key(row), batch.ids.get(row).unwrap_or_default());
+        let job = is_first.then(|| address_hash(key, id) as u64 ^ request.fingerprint());
+        if job.is_some_and(|job| file.jobs.contains(&job))
+            && file.model.answer_to(key, id).is_none()
+        {
+            return Err(batch.place(row).error(
+                "this job has run before, too long ago for the model to remember its answers; \
+                 new ones would be served twice, so use the predictions that it wrote then",
+            ));
+        }
+        let place = batch.position(row);
+        let answer = ids.answer_once((key, id), place, || file.model.predict(id, request));
+        if let Some((job, answer)) = job.zip(answer.as_ref().ok()) {
+            is_first = false;
+            if !answer.is_repeat() {
+                file.note_job(job);
+            }
+        }
+        take(batch, row, answer.map_err(|cause| batch.refuse(row, cause, &file.schema.roles)))
+    });
+    file.model.end_job();
+    file.model.keep_journal(false);
+    file.expired.add(file.model.take_journal());
+    done
+}
+
+/// Calls `each` with every row's request. One that could not be read has a weight of NaN, which a
+/// model refuses.
+fn each_request(
+    (input, attached): (Input, Option<Attached<'_>>),
+    file: &mut ModelFile,
+    proposals: &[f64],
+    (watcher, progress): (&mut dyn Watcher, &Progress),
+    mut each: impl FnMut(&mut ModelFile, &Batch, usize, &Request<'_>) -> Result<()>,
+) -> Result<()> {
+    let (mut proposals, mut rows) = (proposals.chunks(file.model.terms().loss.outputs()), 0);
+    reader::read(input, file, (Purpose::Predict, attached), |file, batch| {
+        for row in 0..batch.count() {
+            each(file, &batch, row, &batch.get(row).request.proposal(proposals.next()))?;
+        }
+        rows += batch.count() as u64;
+        if watcher.proceed(rows, progress.bytes()) { Ok(()) } else { Err(Error::Interrupted) }
+    })
+    .map(drop)
 }

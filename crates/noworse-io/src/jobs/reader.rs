@@ -3,7 +3,7 @@
 use noworse::Loss;
 
 use crate::input::Input;
-use crate::rows::{Attached, Batch, Purpose, Style, TableEncoder};
+use crate::rows::{Attached, Batch, NegativeSpelling, Purpose, TableEncoder};
 use crate::sheet::{Chunk, Fault, Page};
 use crate::{ModelFile, Result, pipeline};
 
@@ -27,14 +27,13 @@ pub(super) fn read(
         .clone()
         .filter(|_| matches!(input, Input::Table(_)))
         .unwrap_or_else(|| "1".to_owned());
-    let mut style = Style::default();
+    let mut style = NegativeSpelling::default();
     let mut finish = |file: &mut ModelFile, mut batch: Batch| {
         if is_binary {
-            style.settle_all(&mut batch.labels, |row, message| {
+            style.decode(&mut batch.labels, |row, message| {
                 batch.faults.push(Fault::named(row, &label_column, message))
             });
         }
-        file.schema.negative = file.schema.negative.or(style.named());
         batch.seal();
         file.note_names(std::mem::take(&mut batch.names));
         consume(file, batch)
@@ -45,6 +44,8 @@ pub(super) fn read(
             let encoder = TableEncoder::new(&sheet, file, purpose)?;
             let shown = encoder.times.iter().flatten().find_map(|(_, style)| style.order);
             file.schema.date_order = shown.or(file.schema.date_order);
+            let counting = encoder.times.iter().flatten().find_map(|(_, style)| style.counting);
+            file.schema.counting = counting.or(file.schema.counting);
             let (heading, bursty) = (sheet.heading.clone(), sheet.rest.is_bursty());
             let next = || {
                 let piece: Option<std::result::Result<Page, Chunk>> = match sheet.sample.pop_front()

@@ -1,19 +1,21 @@
 //! The replay job: history from files or tables, through a model, to a review.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use noworse::{Closed, Examples, Fate, Review};
+use noworse::{Closed, Examples, LossKind, Review, RowStatus, message};
 use serde::Serialize;
 
-use super::join::{Log, open_log};
+use super::binary::{NegativeGuess, check_both_classes};
+use super::join::LabelLog;
 use super::leak::Probe;
+use super::overlap::Overlap;
 use super::what_if::WhatIfs;
-use super::{Watcher, plan, reader};
+use super::{Watcher, label_table, plan, reader};
 use crate::input::Input;
 use crate::predictions::{Destination, Finished, InOrder, Layout, Line, Writer};
 use crate::rows::{Attached, Batch, Purpose};
-use crate::sheet::Sheet;
+use crate::sheet::{Cell, Decimal, Sheet};
 use crate::text::Progress;
 use crate::{Column, Error, ModelFile, Place, Result, Settings};
 
@@ -43,7 +45,7 @@ pub struct Replay {
     pub collect: bool,
     /// Also replay with other options, for a report. A model that has seen rows before does not.
     pub what_ifs: bool,
-    /// Remember the files, and refuse one that the model has replayed before.
+    /// Remember the inputs, and refuse one whose rows the model has replayed before.
     pub remember_files: bool,
     run: Run,
 }
@@ -89,11 +91,20 @@ struct Run {
     wants_what_ifs: bool,
     what_ifs: WhatIfs,
     probe: Probe,
-    log: Option<Log>,
+    log: Option<LabelLog>,
+    overlap: Option<Overlap>,
+    /// The first input that had labels, for errors about all of them.
+    place: Place,
+    negative_guess: Option<NegativeGuess>,
+    has_positive: bool,
+    /// Whether logistic loss was chosen from the first labels.
+    guessed_binary: bool,
+    /// Whether a later label has shown that they are counts or quantities.
+    are_quantities: bool,
     skip_bad_rows: bool,
     rows: u64,
     skipped: u64,
-    first_skipped: Option<String>,
+    first_skipped: Option<Error>,
     /// A table without rows shows no loss and no kinds, so it is read only if no other comes.
     empty: Option<Input>,
     started: bool,
@@ -115,6 +126,36 @@ impl Replay {
             remember_files: false,
             run,
         })
+    }
+
+    /// Replays files in turn.
+    pub fn files(&mut self, paths: &[PathBuf], watcher: &mut dyn Watcher) -> Result<()> {
+        let can_reread = paths.iter().all(|path| path.is_file());
+        self.feed(can_reread, watcher, |replay, watcher| {
+            paths.iter().try_for_each(|path| replay.file(path, watcher))
+        })
+    }
+
+    /// Lets `feed` give all the inputs. If their labels begin as 0s and 1s but turn out to be
+    /// counts, it starts afresh under squared loss, provided that it `can_reread` them.
+    pub fn feed(
+        &mut self,
+        can_reread: bool,
+        watcher: &mut dyn Watcher,
+        mut feed: impl FnMut(&mut Self, &mut dyn Watcher) -> Result<()>,
+    ) -> Result<()> {
+        let fed = feed(self, watcher);
+        let has_printed = self.predictions.as_ref().is_some_and(Destination::is_direct);
+        if !(self.run.are_quantities && can_reread) || has_printed {
+            return fed;
+        }
+        watcher.note(
+            "Later labels are not 0 or 1, so the replay starts again with squared loss.".into(),
+        );
+        self.settings.set_loss(LossKind::Squared);
+        self.file = None;
+        self.run = Run { skip_bad_rows: self.settings.skip_bad_rows, ..Run::default() };
+        feed(self, watcher)
     }
 
     /// Replays a file; `-` is standard input.
@@ -201,37 +242,48 @@ impl Replay {
         watcher: &mut dyn Watcher,
     ) -> Result<Option<u128>> {
         let log_path = self.settings.labels.as_deref().filter(|_| !self.run.started);
-        let log =
-            log_path.map(|path| open_log(path, &self.settings, self.file.as_ref())).transpose()?;
+        let log = log_path
+            .map(|path| label_table::open(path, &self.settings, self.file.as_ref()))
+            .transpose()?;
         let file = match self.file.take() {
             Some(file) => file,
-            None => plan::new_model(&self.settings, &input, log.as_ref(), watcher)?,
+            None => {
+                let file = plan::new_model(&self.settings, &input, log.as_ref(), watcher)?;
+                self.run.guessed_binary = self.settings.loss().is_none()
+                    && file.model.options().loss == LossKind::Logistic;
+                file
+            }
         };
         let file = self.file.insert(file);
         let purpose = if self.settings.labels.is_some() { Purpose::Join } else { Purpose::Replay };
-        plan::fit(&self.settings, file, &input, purpose, watcher)?;
+        plan::fit(&self.settings, file, (&input, attached.is_some()), purpose, watcher)?;
         let run = &mut self.run;
         if !std::mem::replace(&mut run.started, true) {
-            run.log = log.map(|log| Log::read(log, file, run.skip_bad_rows)).transpose()?;
+            (run.place, run.negative_guess) = match (&log, &input) {
+                (Some(sheet), _) => {
+                    (sheet.place(), NegativeGuess::from_table(sheet, file, watcher))
+                }
+                (None, Input::Table(sheet)) => {
+                    (sheet.place(), NegativeGuess::from_table(sheet, file, watcher))
+                }
+                (None, Input::Sparse(lines)) => {
+                    let labels =
+                        lines.survey().labels.iter().map(|label| Cell::from(label.as_str()));
+                    (lines.place(), NegativeGuess::new(labels, Decimal::Point, file, watcher))
+                }
+            };
+            run.log = log.map(|log| LabelLog::read(log, file, run.skip_bad_rows)).transpose()?;
             run.collected = self.collect.then(Default::default);
             run.wants_what_ifs = self.what_ifs && file.model.is_new();
             self.predictions
                 .iter()
                 .try_for_each(|destination| run.start_writing(destination, file))?;
         }
+        run.overlap = self.remember_files.then(|| Overlap::new(&file.marks));
         let mut gathered: Option<Batch> = None;
         let fingerprint = reader::read(input, file, (purpose, attached), |file, mut batch| {
             run.log.iter_mut().for_each(|log| log.fill(&mut batch));
-            run.rows += batch.count() as u64;
-            let times =
-                if batch.issue_times.is_empty() { &batch.times } else { &batch.issue_times };
-            for (row, &time) in times.iter().enumerate().filter(|(_, time)| time.is_some()) {
-                let is_earlier = time < std::mem::replace(&mut file.schema.last_time, time);
-                if is_earlier && !batch.has_keys() && !std::mem::replace(&mut run.went_back, true) {
-                    let place = batch.heading.place.line(batch.lines[row]);
-                    watcher.note(&format!("{place}: time goes backwards here. Rows are replayed as they come, so later ones teach earlier ones, which may flatter the result."));
-                }
-            }
+            run.inspect(file, &batch, watcher)?;
             match &mut gathered {
                 Some(earlier) => earlier.append(batch),
                 None => gathered = Some(batch),
@@ -250,6 +302,7 @@ impl Replay {
             }
         })?;
         gathered.iter().try_for_each(|batch| run.replay(file, batch))?;
+        run.overlap.take().into_iter().for_each(|overlap| overlap.finish(&mut file.marks));
         Ok(fingerprint)
     }
 
@@ -267,23 +320,38 @@ impl Replay {
             in_order.close(file.model.held_back(), |row| !run.written.contains(&row.row));
             in_order.flush(writer, true)?;
         }
+        run.negative_guess
+            .take()
+            .map_or(Ok(()), |guess| guess.confirm(run.has_positive, run.place.clone()))?;
         if let Some(first) = &run.first_skipped {
-            watcher.note(&format!("Skipped {} bad row(s). The first: {first}", run.skipped));
+            watcher.note(message!(
+                "Skipped ",
+                run.skipped,
+                " bad row(s). The first: ",
+                first.message()
+            ));
         }
-        if let Some(log) = &run.log {
-            log.rejected.1.iter().for_each(|first| {
-                watcher.note(&format!("Left out {} label(s). The first: {first}", log.rejected.0))
-            });
-            if log.unused() > 0 {
-                watcher.note(&format!("{} label(s) match no row's id.", log.unused()));
-            }
-        }
-        let review = Review {
+        let mut review = Review {
             skipped_rows: run.skipped,
             leak: run.probe.suspect(&file),
             what_ifs: run.what_ifs.results(),
             ..file.review_of(false)
         };
+        check_both_classes(&file.model, false, run.place)?;
+        if let Some(log) = &run.log {
+            review.summary.refused_labels += log.skipped + log.unused();
+            if let Some(first) = &log.first_skipped {
+                watcher.note(message!(
+                    "Left out ",
+                    log.skipped,
+                    " label(s). The first: ",
+                    first.message()
+                ));
+            }
+            if log.unused() > 0 {
+                watcher.note(message!(log.unused(), " label(s) match no row's id."));
+            }
+        }
         let predictions = run.writer.map(Writer::finish).transpose()?;
         Ok(Replayed {
             file,
@@ -296,6 +364,37 @@ impl Replay {
 }
 
 impl Run {
+    /// Counts a batch that has been read, and looks at its labels and times.
+    fn inspect(
+        &mut self,
+        file: &mut ModelFile,
+        batch: &Batch,
+        watcher: &mut dyn Watcher,
+    ) -> Result<()> {
+        if let Some(row) = batch.first_refused_number.filter(|_| self.guessed_binary) {
+            self.are_quantities = true;
+            return Err(Place { column: file.schema.roles.target.clone(), ..batch.place(row) }.error(message!(
+                "the labels began as 0s and 1s, so logistic loss was chosen, but this one is neither; for counts, give ",
+                [loss],
+                " squared or poisson"
+            )));
+        }
+        self.rows += batch.count() as u64;
+        self.has_positive =
+            self.has_positive || self.negative_guess.is_some() && batch.labels.contains(&1.0);
+        let times = if batch.issue_times.is_empty() { &batch.times } else { &batch.issue_times };
+        for (row, &time) in times.iter().enumerate().filter(|(_, time)| time.is_some()) {
+            let is_earlier = time < std::mem::replace(&mut file.schema.last_time, time);
+            if is_earlier && !batch.has_keys() && !std::mem::replace(&mut self.went_back, true) {
+                watcher.note(message!(
+                    batch.place(row),
+                    ": time goes backwards here. Rows are replayed as they come, so later ones teach earlier ones, which may flatter the result."
+                ));
+            }
+        }
+        Ok(())
+    }
+
     fn start_writing(&mut self, destination: &Destination, file: &mut ModelFile) -> Result<()> {
         let options = file.model.options();
         // Otherwise each row's label is known to count as soon as the row is read.
@@ -328,9 +427,10 @@ impl Run {
             if !self.skip_bad_rows {
                 return Err(error);
             }
-            self.first_skipped.get_or_insert_with(|| error.to_string());
+            self.first_skipped.get_or_insert(error);
             self.skipped += self.out.errors.len() as u64;
         }
+        self.overlap.iter_mut().try_for_each(|overlap| overlap.check(batch, &self.out))?;
         self.probe.watch(batch, &self.out, file.model.terms().loss);
         if let Some((baselines, predictions)) = &mut self.collected {
             baselines.extend_from_slice(&self.out.baselines);
@@ -341,17 +441,23 @@ impl Run {
 
     fn write(&mut self, batch: &Batch, outputs: usize, closed: Vec<Closed>) -> Result<()> {
         let Some(writer) = &mut self.writer else { return Ok(()) };
-        for (row, &fate) in self.out.fates.iter().enumerate() {
-            let line = fate.is_answered().then(|| Line {
+        for (row, &status) in self.out.statuses.iter().enumerate() {
+            let revised = batch.revisions.get(row).and_then(|all| all.last()).map(|&(y, _)| y);
+            // A row that waits in order gets the label that it closes with.
+            let is_known = self.in_order.is_none() || status == RowStatus::Relabelled;
+            let own = batch.labels.get(row).copied().filter(|y| !y.is_nan() && is_known);
+            let line = status.is_answered().then(|| Line {
                 baseline: &self.out.baselines[row * outputs..][..outputs],
                 prediction: &self.out.predictions[row * outputs..][..outputs],
-                y: batch.labels.get(row).copied().filter(|y| !y.is_nan() && fate != Fate::Repeat),
+                y: revised.or(own).filter(|_| status != RowStatus::Repeat),
                 ..batch.line(row)
             });
             match &mut self.in_order {
-                Some(in_order) => {
-                    in_order.push(self.out.first_row + row as u64, line, fate == Fate::Waiting)
-                }
+                Some(in_order) => in_order.push(
+                    self.out.first_row + row as u64,
+                    line,
+                    status == RowStatus::Waiting,
+                ),
                 None => line.iter().try_for_each(|line| writer.write(line))?,
             }
         }

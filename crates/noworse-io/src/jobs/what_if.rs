@@ -72,6 +72,9 @@ impl WhatIfs {
             }
             Span::Rows(rows) => Some(Span::Rows((2 * rows).max(rows + 24))),
             Span::Time(time) => Some(Span::Time((2 * time).max(time + Span::DAY))),
+            Span::Calendar { months, micros } => {
+                Some(Span::Calendar { months: months.saturating_mul(2), micros: 2 * micros })
+            }
         };
         changes.push(match delay {
             Some(delay) => ("delay", delay.to_string(), Options { delay, ..base.clone() }, 0),

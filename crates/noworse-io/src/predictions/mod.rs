@@ -29,12 +29,25 @@ pub(crate) struct Line<'a> {
     pub weight: f64,
     /// The label's place in the order of arrival.
     pub arrival: Option<u64>,
+    /// The label's place among those that the live ledger of its key has booked.
+    pub booking: Option<u64>,
 }
 
 impl<'a> From<&'a Closed> for Line<'a> {
     fn from(row: &'a Closed) -> Self {
-        let Closed { key, segment, id, baseline, prediction, weight, y, .. } = row;
-        Self { baseline, prediction, y: *y, id, key, segment, weight: *weight, arrival: None }
+        let Closed { key, segment, id, baseline, prediction, weight, y, booking, .. } = row;
+        let booking = Some(*booking).filter(|&booking| booking > 0);
+        Self {
+            baseline,
+            prediction,
+            y: *y,
+            id,
+            key,
+            segment,
+            weight: *weight,
+            arrival: None,
+            booking,
+        }
     }
 }
 
@@ -53,6 +66,7 @@ pub(crate) struct Layout {
     pub segment: bool,
     pub weight: bool,
     pub arrival: bool,
+    pub booking: bool,
 }
 
 impl Layout {
@@ -66,6 +80,7 @@ impl Layout {
             // VW text may give a weight on any line.
             weight: roles.weight.is_some() || file.schema.dense.is_some(),
             arrival: false,
+            booking: false,
         }
     }
 
@@ -84,6 +99,7 @@ impl Layout {
             (self.segment, "segment"),
             (self.weight, "weight"),
             (self.arrival, "arrival"),
+            (self.booking, "booking"),
         ];
         let others = others.into_iter().filter(|(used, _)| *used).map(|(_, name)| name.to_owned());
         of("baseline").into_iter().chain(of("prediction")).chain(others).collect()
@@ -110,6 +126,7 @@ impl Layout {
         for (used, number) in [
             (self.weight, Some(line.weight)),
             (self.arrival, line.arrival.map(|place| place as f64)),
+            (self.booking, line.booking.map(|place| place as f64)),
         ] {
             if used {
                 each(Field::Number(number));

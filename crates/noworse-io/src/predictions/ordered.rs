@@ -1,5 +1,5 @@
 //! Holds rows back until it is known how each one closed, so that a file in input order has the
-//! label that the promise was about: none if it came too late, or the one that expiry gave.
+//! label that the promise was about: its own, or the one that expiry gave.
 
 use std::collections::VecDeque;
 
@@ -27,7 +27,8 @@ pub(crate) struct InOrder {
 }
 
 impl InOrder {
-    /// Adds the next row, whose number is `row`. One that `waits` has a ticket that will close.
+    /// Adds the next row, whose number is `row`. One that `waits` will close later. A line that has a
+    /// label keeps that, in place of the one that it closes with.
     pub fn push(&mut self, row: u64, line: Option<Line<'_>>, waits: bool) {
         if self.slots.is_empty() {
             self.first = row;
@@ -40,7 +41,8 @@ impl InOrder {
             baseline: line.baseline.to_vec(),
             prediction: line.prediction.to_vec(),
             weight: line.weight,
-            y: None,
+            y: line.y,
+            booking: 0,
         });
         self.slots.push_back(owned.map_or(Slot::Absent, |row| {
             if waits { Slot::Waiting(row) } else { Slot::Ready(row, None) }
@@ -54,7 +56,10 @@ impl InOrder {
             self.arrivals += u64::from(row.y.is_some());
             let arrival = row.y.map(|_| self.arrivals);
             match row.row.checked_sub(self.first).and_then(|at| self.slots.get_mut(at as usize)) {
-                Some(slot) => *slot = Slot::Ready(row, arrival),
+                Some(slot) => {
+                    let revised = if let Slot::Waiting(waiting) = slot { waiting.y } else { None };
+                    *slot = Slot::Ready(Closed { y: revised.or(row.y), ..row }, arrival);
+                }
                 None if arrival.is_some() && is_news(&row) => {
                     self.earlier.push(Slot::Ready(row, arrival))
                 }

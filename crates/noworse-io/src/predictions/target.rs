@@ -34,6 +34,16 @@ impl Destination {
         }
     }
 
+    /// Whether what is written there goes out at once, and cannot be taken back.
+    pub(crate) fn is_direct(&self) -> bool {
+        match self {
+            Self::File(path) => {
+                crate::files::descriptor(path).is_some() || path.exists() && !path.is_file()
+            }
+            other => *other == Self::Stdout,
+        }
+    }
+
     pub(super) fn name(&self) -> String {
         match self {
             Self::File(path) => path.display().to_string(),

@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use noworse::{Features, Request};
-
-use crate::ModelFile;
+use crate::Schema;
 use crate::sheet::without_zero_fraction;
 
 /// One column's share of an id, key or segment: without the spaces around it, and `3` for `3.0`.
 #[inline]
-pub(super) fn plain(part: &str) -> &str {
+pub(super) fn canonical_part(part: &str) -> &str {
     let part = part.trim_ascii();
     &part[..without_zero_fraction(part.as_bytes()).len()]
 }
@@ -37,72 +35,50 @@ impl<'a> From<&'a str> for Spelled<'a> {
     }
 }
 
-/// Each method gives the name that a table's row would have. Release 0.1.0 stored names from Python
-/// and HTTP as they were spelled, so one that the model holds in the caller's spelling stays so.
-impl ModelFile {
-    /// The key of a table's row, whatever the model holds.
-    #[inline]
-    pub fn plain_key<'a>(&self, key: Spelled<'a>) -> Cow<'a, str> {
-        self.plain_name(key, &self.schema.roles.key)
+/// Gives ids, keys and segments the names that a table's row would have.
+#[derive(Debug, Clone, Copy)]
+pub struct CanonicalNames {
+    /// Whether the model's id, key and segment each have several columns.
+    has_parts: [bool; 3],
+}
+
+impl CanonicalNames {
+    /// The spelling of a model with this schema.
+    pub fn new(schema: &Schema) -> Self {
+        let roles = &schema.roles;
+        let lists = [&roles.id[..], &roles.key, roles.segment.as_slice()];
+        Self { has_parts: lists.map(|list| schema.columns_named(list).len() > 1) }
     }
 
-    /// The key of a row to predict.
+    /// An id.
     #[inline]
-    pub fn key_for<'a>(&self, key: Spelled<'a>) -> Cow<'a, str> {
-        unless_held(key.text, self.plain_key(key), || self.model.has_key(key.text))
+    pub fn id<'a>(&self, id: Spelled<'a>) -> Cow<'a, str> {
+        canonical(id, self.has_parts[0])
     }
 
-    /// The id within a key that [`key_for`](Self::key_for) gave.
+    /// A key.
     #[inline]
-    pub fn id_for<'a>(&self, key: &str, id: Spelled<'a>) -> Cow<'a, str> {
-        let plain = self.plain_name(id, &self.schema.roles.id);
-        unless_held(id.text, plain, || self.has_id(key, id.text))
+    pub fn key<'a>(&self, key: Spelled<'a>) -> Cow<'a, str> {
+        canonical(key, self.has_parts[1])
     }
 
-    /// The segment within a key that [`key_for`](Self::key_for) gave.
+    /// A segment.
     #[inline]
-    pub fn segment_for<'a>(&self, key: &str, segment: Spelled<'a>) -> Cow<'a, str> {
-        let plain = self.plain_name(segment, self.schema.roles.segment.as_slice());
-        unless_held(segment.text, plain, || self.model.has_segment(key, segment.text))
-    }
-
-    /// The key and id of the prediction that a label is for.
-    #[inline]
-    pub fn address_for<'a>(&self, key: Spelled<'a>, id: Spelled<'a>) -> [Cow<'a, str>; 2] {
-        let is_held = || self.has_id(key.text, &self.id_for(key.text, id));
-        let key = unless_held(key.text, self.plain_key(key), is_held);
-        let id = self.id_for(&key, id);
-        [key, id]
-    }
-
-    #[inline]
-    fn plain_name<'a>(&self, name: Spelled<'a>, columns: &[String]) -> Cow<'a, str> {
-        let Spelled { text, is_joined } = name;
-        let has_several = || self.schema.fields_named(columns).any(|field| field != columns[0]);
-        if text.contains('|') && (is_joined || has_several()) {
-            return plain_parts(text);
-        }
-        // A blank key must not become the key of rows that have none.
-        Some(plain(text)).filter(|plain| !plain.is_empty()).unwrap_or(text).into()
-    }
-
-    #[cold]
-    fn has_id(&self, key: &str, id: &str) -> bool {
-        let none = Features::new();
-        !matches!(self.model.first_answer(id, &Request::new(&none).key(key)), Ok(None))
+    pub fn segment<'a>(&self, segment: Spelled<'a>) -> Cow<'a, str> {
+        canonical(segment, self.has_parts[2])
     }
 }
 
 #[inline]
-fn unless_held<'a>(
-    given: &'a str,
-    plain: Cow<'a, str>,
-    is_held: impl FnOnce() -> bool,
-) -> Cow<'a, str> {
-    if plain.len() != given.len() && is_held() { given.into() } else { plain }
+fn canonical(Spelled { text, is_joined }: Spelled<'_>, has_parts: bool) -> Cow<'_, str> {
+    if (is_joined || has_parts) && text.contains('|') {
+        return canonical_parts(text);
+    }
+    // A blank key must not become the key of rows that have none.
+    Some(canonical_part(text)).filter(|name| !name.is_empty()).unwrap_or(text).into()
 }
 
-fn plain_parts(whole: &str) -> Cow<'_, str> {
+fn canonical_parts(whole: &str) -> Cow<'_, str> {
     let parts = || {
         let mut is_escaped = false;
         whole.split(move |c| {
@@ -111,49 +87,34 @@ fn plain_parts(whole: &str) -> Cow<'_, str> {
             ends_part
         })
     };
-    if parts().all(|part| plain(part).len() == part.len()) {
+    if parts().all(|part| canonical_part(part).len() == part.len()) {
         return whole.into();
     }
-    parts().map(plain).collect::<Vec<_>>().join("|").into()
+    parts().map(canonical_part).collect::<Vec<_>>().join("|").into()
+}
+
+/// A 128-bit hash of an id within its key.
+#[inline]
+pub(crate) fn address_hash(key: &str, id: &str) -> u128 {
+    xxhash_rust::xxh3::xxh3_128_with_seed(id.as_bytes(), xxhash_rust::xxh3::xxh3_64(key.as_bytes()))
 }
 
 #[cfg(test)]
 mod tests {
-    use noworse::{LossKind, Model, Options};
-
     use super::*;
-
-    fn model_with(rows: &[[&str; 3]]) -> ModelFile {
-        let (mut model, none) =
-            (Model::new(Options::new(LossKind::Squared)).unwrap(), Features::new());
-        for [key, id, segment] in rows {
-            model
-                .predict(id, &Request::new(&none).baseline(1.0).key(key).segment(segment))
-                .unwrap();
-        }
-        model.into()
-    }
 
     #[test]
     fn a_name_is_that_of_a_tables_row() {
-        let mut file = model_with(&[]);
+        let mut schema = Schema::default();
+        let names = CanonicalNames::new(&schema);
         for (given, key) in
             [("1.0", "1"), (" -3.0 ", "-3"), ("1.10", "1.10"), ("v1.0", "v1.0"), ("1.0|a", "1.0|a")]
         {
-            assert_eq!(file.key_for(given.into()), key);
+            assert_eq!(names.key(given.into()), key);
         }
-        assert_eq!(file.key_for(Spelled { text: "1.0|a", is_joined: true }), "1|a");
-        file.schema.roles.key = vec!["a,b,c".to_owned()];
-        assert_eq!(file.key_for(r"1.0|a\|2.0|b\\|3.0".into()), r"1|a\|2.0|b\\|3");
-    }
-
-    #[test]
-    fn a_name_that_is_stored_in_another_spelling_is_still_reached() {
-        let file = model_with(&[["1.0", "7.0", "2.0"], ["1.0", "8", ""], ["1", "9", ""]]);
-        assert_eq!([file.key_for("1.0".into()), file.key_for("1".into())], ["1.0", "1"]);
-        assert_eq!(["1.0", "1"].map(|key| file.segment_for(key, "2.0".into())), ["2.0", "2"]);
-        for (id, found) in [("7.0", ["1.0", "7.0"]), ("8.0", ["1.0", "8"]), ("9.0", ["1", "9"])] {
-            assert_eq!(file.address_for("1.0".into(), id.into()), found);
-        }
+        assert_eq!(names.key(Spelled { text: "1.0|a", is_joined: true }), "1|a");
+        schema.roles.key = vec!["a,b,c".to_owned()];
+        let names = CanonicalNames::new(&schema);
+        assert_eq!(names.key(r"1.0|a\|2.0|b\\|3.0".into()), r"1|a\|2.0|b\\|3");
     }
 }

@@ -4,10 +4,22 @@ use std::sync::Arc;
 
 use noworse::{Example, Examples, Features, Plain, Request, Row, Time};
 
-use crate::Error;
 use crate::predictions::Line;
 use crate::schema::Roles;
 use crate::sheet::{Fault, Heading};
+use crate::{Error, Place};
+
+/// A row that got no prediction.
+#[derive(Debug)]
+pub struct RefusedRow {
+    /// The cause, as the engine gave it.
+    pub cause: noworse::Error,
+    /// The same with the row's place.
+    pub error: Error,
+    /// Whether the fault lies in this row's values alone. A clash of ids or a broken line casts
+    /// doubt on the whole input.
+    pub is_isolated: bool,
+}
 
 /// Many strings in one allocation.
 #[derive(Debug, Clone, Default)]
@@ -59,6 +71,8 @@ pub(crate) struct Batch {
     pub times: Vec<Option<Time>>,
     pub issue_times: Vec<Option<Time>>,
     pub label_times: Vec<Option<Time>>,
+    /// The labels that replace each row's first, with their times.
+    pub revisions: Vec<Vec<(f64, Option<Time>)>>,
     /// The number of categorical columns. A row's first tokens are their features, but for the
     /// `uneven` rows, which have them in `categories`, with 0 for a missing one.
     pub category_count: usize,
@@ -68,6 +82,10 @@ pub(crate) struct Batch {
     pub names: Vec<(u32, String)>,
     /// Sorted by row once the batch is [sealed](Self::seal).
     pub faults: Vec<Fault>,
+    /// The rows, in order, whose lines could not be split into the header's columns.
+    pub broken: Vec<usize>,
+    /// The first row whose label is a number that the loss does not take.
+    pub first_refused_number: Option<usize>,
 }
 
 impl Batch {
@@ -87,11 +105,14 @@ impl Batch {
             times: Vec::new(),
             issue_times: Vec::new(),
             label_times: Vec::new(),
+            revisions: Vec::new(),
             category_count: 0,
             uneven: Vec::new(),
             categories: Vec::new(),
             names: Vec::new(),
             faults: Vec::new(),
+            broken: Vec::new(),
+            first_refused_number: None,
         }
     }
 
@@ -119,6 +140,7 @@ impl Batch {
         self.times.extend(other.times);
         self.issue_times.extend(other.issue_times);
         self.label_times.extend(other.label_times);
+        self.revisions.extend(other.revisions);
         self.uneven.extend(other.uneven.iter().map(|row| rows + row));
         self.categories.extend(other.categories);
     }
@@ -146,6 +168,23 @@ impl Batch {
         Line { id, key, segment, weight: self.weights[row], ..Line::default() }
     }
 
+    /// Where a row is.
+    pub fn place(&self, row: usize) -> Place {
+        self.heading.place.line(self.lines[row])
+    }
+
+    /// What a row's number counts, and that number. A table in memory counts rows from 0.
+    pub fn position(&self, row: usize) -> (&'static str, u64) {
+        self.heading.place.numbering.position(self.lines[row])
+    }
+
+    /// A row that the engine refused in a live job.
+    pub fn refuse(&self, row: usize, cause: noworse::Error, roles: &Roles) -> RefusedRow {
+        let is_isolated = matches!(cause, noworse::Error::Value { .. })
+            && self.broken.binary_search(&row).is_err();
+        RefusedRow { error: self.blame(row, &cause, roles), cause, is_isolated }
+    }
+
     /// The error for a row that the engine refused, at the column to blame.
     pub fn blame(&self, row: usize, error: &noworse::Error, roles: &Roles) -> Error {
         let line = self.lines[row];
@@ -164,15 +203,13 @@ impl Batch {
                 "label_time" => roles.label_time.clone(),
                 _ => roles.baseline.clone(),
             },
-            noworse::Error::ChangedLabel(_) => roles.target.clone(),
-            noworse::Error::ChangedInputs(_) => Some(roles.id.join(",")),
+            noworse::Error::ChangedInputs(_) | noworse::Error::RepeatedId { .. } => {
+                Some(roles.id.join(","))
+            }
             _ => None,
         };
-        crate::Place {
-            column: column.or_else(|| Some("1".to_owned())),
-            ..self.heading.place.line(line)
-        }
-        .error(error)
+        Place { column: column.or_else(|| Some("1".to_owned())), ..self.heading.place.line(line) }
+            .error(error)
     }
 }
 
@@ -193,12 +230,14 @@ impl Examples for Batch {
             .weight(self.weights[index])
             .key(self.key(index))
             .segment(self.segments.get(index).unwrap_or_default())
-            .time(issued.or(event));
+            .time(issued.or(event))
+            .due_at(issued.max(event));
         Example {
             request,
             id: self.ids.get(index),
             y: self.labels.get(index).copied().filter(|y| !y.is_nan()),
             label_time: time(&self.label_times),
+            revisions: self.revisions.get(index).map_or(&[], Vec::as_slice),
             event_time: issued.and(event),
             grouped: issued.is_some(),
         }

@@ -1,11 +1,11 @@
 //! Encodes rows that come as named fields: JSON objects, dictionaries and requests.
 
 use foldhash::HashMap;
-use noworse::{Features, Name, Time};
+use noworse::{Error, Features, Message, Name, Time};
 
 use super::derived::{self, Operand};
 use crate::schema::{Kind, Schema};
-use crate::sheet::{Cell, Decimal, TimeStyle, not_a_number};
+use crate::sheet::{Cell, Decimal, TimeStyle, not_a_number, same_name};
 
 /// Features' names are noted in this many first rows, and then in one row of every so many.
 const NAMED_ROWS: u64 = 64;
@@ -26,6 +26,54 @@ struct Field {
     /// Its place among the categorical columns, and among the crosses' operands.
     category: Option<usize>,
     operand: Option<usize>,
+    /// Its place among the role cells.
+    role: Option<usize>,
+}
+
+/// The open row's value of a field that has a role.
+#[derive(Debug, Clone, Default)]
+pub(super) struct RoleCell {
+    /// `None` if the row lacks the field, and empty text if its value is in `text`.
+    value: Option<Cell<'static>>,
+    text: Vec<u8>,
+}
+
+impl RoleCell {
+    fn set(&mut self, cell: Cell<'_>) {
+        self.value = Some(match cell {
+            Cell::Text(text) => {
+                text.bytes().clone_into(&mut self.text);
+                "".into()
+            }
+            Cell::Missing => Cell::Missing,
+            Cell::Number(number) => Cell::Number(number),
+            Cell::Integer(number) => Cell::Integer(number),
+            Cell::Bool(flag) => Cell::Bool(flag),
+            Cell::Time(time) => Cell::Time(time),
+            Cell::Date(time) => Cell::Date(time),
+        });
+    }
+
+    pub fn clear(&mut self) {
+        self.value = None;
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.value.is_some()
+    }
+
+    pub fn cell(&self) -> Cell<'_> {
+        match self.value {
+            Some(Cell::Text(_)) => self.text.as_slice().into(),
+            value => value.unwrap_or(Cell::Missing),
+        }
+    }
+
+    /// Its number, or NaN if it is missing. `role` names it in an error.
+    pub fn number(&self, role: &str) -> noworse::Result<f64> {
+        let cell = self.cell();
+        cell.number(Decimal::Point).ok_or_else(|| Error::value(role, "a number", cell.shown()))
+    }
 }
 
 /// Turns named cells into features, with the same result as a table of those cells would give.
@@ -41,7 +89,7 @@ struct Field {
 /// encoder.field("country", "de".into(), &mut features)?;
 /// encoder.finish(None, &mut features);
 /// assert_eq!((features.row().numbers.len(), features.row().tokens.len()), (1, 1));
-/// # Ok::<(), String>(())
+/// # Ok::<(), noworse::Message>(())
 /// ```
 #[derive(Debug, Clone)]
 pub struct FieldEncoder {
@@ -52,6 +100,7 @@ pub struct FieldEncoder {
     next: usize,
     crosses: Vec<(Name, [usize; 2])>,
     operands: Vec<(Operand, String)>,
+    pub(super) role_cells: Vec<RoleCell>,
     words: Vec<u32>,
     time: Option<Time>,
     pub(super) style: TimeStyle,
@@ -73,9 +122,10 @@ impl FieldEncoder {
             next: 0,
             crosses: Vec::new(),
             operands: Vec::new(),
+            role_cells: Vec::new(),
             words: Vec::new(),
             time: None,
-            style: TimeStyle::ordered(schema.date_order),
+            style: schema.time_style(),
             categories: Vec::new(),
             rows: 0,
             is_named_row: true,
@@ -116,6 +166,22 @@ impl FieldEncoder {
         encoder
     }
 
+    /// Keeps the values of the field `name`, and gives their place among the role cells.
+    pub(super) fn watch_role(&mut self, name: &str) -> usize {
+        // A table may have spelled the role's column in another letter case.
+        let spellings = (0..self.fields.len()).filter(|&at| same_name(&self.fields[at].text, name));
+        let has_role =
+            |at: &usize| self.fields[*at].text == name || self.fields[*at].usage == Use::Skip;
+        let mut indices: Vec<usize> = spellings.filter(has_role).collect();
+        indices.push(self.add(name, Use::Skip));
+        let place = indices.iter().find_map(|&at| self.fields[at].role).unwrap_or_else(|| {
+            self.role_cells.push(RoleCell::default());
+            self.role_cells.len() - 1
+        });
+        indices.into_iter().for_each(|at| self.fields[at].role = Some(place));
+        place
+    }
+
     /// The index of a field, which is added unless it is there.
     fn add(&mut self, text: &str, usage: Use) -> usize {
         if let Some(&index) =
@@ -131,6 +197,7 @@ impl FieldEncoder {
             usage,
             category: None,
             operand: None,
+            role: None,
         });
         self.fields.len() - 1
     }
@@ -169,7 +236,7 @@ impl FieldEncoder {
         text: &str,
         cell: Cell<'_>,
         features: &mut Features,
-    ) -> Result<(), String> {
+    ) -> Result<(), Message> {
         let index = self.find(text);
         // The two commonest cases are taken here, in the caller's loop.
         match (index.map(|index| &self.fields[index]), cell) {
@@ -179,7 +246,13 @@ impl FieldEncoder {
                 return Ok(());
             }
             (
-                Some(Field { name, usage: Use::Feature(Kind::Numeric), operand: None, .. }),
+                Some(Field {
+                    name,
+                    usage: Use::Feature(Kind::Numeric),
+                    operand: None,
+                    role: None,
+                    ..
+                }),
                 Cell::Number(number),
             ) => {
                 features.push_number(name.id(), number);
@@ -196,8 +269,13 @@ impl FieldEncoder {
         text: &str,
         cell: Cell<'_>,
         features: &mut Features,
-    ) -> Result<(), String> {
+    ) -> Result<(), Message> {
         let field = index.map(|index| &self.fields[index]);
+        if let Some((field, role)) = field.and_then(|field| Some((field, field.role?)))
+            && (field.text == text || !self.role_cells[role].is_given())
+        {
+            self.role_cells[role].set(cell);
+        }
         let (name, usage) = field.map_or_else(
             || (Name::new(text), Use::Feature(Kind::Either)),
             |field| (field.name, field.usage),

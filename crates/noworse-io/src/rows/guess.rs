@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use noworse::{LossKind, MAX_CLASSES};
+use noworse::{LossKind, MAX_CLASSES, Message, message};
 
-use super::labels::{binary, canonical, lacks_label};
+use super::labels::{binary, canonical_label, lacks_label};
 use crate::Result;
 use crate::schema::{Column, Kind, Roles};
 use crate::sheet::{Cell, Decimal, Sheet, Stored};
@@ -12,9 +12,21 @@ use crate::sheet::{Cell, Decimal, Sheet, Stored};
 /// A column of text has at least this many words in a cell, on average.
 const WORDS_OF_TEXT: usize = 6;
 
+/// So many labels with only two values are no coincidence.
+const MANY_LABELS: usize = 20;
+
+/// What an input's first baselines look like.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FirstBaselines {
+    None,
+    /// All lie strictly between 0 and 1.
+    Probabilities,
+    Numbers,
+}
+
 /// The first labels, each as the text of a class.
 #[derive(Debug, Default)]
-pub(crate) struct Shown {
+pub(crate) struct FirstLabels {
     /// Each canonical label, with its first spelling.
     distinct: BTreeMap<String, String>,
     count: usize,
@@ -22,7 +34,7 @@ pub(crate) struct Shown {
     binaries: usize,
 }
 
-impl Shown {
+impl FirstLabels {
     pub fn new<'a>(labels: impl Iterator<Item = Cell<'a>> + Clone, decimal: Decimal) -> Self {
         let mut shown = Self::default();
         let words = labels.clone().any(|cell| binary(cell, decimal).is_none())
@@ -34,12 +46,23 @@ impl Shown {
             shown.binaries +=
                 usize::from(binary(cell, decimal).is_some_and(|y| y == 0.0 || y.abs() == 1.0));
             if shown.distinct.len() <= MAX_CLASSES {
-                let name = canonical(cell, decimal);
+                let name = canonical_label(cell, decimal);
                 let spelling = if is_number { name.clone() } else { cell.lossy().into_owned() };
                 shown.distinct.entry(name).or_insert(spelling);
             }
         }
         shown
+    }
+
+    /// The labels, if they are two whole numbers that stand for classes, such as 1 and 2.
+    fn two_codes(&self, baseline: FirstBaselines) -> Option<[String; 2]> {
+        let is_plausible = match baseline {
+            FirstBaselines::Probabilities => true,
+            FirstBaselines::None => self.count >= MANY_LABELS,
+            FirstBaselines::Numbers => false,
+        };
+        let are_whole = self.distinct.keys().all(|name| name.parse::<i64>().is_ok());
+        self.classes().try_into().ok().filter(|_| is_plausible && are_whole)
     }
 
     /// The classes in sorted order: by value, if they are numbers.
@@ -55,28 +78,43 @@ impl Shown {
 /// The loss that labels call for, or why none can be chosen. A few odd labels do not change the
 /// choice: they are refused later, with their lines.
 pub(crate) fn guess_loss(
-    shown: &Shown,
-    one_baseline: bool,
-) -> std::result::Result<LossKind, String> {
-    let Shown { count, numbers, binaries, .. } = *shown;
+    shown: &FirstLabels,
+    baseline: FirstBaselines,
+) -> std::result::Result<LossKind, Message> {
+    let FirstLabels { count, numbers, binaries, .. } = *shown;
     let words = shown.distinct.keys().filter(|name| name.parse::<f64>().is_err()).count();
     if count == 0 {
-        Err("the first rows have no labels to choose a loss from; name one with --loss".to_owned())
+        Err(message!("the first rows have no labels to choose a loss from; name one with ", [loss]))
     } else if binaries == count
         || 2 * binaries > count
             && (numbers <= binaries && words <= 1
                 || 20 * (count - binaries) <= count && 2 * numbers < count)
     {
         Ok(LossKind::Logistic)
+    } else if let Some([low, high]) = shown.two_codes(baseline) {
+        Err(message!(
+            format_args!(
+                "the only labels are {low} and {high}, which look like two classes; say which one means 1 with "
+            ),
+            [positive],
+            ", or for quantities give ",
+            [loss],
+            " squared"
+        ))
     } else if 2 * numbers >= count {
         Ok(LossKind::Squared)
-    } else if one_baseline {
+    } else if baseline != FirstBaselines::None {
         let some: Vec<_> =
             shown.distinct.values().take(4).map(|name| Cell::from(name.as_str()).shown()).collect();
-        Err(format!(
-            "the labels are words ({}) and there is one baseline column: say which label it is the probability of \
-             with --positive, or give one column a class, as in --baseline A=p_a,B=p_b",
-            some.join(", ")
+        Err(message!(
+            format_args!(
+                "the labels are words ({}) and there is one baseline column: say which label it is the probability of with ",
+                some.join(", ")
+            ),
+            [positive],
+            ", or give one column a class, as in ",
+            [baseline],
+            " A=p_a,B=p_b"
         ))
     } else {
         Ok(LossKind::Softmax)

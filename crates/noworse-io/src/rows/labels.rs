@@ -1,8 +1,9 @@
 //! Reads labels: numbers, the usual spellings of yes and no, and class names.
 
 use foldhash::HashMap;
-use noworse::{Loss, Name, Options, guard::Terms};
+use noworse::{Loss, Message, Name, Options, guard::Terms, message};
 
+use crate::Schema;
 use crate::error::no_such;
 use crate::sheet::{Cell, Decimal, Fault, Page, not_a_number};
 
@@ -11,15 +12,12 @@ use crate::sheet::{Cell, Decimal, Fault, Page, not_a_number};
 pub struct LabelReader {
     terms: Terms,
     classes: Vec<String>,
-    /// Each class by its name, and by its [`canonical`] name.
+    /// Each class by its name, and by its [`canonical_label`] name.
     indices: HashMap<String, usize>,
     positive: Option<String>,
-    /// The code of the other label, once a file has shown it.
+    /// The code of the other label, once it is stated or a file has shown it.
     pub(crate) negative: Option<f64>,
 }
-
-const THIRD_LABEL: &str =
-    "this is a second label beside the --positive one, but logistic loss has two classes";
 
 /// Whether a label is missing. Among `words`, `none` is a class like any other.
 pub(super) fn lacks_label(cell: Cell<'_>, words: bool) -> bool {
@@ -27,7 +25,7 @@ pub(super) fn lacks_label(cell: Cell<'_>, words: bool) -> bool {
 }
 
 /// One spelling for all of `Spam`, `spam`, and of `1`, `1.0`, `+1`.
-pub(super) fn canonical(cell: Cell<'_>, decimal: Decimal) -> String {
+pub(crate) fn canonical_label(cell: Cell<'_>, decimal: Decimal) -> String {
     match cell.number(decimal).filter(|number| number.is_finite() && !matches!(cell, Cell::Bool(_)))
     {
         Some(number) => Cell::Number(number).lossy().into_owned(),
@@ -49,15 +47,32 @@ impl LabelReader {
     /// A reader for the loss of `options`, in which `positive` names the label that means 1.
     pub fn new(options: &Options, positive: Option<&str>) -> noworse::Result<Self> {
         let classes = options.classes.clone();
-        let loose =
-            classes.iter().map(|name| canonical(name.as_str().into(), Decimal::Point)).zip(0..);
+        let loose = classes
+            .iter()
+            .map(|name| canonical_label(name.as_str().into(), Decimal::Point))
+            .zip(0..);
         let indices = loose.chain(classes.iter().cloned().zip(0..)).collect();
-        let positive = positive.map(|name| canonical(name.into(), Decimal::Point));
+        let positive = positive.map(|name| canonical_label(name.into(), Decimal::Point));
         Ok(Self { terms: options.terms()?, classes, indices, positive, negative: None })
     }
 
+    /// A reader that knows both labels of a model with this schema.
+    pub(crate) fn of_schema(options: &Options, schema: &Schema) -> noworse::Result<Self> {
+        let stated = schema.roles.negative.as_deref();
+        let stated = stated.map(|name| Self::negative_code(name.into(), Decimal::Point));
+        let reader = Self::new(options, schema.roles.positive.as_deref())?;
+        Ok(Self { negative: stated.or(schema.negative), ..reader })
+    }
+
+    /// The code of a label that is not the positive one. Saved models hold it.
+    pub(crate) fn negative_code(cell: Cell<'_>, decimal: Decimal) -> f64 {
+        let number = binary(cell, decimal).filter(|y| !y.is_nan());
+        let name = number.map_or_else(|| canonical_label(cell, decimal), |y| y.to_string());
+        -2.0 - f64::from(Name::new(name).id())
+    }
+
     /// A cell's label, `None` if it is missing, or what is wrong with it.
-    pub fn read(&self, cell: Cell<'_>) -> Result<Option<f64>, String> {
+    pub fn read(&self, cell: Cell<'_>) -> Result<Option<f64>, Message> {
         self.read_with(cell, Decimal::Point)
     }
 
@@ -65,7 +80,7 @@ impl LabelReader {
         &self,
         cell: Cell<'_>,
         decimal: Decimal,
-    ) -> Result<Option<f64>, String> {
+    ) -> Result<Option<f64>, Message> {
         let code = self.code(cell, decimal)?;
         Ok(Some(if self.terms.loss == Loss::Logistic && code < 0.0 { 0.0 } else { code })
             .filter(|y| !y.is_nan()))
@@ -95,9 +110,9 @@ impl LabelReader {
     }
 
     /// The label, or NaN. Under logistic loss each spelling of "no" has its own code, at most 0,
-    /// so that [`Style`] can tell when a file mixes them.
+    /// so that [`NegativeSpelling`] can tell when a file mixes them.
     #[inline(always)]
-    pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
+    pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
         let y = match self.terms.loss {
             Loss::Logistic if self.positive.is_some() => return self.logistic(cell, decimal),
             Loss::Logistic => {
@@ -110,86 +125,105 @@ impl LabelReader {
         if y.is_nan() {
             Ok(y)
         } else {
-            self.terms.check_label(y).map(|()| y).map_err(|error| error.to_string())
+            self.terms.check_label(y).map(|()| y).map_err(|error| error.into())
         }
     }
 
-    fn logistic(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
+    fn logistic(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
         if let Some(positive) = &self.positive {
-            let name = canonical(cell, decimal);
+            let name = canonical_label(cell, decimal);
             let (wanted, given) =
                 (binary(positive.as_str().into(), Decimal::Point), binary(cell, decimal));
             if name == *positive || wanted.is_some() && wanted == given {
                 return Ok(1.0);
             }
+            let code = Self::negative_code(cell, decimal);
+            // The other of 0 and 1, or of yes and no, is no guess.
+            let is_opposite = given.is_some_and(|y| {
+                if wanted == Some(0.0) { y == 1.0 } else { y == 0.0 || y == -1.0 }
+            });
             // Where the positive label is a word of its own, 0 and 1 keep their meaning.
-            let is_plain = wanted.is_none() && cell.number(decimal).is_some_and(|y| !y.is_nan());
-            if !(is_plain || lacks_label(cell, wanted.is_none())) {
-                let name = given.filter(|y| !y.is_nan()).map_or(name, |y| y.to_string());
-                let code = -2.0 - f64::from(Name::new(name).id());
-                return if self.negative.is_none_or(|known| known == code) {
-                    Ok(code)
+            let is_number = wanted.is_none() && cell.number(decimal).is_some_and(|y| !y.is_nan());
+            if !is_number && self.negative.map_or(is_opposite, |negative| negative == code) {
+                return Ok(code);
+            }
+            if !(is_number || lacks_label(cell, wanted.is_none())) {
+                let known = if self.negative.is_some() {
+                    "nor the model's negative one"
                 } else {
-                    Err(format!("{}: {THIRD_LABEL}", cell.shown()))
+                    "and no word is taken as 0 on a guess"
                 };
+                return Err(message!(
+                    format_args!(
+                        "{} is not the positive label {positive:?}, {known}; check the spelling of ",
+                        cell.shown()
+                    ),
+                    [positive],
+                    ", or name the label that means 0 with ",
+                    [negative]
+                ));
             }
         }
-        binary(cell, decimal).filter(|&y| y.is_nan() || y == -1.0 || (0.0..=1.0).contains(&y)).ok_or_else(|| {
-            let kinds = "0/1, -1/1, true/false or yes/no; name another positive label with --positive, or choose another --loss";
-            format!("{} is not a label for logistic loss, which takes {kinds}", cell.shown())
+        let is_label = |&y: &f64| y.is_nan() || y == -1.0 || (0.0..=1.0).contains(&y);
+        binary(cell, decimal).filter(is_label).ok_or_else(|| {
+            message!(
+                cell.shown(),
+                " is not a label for logistic loss, which takes 0/1, -1/1, true/false or yes/no; name another positive label with ",
+                [positive],
+                ", or choose another ",
+                [loss]
+            )
         })
     }
 
-    fn class(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, String> {
+    fn class(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
         let name = cell.lossy();
-        match self.indices.get(&*name).or_else(|| self.indices.get(&canonical(cell, decimal))) {
+        match self.indices.get(&*name).or_else(|| self.indices.get(&canonical_label(cell, decimal)))
+        {
             Some(&index) => Ok(index as f64),
             None if lacks_label(cell, self.classes[0].parse::<f64>().is_err()) => Ok(f64::NAN),
-            None => Err(format!(
-                "{} (list all with --classes or --baseline)",
-                no_such("class", &name, &self.classes)
+            None => Err(message!(
+                no_such("class", &name, &self.classes),
+                " (list all with ",
+                [classes],
+                " or ",
+                [baseline],
+                ")"
             )),
         }
     }
 }
 
-/// How one file spells the negative label.
+/// How one file spells the negative label: the [code](LabelReader::code) of its first.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Style(Option<f64>);
+pub(crate) struct NegativeSpelling(Option<f64>);
 
-impl Style {
-    /// The code of the negative label, if that is the other of a `positive` one.
-    pub fn named(self) -> Option<f64> {
-        self.0.filter(|&code| code < -1.0)
-    }
-
-    /// [Settles](Self::settle) codes in place, and gives the rows that it refuses to `refuse`.
-    pub fn settle_all(&mut self, codes: &mut [f64], mut refuse: impl FnMut(usize, &'static str)) {
-        let agree = |first: f64| {
-            codes.iter().fold(true, |all, &code| all & ((code > 0.0) | (code == first)))
-        };
-        if self.0.is_some_and(agree) {
-            return codes.iter_mut().for_each(|code| *code = if *code < 0.0 { 0.0 } else { *code });
+impl NegativeSpelling {
+    /// Turns logistic codes into labels in place, and gives `refuse` each row with another negative.
+    pub fn decode(&mut self, codes: &mut [f64], mut refuse: impl FnMut(usize, Message)) {
+        self.0 = self.0.or_else(|| codes.iter().copied().find(|&code| code <= 0.0));
+        let Some(first) = self.0 else { return };
+        // `&` and `|` keep the labels, which are hard to predict, out of branches.
+        let differs = |code: f64| (code <= 0.0) & (code != first);
+        if codes.iter().fold(false, |any, &code| any | differs(code)) {
+            for (row, &code) in codes.iter().enumerate().filter(|(_, code)| differs(**code)) {
+                refuse(
+                    row,
+                    if code.min(first) < -1.0 {
+                        message!(
+                            "this is a second label beside the ",
+                            [positive],
+                            " one, but logistic loss has two classes"
+                        )
+                    } else {
+                        message!(
+                            "the labels mix 0 and -1; use 0/1 or -1/1 throughout, or another ",
+                            [loss]
+                        )
+                    },
+                );
+            }
         }
-        for (row, code) in codes.iter_mut().enumerate() {
-            self.settle(*code).map_or_else(|message| refuse(row, message), |y| *code = y);
-        }
-    }
-
-    /// Turns a logistic [code](LabelReader::code) into its label.
-    #[inline]
-    pub fn settle(&mut self, code: f64) -> Result<f64, &'static str> {
-        if self.0.is_none() && code <= 0.0 {
-            self.0 = Some(code);
-        }
-        match self.0 {
-            // `&` keeps the label, which is hard to predict, out of the branch.
-            Some(first) if (code <= 0.0) & (code != first) => Err(if code.min(first) < -1.0 {
-                THIRD_LABEL
-            } else {
-                "the labels mix 0 and -1; use 0/1 or -1/1 throughout, or another --loss"
-            }),
-            _ => Ok(if code < 0.0 { 0.0 } else { code }),
-        }
+        codes.iter_mut().for_each(|code| *code = if *code < 0.0 { 0.0 } else { *code });
     }
 }

@@ -1,9 +1,9 @@
 //! Reads the columns that have a role, such as ids, baselines and times, from a page.
 
-use noworse::Time;
+use noworse::{Message, Time};
 
 use super::Strings;
-use super::address::{plain, push_part};
+use super::address::{canonical_part, push_part};
 use crate::sheet::{Cell, Fault, NOT_UTF8, Page, Sheet, TimeStyle, not_a_number};
 use crate::{Result, split_names};
 
@@ -38,7 +38,7 @@ pub(crate) fn joined(
             }
             Some(_) => {}
         }
-        then(plain(&text.unwrap_or_default()));
+        then(canonical_part(&text.unwrap_or_default()));
     };
     if let [column] = *columns {
         page.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));
@@ -59,7 +59,7 @@ pub(crate) fn joined(
 pub(super) fn numbers(
     page: &Page,
     columns: &[usize],
-    if_missing: Option<&str>,
+    if_missing: Option<Message>,
     faults: &mut Vec<Fault>,
 ) -> Vec<f64> {
     let mut values = vec![f64::NAN; page.rows() * columns.len()];
@@ -70,8 +70,9 @@ pub(super) fn numbers(
     if let Some(message) = if_missing {
         for (at, _) in values.iter().enumerate().filter(|(_, value)| value.is_nan()) {
             let (row, column) = (at / columns.len(), columns[at % columns.len()]);
-            faults
-                .extend(page.number(row, column).is_ok().then(|| Fault::at(row, column, message)));
+            faults.extend(
+                page.number(row, column).is_ok().then(|| Fault::at(row, column, message.clone())),
+            );
         }
     }
     values

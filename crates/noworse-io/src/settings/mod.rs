@@ -12,7 +12,7 @@ use serde_path_to_error::Segment;
 
 use crate::error::no_such;
 use crate::schema::{Roles, Schema, classes_named, split_names};
-use crate::sheet::{Cell, Reading};
+use crate::sheet::{Cell, Decimal, Reading};
 use crate::{LabelReader, ModelFile};
 
 type Object = Map<String, Value>;
@@ -97,7 +97,7 @@ impl Settings {
                     settings.expire_label = Some(text(&label));
                     continue;
                 }
-                ("positive", label) => text(&label).into(),
+                ("positive" | "negative", label) => text(&label).into(),
                 ("classes", Value::Array(names)) => names.iter().map(text).collect(),
                 ("challengers", Value::String(name)) => vec![name].into(),
                 (_, value) => value,
@@ -136,6 +136,10 @@ impl Settings {
     /// Whether the model's option `name` was given.
     pub fn gives(&self, name: &str) -> bool {
         self.options.contains_key(name)
+    }
+
+    pub(crate) fn set_loss(&mut self, loss: LossKind) {
+        self.options.insert("loss".to_owned(), loss.to_string().into());
     }
 
     fn given(&self) -> Options {
@@ -178,6 +182,9 @@ impl Settings {
         if self.roles.positive.is_some() && loss != LossKind::Logistic {
             return Err(Error::option("loss", "logistic with positive", loss));
         }
+        if self.roles.negative.is_some() && self.roles.positive.is_none() {
+            return Err(Error::option("positive", "given with negative", "missing"));
+        }
         if self.roles.baseline.is_some() && options.baseline_rows.is_some() {
             return Err(Error::option(
                 "baseline_rows",
@@ -185,20 +192,25 @@ impl Settings {
                 "given",
             ));
         }
-        options.expire_label = self.expire_label(&options, self.roles.positive.as_deref())?;
-        Ok(ModelFile::new(
-            Model::new(options)?,
-            Schema { roles: self.roles.clone(), ..Schema::default() },
-        ))
+        let mut schema = Schema { roles: self.roles.clone(), ..Schema::default() };
+        options.expire_label = self.expire_label(&options, &mut schema)?;
+        Ok(ModelFile::new(Model::new(options)?, schema))
     }
 
-    fn expire_label(
-        &self,
-        options: &Options,
-        positive: Option<&str>,
-    ) -> noworse::Result<Option<f64>> {
+    /// Reads the label that settles expired predictions. A word there names the negative label.
+    fn expire_label(&self, options: &Options, schema: &mut Schema) -> noworse::Result<Option<f64>> {
         let Some(label) = &self.expire_label else { return Ok(None) };
-        let read = LabelReader::new(options, positive)?.read(Cell::from(label.as_str()));
-        read.map_err(|why| Error::option("expire_label", "a label", format_args!("not: {why}")))
+        let cell = Cell::from(label.as_str());
+        let reader = LabelReader::of_schema(options, schema)?;
+        if schema.roles.positive.is_some()
+            && reader.negative.is_none()
+            && reader.read(cell).is_err()
+        {
+            schema.negative = Some(LabelReader::negative_code(cell, Decimal::Point));
+            return Ok(Some(0.0));
+        }
+        reader
+            .read(cell)
+            .map_err(|_| Error::option("expire_label", "one of the model's labels", cell.shown()))
     }
 }

@@ -8,7 +8,7 @@ use crate::sheet::same_name;
 use crate::{ModelFile, Roles, Schema, split_names};
 
 /// Roles that may differ from run to run of one model.
-const PER_RUN: [&str; 4] = ["target", "id", "issue_time", "label_time"];
+const PER_RUN: [&str; 5] = ["target", "id", "issue_time", "label_time", "negative"];
 
 impl Settings {
     /// Refuses settings that contradict a saved model, and gives it this run's own roles.
@@ -34,6 +34,9 @@ impl Settings {
                 || file.schema.has_kind(&name, &given);
             if PER_RUN.contains(&name.as_str()) || is_unset && (is_open || name == "positive") {
                 *saved = given;
+            } else if name == "positive" && !is_alike && !has_positives(file) {
+                // It was mistyped, so the other class may be wrong too.
+                (*saved, file.schema.negative) = (given, None);
             } else if !is_alike {
                 return Err(contradiction(&name, saved, &given));
             }
@@ -54,29 +57,38 @@ impl Settings {
                 name,
             ));
         }
-        let roles: Roles = decode(&roles)?;
-        let saved = object(file.model.options());
-        let mut given = self.options.clone();
-        given.extend(
-            self.expire_label(file.model.options(), roles.positive.as_deref())?
-                .map(|y| ("expire_label".to_owned(), y.into())),
-        );
-        if let Some((name, value)) = given.iter().find(|&(name, value)| {
-            name != "delay"
-                && saved[name] != *value
-                && !(name == "expire_after" && saved[name].is_null())
-        }) {
+        let mut schema = Schema { roles: decode::<Roles>(&roles)?, ..file.schema.clone() };
+        let (options, mut given) = (file.model.options(), self.options.clone());
+        let expire_label = self.expire_label(options, &mut schema)?;
+        given.extend(expire_label.map(|y| ("expire_label".to_owned(), y.into())));
+        let saved = object(options);
+        let may_change =
+            |name: &str| name == "delay" || name.starts_with("expire_") && saved[name].is_null();
+        if let Some((name, value)) =
+            given.iter().find(|&(name, value)| saved[name] != *value && !may_change(name))
+        {
             return Err(contradiction(name, &saved[name], value));
+        }
+        let expiry = (
+            self.given().expire_after.or(options.expire_after),
+            expire_label.or(options.expire_label),
+        );
+        if expiry != (options.expire_after, options.expire_label) {
+            file.model.set_expiry(expiry.0, expiry.1)?;
         }
         if self.gives("delay") {
             file.model.set_delay(self.given().delay)?;
         }
-        if self.gives("expire_after") {
-            file.model.set_expiry(self.given().expire_after)?;
-        }
-        file.schema.roles = roles;
+        file.schema = schema;
         Ok(())
     }
+}
+
+/// Whether any label has been a 1, in a replay or live.
+fn has_positives(file: &ModelFile) -> bool {
+    [false, true]
+        .into_iter()
+        .any(|live| file.model.ledger(live).1.bins(0).any(|bin| bin.observed > 0.0))
 }
 
 /// Whether two comma-separated lists name the same columns. The order matters for a key alone.

@@ -100,7 +100,7 @@ impl Records {
     fn blame_escapes(&mut self, row: usize, bytes: Range<usize>) {
         for fault in self.faults.iter_mut().rev().take_while(|fault| fault.row == row) {
             if memchr::memmem::find(&self.bytes[bytes.clone()], br#"\""#).is_some() {
-                fault.message.push_str(
+                fault.message.push(
                     r#". A backslash does not escape a quote; in Spark, write with .option("escape", '"')"#,
                 );
             }

@@ -37,7 +37,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::input::{Format, Input};
 use crate::text::{Chunks, Progress};
-use crate::{Place, Result};
+use crate::{Numbering, Place, Result};
 pub use arrow::batch_rows;
 pub(crate) use cell::without_zero_fraction;
 pub use cell::{Cell, Text};
@@ -48,7 +48,7 @@ use numbers::Evidence;
 pub use page::Page;
 pub(crate) use page::{Chunk, Fault, Heading, NOT_UTF8, not_a_number};
 pub(crate) use pages::{Pages, Stored};
-pub use times::{DateOrder, TimeStyle, spell as spell_time};
+pub use times::{Counting, DateOrder, TimeStyle, spell as spell_time};
 
 /// The most columns.
 pub const MAX_COLUMNS: usize = 20_000;
@@ -106,13 +106,13 @@ impl Sheet {
         name: &str,
         reading: &Reading,
     ) -> Result<Self> {
-        Self::of_batches(Pages::arrow(batches), Place::file(name), reading)
+        let place = Place { numbering: Numbering::Indices, ..Place::file(name) };
+        Self::of_batches(Pages::arrow(batches), place, reading)
     }
 
     pub(crate) fn of_batches(pages: Pages, place: Place, reading: &Reading) -> Result<Self> {
         let (columns, declared) = pages.arrow_columns().into_iter().unzip();
-        let mut sheet =
-            Self::start(pages, Place { by_rows: true, ..place }, columns, None, reading)?;
+        let mut sheet = Self::start(pages, place, columns, None, reading)?;
         sheet.declared = declared;
         Ok(sheet)
     }
@@ -298,18 +298,36 @@ impl Sheet {
     /// Refuses a column whose numbers, such as `1,234`, can be read in two ways.
     pub fn check_numbers(&self, column: usize) -> Result<()> {
         let Some((line, cell)) = &self.doubts[column] else { return Ok(()) };
-        let message = format_args!(
-            "{cell} may have a decimal mark or grouped thousands; say which with --decimal point or --decimal comma"
+        let message = noworse::message!(
+            cell,
+            " may have a decimal mark or grouped thousands; say which with ",
+            [decimal],
+            " point or ",
+            [decimal],
+            " comma"
         );
         Err(self.heading.place.line(*line).column(&self.columns()[column]).error(message))
     }
 
     /// How a column spells its times. Call it before [`next_page`](Self::next_page).
     pub fn time_style(&self, column: usize) -> TimeStyle {
-        self.time_style_or(column, None)
+        self.time_style_like(column, TimeStyle::default())
     }
 
-    pub(crate) fn time_style_or(&self, column: usize, remembered: Option<DateOrder>) -> TimeStyle {
+    /// Whether a column's first value is a date that is no bare number, in either order of day and
+    /// month.
+    pub(crate) fn holds_dates(&self, column: usize) -> bool {
+        let first = self.first_cells(column).find(|cell| !cell.is_missing());
+        first.filter(|cell| cell.number(self.decimal(column)).is_none()).is_some_and(|cell| {
+            let orders = [DateOrder::Dmy, DateOrder::Mdy];
+            orders
+                .into_iter()
+                .any(|order| TimeStyle::remembered(Some(order), None).read(cell).is_ok())
+        })
+    }
+
+    /// As [`time_style`](Self::time_style), with what earlier input has shown.
+    pub(crate) fn time_style_like(&self, column: usize, remembered: TimeStyle) -> TimeStyle {
         TimeStyle::guess(
             self.first_cells(column),
             self.decimal(column),

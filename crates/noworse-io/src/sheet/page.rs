@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use fearless_simd::Level;
-use noworse::{Name, Time, vectorised};
+use noworse::{Message, Name, Time, message, vectorised};
 
 use super::delimited::Records;
 use super::dictionary::{Coded, Latest};
@@ -30,18 +30,18 @@ pub(crate) struct Fault {
     pub row: usize,
     /// The column's index, or else its name or position.
     pub column: std::result::Result<usize, String>,
-    pub message: String,
+    pub message: Message,
 }
 
 impl Fault {
     #[cold]
-    pub fn at(row: usize, column: usize, message: impl Display) -> Self {
-        Self { row, column: Ok(column), message: message.to_string() }
+    pub fn at(row: usize, column: usize, message: impl Into<Message>) -> Self {
+        Self { row, column: Ok(column), message: message.into() }
     }
 
     #[cold]
-    pub fn named(row: usize, column: impl Display, message: impl Display) -> Self {
-        Self { row, column: Err(column.to_string()), message: message.to_string() }
+    pub fn named(row: usize, column: impl Display, message: impl Into<Message>) -> Self {
+        Self { row, column: Err(column.to_string()), message: message.into() }
     }
 
     pub fn error(&self, heading: &Heading, line: u64) -> Error {
@@ -54,7 +54,7 @@ impl Fault {
                 .unwrap_or_else(|| (index + 1).to_string()),
             Err(name) => name.clone(),
         };
-        heading.place.line(line).column(column).error(&self.message)
+        heading.place.line(line).column(column).error(self.message.clone())
     }
 }
 
@@ -313,16 +313,16 @@ pub(super) fn scatter<T: Copy, U>(column: &[T], out: &mut [U], stride: usize, of
 pub(crate) const NOT_UTF8: &str = "this is not UTF-8; save the file as UTF-8";
 
 #[cold]
-pub(crate) fn not_a_number(cell: Cell<'_>) -> String {
-    let is_doubtful =
-        [Decimal::Point, Decimal::Comma].into_iter().any(|mark| cell.number(mark).is_some());
-    format!(
-        "{} is not a number{}",
-        cell.shown(),
-        if is_doubtful {
-            " as this column writes them; --decimal point or --decimal comma says which mark is meant"
-        } else {
-            ""
-        }
-    )
+pub(crate) fn not_a_number(cell: Cell<'_>) -> Message {
+    let mut message = message!(cell.shown(), " is not a number");
+    if [Decimal::Point, Decimal::Comma].into_iter().any(|mark| cell.number(mark).is_some()) {
+        message.push(message!(
+            " as this column writes them; ",
+            [decimal],
+            " point or ",
+            [decimal],
+            " comma says which mark is meant"
+        ));
+    }
+    message
 }

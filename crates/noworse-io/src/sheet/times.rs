@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use noworse::{Span, Time};
+use noworse::{Message, Span, Time, message};
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Decimal};
@@ -20,23 +20,29 @@ pub enum DateOrder {
 }
 
 /// What a bare number in a time column stands for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Counting {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Counting {
     /// Seconds since 1970, or milli-, micro- or nanoseconds if it is too large for that.
-    #[default]
     Epoch,
     /// `20240131` or `202401310800`.
     Digits,
     /// A spreadsheet's days since 1899-12-30.
     Serial,
+    /// Years, such as `1990`, or `1990.25` for its second quarter.
+    Years,
 }
+
+/// A column of numbers in this range holds years.
+const YEARS: std::ops::Range<f64> = 1700.0..2300.0;
 
 /// How one column spells its times.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TimeStyle {
     /// The order of day and month, where it is known.
     pub order: Option<DateOrder>,
-    counting: Counting,
+    /// What its bare numbers stand for, where that is known.
+    pub counting: Option<Counting>,
     decimal: Decimal,
 }
 
@@ -58,9 +64,9 @@ const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 impl TimeStyle {
-    /// The usual style, in which bare numbers count from 1970.
-    pub fn ordered(order: Option<DateOrder>) -> Self {
-        Self { order, ..Self::default() }
+    /// The style that earlier input has shown. Bare numbers count from 1970 unless it says otherwise.
+    pub fn remembered(order: Option<DateOrder>, counting: Option<Counting>) -> Self {
+        Self { order, counting, ..Self::default() }
     }
 
     /// The style that a column's first cells show. A `stated` order wins, and a `remembered` one
@@ -69,18 +75,24 @@ impl TimeStyle {
         cells: impl Iterator<Item = Cell<'a>> + Clone,
         decimal: Decimal,
         stated: Option<DateOrder>,
-        remembered: Option<DateOrder>,
+        remembered: Self,
     ) -> Self {
         let present = cells.filter(|cell| !cell.is_missing());
         let all = |fits: fn(f64) -> bool| {
             present.clone().all(|cell| cell.number(decimal).is_some_and(fits))
         };
-        let counting = if all(|number| from_digits(number).is_some()) {
-            Counting::Digits
-        } else if all(|number| (20_000.0..80_000.0).contains(&number)) {
-            Counting::Serial
+        // A counter of steps passes through the ranges of years and of a spreadsheet's days.
+        let may_be_dates = remembered.counting != Some(Counting::Epoch);
+        let counting = if present.clone().next().is_none_or(|cell| cell.number(decimal).is_none()) {
+            None
+        } else if all(|number| from_digits(number).is_some()) {
+            Some(Counting::Digits)
+        } else if may_be_dates && all(|number| (20_000.0..80_000.0).contains(&number)) {
+            Some(Counting::Serial)
+        } else if may_be_dates && all(|number| YEARS.contains(&number)) {
+            Some(Counting::Years)
         } else {
-            Counting::Epoch
+            Some(Counting::Epoch)
         };
         let shown = || {
             present.clone().find_map(|cell| match readings(&cell.lossy()) {
@@ -102,11 +114,15 @@ impl TimeStyle {
                 })
                 .map(|_| DateOrder::Dmy)
         };
-        Self { order: stated.or_else(shown).or(remembered).or_else(dotted), counting, decimal }
+        Self {
+            order: stated.or_else(shown).or(remembered.order).or_else(dotted),
+            counting,
+            decimal,
+        }
     }
 
     /// A cell's time, `None` if it is missing, or why it is no time.
-    pub fn read(&self, cell: Cell<'_>) -> Result<Option<Time>, String> {
+    pub fn read(&self, cell: Cell<'_>) -> Result<Option<Time>, Message> {
         let time = match cell {
             Cell::Time(time) | Cell::Date(time) => Some(time),
             _ if cell.is_missing() => return Ok(None),
@@ -120,10 +136,13 @@ impl TimeStyle {
                     ([_, mdy], Some(DateOrder::Mdy)) => mdy,
                     ([dmy, mdy], None) if dmy == mdy => dmy,
                     _ => {
-                        let fix = "say which with --date-order dmy or --date-order mdy";
-                        return Err(format!(
-                            "{} may have the day or the month first; {fix}",
-                            cell.shown()
+                        return Err(message!(
+                            cell.shown(),
+                            " may have the day or the month first; say which with ",
+                            [date_order],
+                            " dmy or ",
+                            [date_order],
+                            " mdy"
                         ));
                     }
                 },
@@ -131,14 +150,18 @@ impl TimeStyle {
         };
         let time = time.filter(|&time| Timestamp::from_microsecond(time).is_ok());
         time.map(Some).ok_or_else(|| {
-            format!("{} is not a date or time, such as 2024-01-31 08:00", cell.shown())
+            format!("{} is not a date or time, such as 2024-01-31 08:00", cell.shown()).into()
         })
     }
 
     fn count(&self, number: f64) -> Option<Time> {
         let micros = match (self.counting, number.abs()) {
-            (Counting::Digits, _) => return from_digits(number),
-            (Counting::Serial, _) => ((number - 25_569.0) * 86_400.0).round() * 1e6,
+            (Some(Counting::Digits), _) => return from_digits(number),
+            (Some(Counting::Years), ..1e4) => {
+                let months = (number * 12.0).round() as i64;
+                return day(months / 12, months % 12 + 1, 1);
+            }
+            (Some(Counting::Serial), ..1e6) => ((number - 25_569.0) * 86_400.0).round() * 1e6,
             (_, ..1e11) => number * 1e6,
             (_, ..1e14) => number * 1e3,
             (_, ..1e17) => number,
@@ -277,9 +300,14 @@ mod tests {
     use super::*;
 
     fn read(cells: &[&str]) -> Result<String, String> {
-        let style =
-            TimeStyle::guess(cells.iter().map(|&text| text.into()), Decimal::Point, None, None);
-        style.read(cells[0].into()).map(|time| spell(time.unwrap(), true))
+        let style = TimeStyle::guess(
+            cells.iter().map(|&text| text.into()),
+            Decimal::Point,
+            None,
+            TimeStyle::default(),
+        );
+        let time = style.read(cells[0].into()).map_err(|why| why.spelled(noworse::Spelling::Flags));
+        time.map(|time| spell(time.unwrap(), true))
     }
 
     #[test]

@@ -27,13 +27,13 @@ impl Run {
 #[derive(Debug, Clone)]
 pub(super) struct Refusal {
     pub at: usize,
-    pub message: String,
+    pub message: noworse::Message,
 }
 
 impl Refusal {
     #[cold]
     pub fn new(at: usize, message: impl Display) -> Self {
-        Self { at, message: message.to_string() }
+        Self { at, message: message.into() }
     }
 }
 

@@ -3,7 +3,7 @@
 mod charts;
 mod words;
 
-use noworse::{Group, Review, Standing, Verdict};
+use noworse::{Group, Review, Spelling, Standing, Verdict};
 
 use crate::number::{count, figure, percent, plural, signed_percent};
 use crate::{Bars, Page, Section, Table, Tile, Tone};
@@ -17,15 +17,19 @@ const GROUPS: usize = 15;
 /// gained, when, where it did worst, what the guard cost, and what was learned.
 pub fn page(review: &Review, title: &str) -> Page {
     let summary = &review.summary;
-    let tone =
-        if summary.labelled == 0 { Tone::Neutral } else { Tone::of(summary.violations == 0) };
+    let tone = if summary.labelled == 0 || summary.positives_only {
+        Tone::Neutral
+    } else {
+        Tone::of(summary.violations == 0)
+    };
     let mut page = Page::new(title).subtitle(words::scope(review)).verdict(
         tone,
         words::headline(review),
         words::promise(review),
     );
     page = tiles(review).into_iter().fold(page, Page::tile);
-    let warnings = words::warnings(review);
+    let warnings: Vec<_> =
+        words::warnings(review).iter().map(|text| text.spelled(Spelling::Flags)).collect();
     if !warnings.is_empty() {
         page = page.section(
             warnings.iter().fold(Section::new("Check before you rely on this"), Section::warning),
@@ -69,7 +73,7 @@ fn tiles(review: &Review) -> Vec<Tile> {
 fn challengers(verdicts: &[Verdict]) -> Section {
     let row = |verdict: &Verdict| {
         let interval = verdict.interval.map_or_else(
-            || "too few rounds".to_owned(),
+            || "too little evidence".to_owned(),
             |(low, high)| format!("{} to {}", change(Some(low)), change(Some(high))),
         );
         let standing = match verdict.standing {
@@ -153,9 +157,15 @@ fn worst(review: &Review, course: &Course) -> Section {
 
 fn guard(review: &Review, course: &Course) -> Section {
     let mut section = Section::new("What the guard cost").paragraph(words::guard_cost(review));
-    section = words::remedy(review).into_iter().fold(section, Section::warning);
-    let others: Vec<_> =
-        review.what_ifs.iter().map(|run| [words::flag(run), change(Some(run.ratio))]).collect();
+    section = words::remedy(review)
+        .map(|text| text.spelled(Spelling::Flags))
+        .into_iter()
+        .fold(section, Section::warning);
+    let others: Vec<_> = review
+        .what_ifs
+        .iter()
+        .map(|run| [words::change(run).spelled(Spelling::Flags), change(Some(run.ratio))])
+        .collect();
     if !others.is_empty() {
         let table = Table::new(["Run", "Loss against the baseline"])
             .row(["As it was run".to_owned(), change(review.summary.ratio)])

@@ -1,6 +1,8 @@
 //! A review in plain words, for the terminal and for the page.
 
-use noworse::{Effect, LossKind, Review, Span, Standing, WhatIf};
+use noworse::{
+    Effect, LossKind, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message,
+};
 
 use crate::Table;
 use crate::number::{count, figure, percent, plural};
@@ -9,10 +11,15 @@ use crate::number::{count, figure, percent, plural};
 const NOTABLE: f64 = 0.02;
 
 /// The printed summary. With `full`, it also shows what the model has learned.
-pub fn text(review: &Review, full: bool) -> String {
+pub fn text(review: &Review, full: bool, spelling: Spelling) -> String {
     let mut lines = vec![format!("{}. {}", headline(review), scope(review)), promise(review)];
     lines.extend((review.summary.labelled > 0).then(|| guard_cost(review)));
-    lines.extend(remedy(review).into_iter().chain(longer_delay(review)));
+    lines.extend(
+        remedy(review)
+            .map(|remedy| remedy.spelled(spelling))
+            .into_iter()
+            .chain(longer_delay(review)),
+    );
     lines.extend(review.summary.challengers.iter().map(|verdict| {
         let standing = match verdict.standing {
             Standing::Better => "has beaten the baseline",
@@ -29,7 +36,9 @@ pub fn text(review: &Review, full: bool) -> String {
             verdict.ratio.unwrap_or(f64::INFINITY)
         )
     }));
-    lines.extend(warnings(review).into_iter().map(|warning| format!("Note: {warning}")));
+    lines.extend(
+        warnings(review).into_iter().map(|warning| format!("Note: {}", warning.spelled(spelling))),
+    );
     lines.push(format!("\n{}", Table::facts(facts(review)).text().trim_end()));
     if full {
         let weights = review.mixer_weights.iter().filter(|weight| weight.weight >= 0.005);
@@ -59,14 +68,44 @@ fn compared(ratio: f64) -> String {
 
 pub(super) fn headline(review: &Review) -> String {
     let summary = &review.summary;
-    let held = if summary.violations == 0 { "The promise held" } else { "The promise was BROKEN" };
-    match summary.ratio {
+    let held = match summary.violations {
+        0 => "The promise held".to_owned(),
+        _ => format!("The promise was BROKEN{}", causes(summary)),
+    };
+    let result = match summary.ratio {
         _ if summary.labelled == 0 => {
             "No label has come yet, so there is nothing to judge".to_owned()
         }
+        _ if summary.positives_only => {
+            "Every label so far is a 1, so there is nothing to judge until 0s come".to_owned()
+        }
         Some(ratio) => format!("{held}: {} the baseline", compared(ratio)),
         None => format!("{held}: the baseline had no loss at all"),
+    };
+    result + &left_out(review)
+}
+
+fn causes(summary: &Summary) -> &'static str {
+    match (summary.violation_causes.late_labels, summary.violation_causes.revised_labels) {
+        (0, 0) => "",
+        (_, 0) => " by labels that came after their predictions had expired",
+        (0, _) => " by labels that were revised",
+        _ => " by labels that were revised or came after their predictions had expired",
     }
+}
+
+/// What was sent and is not in the headline's figure.
+fn left_out(review: &Review) -> String {
+    let summary = &review.summary;
+    let unbooked = if review.options.expire_label.is_some() { summary.late_labels } else { 0 };
+    let counts = [
+        (summary.refused_labels, "refused label"),
+        (unbooked, "late label"),
+        (review.skipped_rows, "refused row"),
+    ];
+    let parts: Vec<String> =
+        counts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| plural(n, noun)).collect();
+    if parts.is_empty() { String::new() } else { format!(", leaving out {}", parts.join(" and ")) }
 }
 
 /// What the figures are of, with the delay that a replay assumed.
@@ -133,20 +172,20 @@ pub(super) fn guard_cost(review: &Review) -> String {
     )
 }
 
-pub(super) fn flag(run: &WhatIf) -> String {
+/// The option that a what-if run changed, with its value.
+pub(super) fn change(run: &WhatIf) -> Message {
     match run.option {
-        "delay" => format!("A delay of {}", run.value),
-        option => format!(
-            "--{}{}{}",
-            option.replace('_', "-"),
+        "delay" => message!("A delay of ", &run.value),
+        option => message!(
+            Message::option(option),
             if run.value.starts_with('-') { "=" } else { " " },
-            run.value
+            &run.value
         ),
     }
 }
 
 /// What would make the guard cheaper, if it cost much.
-pub(super) fn remedy(review: &Review) -> Option<String> {
+pub(super) fn remedy(review: &Review) -> Option<Message> {
     let (ratio, unguarded) = review.summary.ratio.zip(review.summary.unguarded_ratio())?;
     let runs = review
         .what_ifs
@@ -172,25 +211,29 @@ pub(super) fn remedy(review: &Review) -> Option<String> {
             } else {
                 "Use it only if no label can fall outside that range."
             };
-            Some(format!(
-                "{lead} With {}, the same rows gave {} the baseline. {catch}",
-                flag(run),
-                compared(run.ratio)
-            ))
+            let result =
+                format!(", the same rows gave {} the baseline. {catch}", compared(run.ratio));
+            Some(message!(lead, " With ", change(run), result))
         }
         None if review.what_ifs.is_empty() => {
-            let range = if review.options.label_range.is_none()
-                && matches!(review.options.loss, LossKind::Squared | LossKind::Poisson)
-            {
-                "a --label-range, "
-            } else {
-                ""
-            };
-            Some(format!(
-                "{lead} It moves sooner with {range}an --allowance or a larger --alpha; a new replay with --report measures the gain."
+            let would_help = review.options.label_range.is_none()
+                && matches!(review.options.loss, LossKind::Squared | LossKind::Poisson);
+            let range =
+                if would_help { message!("a ", [label_range], ", ") } else { Message::default() };
+            Some(message!(
+                lead,
+                " It moves sooner with ",
+                range,
+                "an ",
+                [allowance],
+                " or a larger ",
+                [alpha],
+                "; a new replay with ",
+                [report],
+                " measures the gain."
             ))
         }
-        None => Some(format!("{lead} An --allowance would let it move from the start.")),
+        None => Some(message!(lead, " An ", [allowance], " would let it move from the start.")),
     }
 }
 
@@ -203,18 +246,28 @@ pub(super) fn longer_delay(review: &Review) -> Option<String> {
     ))
 }
 
-pub(super) fn warnings(review: &Review) -> Vec<String> {
+pub(super) fn warnings(review: &Review) -> Vec<Message> {
     let summary = &review.summary;
     let counted =
-        |n: u64, noun: &str, what: &str| (n > 0).then(|| format!("{} {what}.", plural(n, noun)));
+        |n: u64, noun: &str, what: &str| (n > 0).then(|| message!(plural(n, noun), " ", what, "."));
+    let late = match review.options.expire_label {
+        Some(_) => "came after the prediction had been settled with the label for expiry",
+        None => "came after the prediction had expired, and had to be booked without a reservation",
+    };
     [
         review.leak.as_ref().map(|column| {
-            format!("The column {column:?} alone explains most of the gain. If it is not known when predicting, it leaks the label: leave it out with --ignore.")
+            message!(format_args!("The column {column:?} alone explains most of the gain. "), "If it is not known when predicting, it leaks the label: leave it out with ", [ignore], ".")
         }),
-        summary.overdue.then(|| "Overdue predictions reserve most of the budget. A shorter --expire-after, or an --expire-label, would free it.".to_owned()),
-        summary.shadow.then(|| "The model is in shadow mode: it learns, but serves the baseline.".to_owned()),
-        counted(review.skipped_rows, "bad row", "in this run had to be skipped"),
-        counted(summary.late_labels, "label", "came too late, after the prediction had expired"),
+        summary.positives_only.then(|| {
+            message!("The baseline is served until a 0 comes. If no label means 0, give ", [expire_label], " 0 with ", [expire_after], ".")
+        }),
+        summary.overdue.then(|| {
+            message!("Overdue predictions reserve most of the budget. If their labels will never come, a shorter ", [expire_after], " frees it.")
+        }),
+        summary.shadow.then(|| "The model is in shadow mode: it learns, but serves the baseline.".into()),
+        counted(summary.late_labels, "label", late),
+        counted(summary.revised_labels, "label", "replaced an earlier one; the figures are about the last of each"),
+        counted(summary.ambiguous_labels, "label", "fitted several equal rows, and went to the oldest; the promise holds whichever was meant"),
         counted(summary.faulty_proposals, "round", "had a missing or invalid proposal or challenger, which counted as the baseline"),
     ]
     .into_iter()
@@ -241,6 +294,7 @@ pub(super) fn facts(review: &Review) -> Vec<(&'static str, String)> {
         Some(("Learner", options.learner.to_string())),
         Some(("Alpha", summary.alpha.to_string())),
         options.label_range.map(|range| ("Label range", range.to_string())),
+        options.prediction_range.map(|range| ("Prediction range", range.to_string())),
         options.max_budget.map(|cap| ("Budget cap", figure(cap))),
         options.expire_after.map(|span| ("Expiry", span.to_string())),
         Some(("Total loss", figure(summary.loss))),

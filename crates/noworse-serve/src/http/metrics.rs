@@ -25,20 +25,22 @@ type Reading<T> = (&'static str, &'static str, fn(&T) -> f64);
 /// A model's summary, and its predictions that were not recorded.
 type Model = (Summary, u64);
 
-const MODEL_COUNTERS: [Reading<Model>; 9] = [
+const MODEL_COUNTERS: [Reading<Model>; 10] = [
     ("predictions", "Predictions recorded", |m| m.0.rows as f64),
     ("unrecorded_predictions", "Baselines served while the disk failed", |m| m.1 as f64),
     ("labels", "Predictions settled", |m| m.0.labelled as f64),
     ("expired", "Predictions that expired", |m| m.0.expired as f64),
     ("late_labels", "Labels that came after expiry", |m| m.0.late_labels as f64),
+    ("revised_labels", "Labels that replaced an earlier one", |m| m.0.revised_labels as f64),
     ("guarded_rounds", "Predictions that the guard held back", |m| m.0.guarded_rounds as f64),
     ("violations", "Labels after which the promise was broken", |m| m.0.violations as f64),
     ("loss", "The weighted loss of the predictions", |m| m.0.loss),
     ("baseline_loss", "The weighted loss of the baseline", |m| m.0.baseline_loss),
 ];
 
-const MODEL_GAUGES: [Reading<Model>; 5] = [
+const MODEL_GAUGES: [Reading<Model>; 6] = [
     ("pending", "Predictions that wait for a label", |m| m.0.pending as f64),
+    ("refused_labels", "Labels that were sent and are not booked", |m| m.0.refused_labels as f64),
     ("budget", "The promise's right side minus its left", |m| m.0.budget),
     ("reserved", "The budget that pending predictions hold", |m| m.0.reserved),
     ("overdue", "1 if overdue predictions hold most of the budget", |m| m.0.overdue.into()),

@@ -107,6 +107,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Name {
 struct Put {
     #[serde(default)]
     replace: bool,
+    /// Whether an uploaded model is no backup: no other copy has served since it was saved.
+    #[serde(default)]
+    moved: bool,
     #[serde(skip)]
     is_file: bool,
 }
@@ -116,7 +119,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Put {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Served<Self> {
         let Query(put) = Query::<Self>::try_from_uri(&parts.uri)
-            .map_err(|_| Fault::field("replace", "true or false"))?;
+            .map_err(|_| Fault::field("replace and moved", "true or false").at("replace"))?;
         Ok(Self { is_file: gate::has_type(&parts.headers, reply::FILE), ..put })
     }
 }

@@ -29,6 +29,9 @@ pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Se
     let file = if put.is_file {
         upload(&body, |file: &mut ModelFile| {
             file.model.go_live();
+            if !put.moved {
+                file.model.forfeit_savings();
+            }
             file.review();
         })?
     } else {

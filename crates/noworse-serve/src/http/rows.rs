@@ -3,28 +3,27 @@
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::response::Response;
-use noworse::Learned;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::{App, Name, reply};
 use crate::fault::{Fault, Served, contained};
 use crate::model::{Answer, aside};
-use crate::wire::{Echo, Labels, Questions, leniently};
+use crate::wire::{Echo, Labels, Requests, leniently};
 
 /// A body of this many bytes is read off the threads that serve connections.
 const LONG_BODY: usize = 32 << 10;
 
 pub async fn predict(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
-    let questions = read(&body, spare, |body| Questions::read(&model.reader, body, true))?;
-    respond(&questions.echo, &model.predict(&questions).await?, Predicted::of)
+    let requests = read(&body, spare, |body| Requests::read(&model.reader, body, true))?;
+    respond(&requests.echo, &model.predict(&requests).await?, Predicted::of)
 }
 
 pub async fn preview(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
-    let questions = read(&body, spare, |body| Questions::read(&model.reader, body, false))?;
-    respond(&questions.echo, &model.preview(&questions).await?, Predicted::of)
+    let requests = read(&body, spare, |body| Requests::read(&model.reader, body, false))?;
+    respond(&requests.echo, &model.preview(&requests).await?, Predicted::of)
 }
 
 pub async fn learn(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
@@ -32,7 +31,7 @@ pub async fn learn(State(app): App, Name(name): Name, body: Bytes) -> Served<Res
     let labels = read(&body, spare, |body| Labels::read(&model.reader, body))?;
     respond(&labels.echo, &model.learn(&labels).await?, |id, learned| Outcome {
         id,
-        outcome: if *learned == Learned::Settled { "settled" } else { "repeat" },
+        outcome: learned.name(),
     })
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use noworse::{Error, Label, Learned, Prediction};
-use noworse_io::{ModelFile, store};
+use noworse::{Error, Learned, Prediction, Row};
+use noworse_io::{CallIds, ModelFile, RowRoles, store};
 use tokio::task::block_in_place;
 
 use super::record::Draft;
@@ -11,7 +11,7 @@ use super::state::State;
 use super::{Hosted, aside};
 use crate::Limits;
 use crate::fault::{Code, Fault, Served, contained};
-use crate::wire::{Labels, Question, Questions};
+use crate::wire::{LabelRow, Labels, Requests};
 
 /// The answer to one row.
 pub struct Answer {
@@ -43,49 +43,47 @@ impl Answer {
         Self { prediction, source: Source::Recorded }
     }
 
-    fn unrecorded(file: &ModelFile, question: &Question<'_>, source: Source) -> Served<Self> {
-        let names = question.names_in(file);
-        Ok(Self { prediction: file.model.preview(&question.named(&names).request())?, source })
+    fn unrecorded(
+        file: &ModelFile,
+        roles: &RowRoles,
+        row: Row<'_>,
+        source: Source,
+    ) -> Served<Self> {
+        Ok(Self { prediction: file.model.preview(&roles.request(row))?, source })
     }
 }
 
 impl Hosted {
     /// Predicts each row. If that cannot be recorded, new rows get their baselines.
-    pub async fn predict(
-        self: &Arc<Self>,
-        questions: &Questions<'_>,
-    ) -> Served<Vec<Served<Answer>>> {
+    pub async fn predict(self: &Arc<Self>, requests: &Requests<'_>) -> Served<Vec<Served<Answer>>> {
         let limits = &self.site.config.limits;
-        let answers = self.change(questions.is_long(), |state, draft| {
-            state.file.note_names(questions.names());
-            draft.reserve(questions.body_bytes);
-            let mut is_full = false;
-            questions.each(|question| {
-                let names = question.names_in(&state.file);
-                let question = question.named(&names);
-                let repeat = state.check_room(&question, limits, &mut is_full)?;
-                repeat.map_or_else(|| state.predict(&question, draft), Ok).map(Answer::recorded)
+        let answers = self.change(requests.is_long(), |state, draft| {
+            state.file.note_names(requests.names());
+            draft.reserve(requests.body_bytes);
+            let (mut is_full, mut ids) = (false, CallIds::default());
+            requests.each(|index, roles, row| {
+                ids.answer_once((&roles.key, &roles.id), ("row", index as u64 + 1), || {
+                    let repeat = state.check_room(roles, row, limits, &mut is_full)?;
+                    repeat
+                        .map_or_else(|| state.predict(roles, row, draft), Ok)
+                        .map(Answer::recorded)
+                })
             })
         });
         match answers.await {
-            Err(Fault { code: Code::Unavailable, .. }) => self.fall_back(questions).await,
+            Err(Fault { code: Code::Unavailable, .. }) => self.fall_back(requests).await,
             answers => answers,
         }
     }
 
     /// The baseline can never break the promise, so it needs no reservation.
-    async fn fall_back(self: &Arc<Self>, questions: &Questions<'_>) -> Served<Vec<Served<Answer>>> {
-        let long = questions.is_long();
-        let baseline = |file: &ModelFile, question: &Question<'_>| {
-            Answer::unrecorded(file, question, Source::Fallback)
-        };
+    async fn fall_back(self: &Arc<Self>, requests: &Requests<'_>) -> Served<Vec<Served<Answer>>> {
+        let long = requests.is_long();
         let answers = self.look(long, |file| {
-            questions.each(|question| {
-                let names = question.names_in(file);
-                let question = question.named(&names);
-                match file.model.first_answer(question.id, &question.request())? {
+            requests.each(|_, roles, row| {
+                match file.model.first_answer(&roles.id, &roles.request(row))? {
                     Some(first) => Ok(Answer::recorded(first)),
-                    None => baseline(file, &question),
+                    None => Answer::unrecorded(file, roles, row, Source::Fallback),
                 }
             })
         });
@@ -94,7 +92,12 @@ impl Hosted {
             // The disk cannot even be read, so no answer in memory is known to be recorded.
             Err(_) => {
                 let file = &self.state.lock().await.file;
-                aside(long, || contained(|| questions.each(|row| baseline(file, &row))))?
+                let baselines = || {
+                    requests.each(|_, roles, row| {
+                        Answer::unrecorded(file, roles, row, Source::Fallback)
+                    })
+                };
+                aside(long, || contained(baselines))?
             }
         };
         let unrecorded = answers.iter().flatten().filter(|answer| !answer.is_recorded());
@@ -102,30 +105,16 @@ impl Hosted {
         Ok(answers)
     }
 
-    pub async fn preview(
-        self: &Arc<Self>,
-        questions: &Questions<'_>,
-    ) -> Served<Vec<Served<Answer>>> {
-        self.look(questions.is_long(), |file| {
-            questions.each(|question| Answer::unrecorded(file, &question, Source::Preview))
+    pub async fn preview(self: &Arc<Self>, requests: &Requests<'_>) -> Served<Vec<Served<Answer>>> {
+        self.look(requests.is_long(), |file| {
+            requests.each(|_, roles, row| Answer::unrecorded(file, roles, row, Source::Preview))
         })
         .await
     }
 
     pub async fn learn(self: &Arc<Self>, labels: &Labels<'_>) -> Served<Vec<Served<Learned>>> {
-        self.change(labels.is_long(), |state, draft| {
-            labels.each(|label| {
-                let [key, id] = &state.file.address_for(label.key.into(), label.id.into());
-                let label = Label { key, id, ..label };
-                let learned = state.file.model.settle(&label);
-                // A label that came too late is refused, but counted.
-                if matches!(learned, Ok(Learned::Settled) | Err(Error::Expired(_))) {
-                    draft.label(&label);
-                }
-                Ok(learned?)
-            })
-        })
-        .await
+        self.change(labels.is_long(), |state, draft| labels.each(|row| state.learn(row, draft)))
+            .await
     }
 
     pub async fn set_shadow(self: &Arc<Self>, shadow: bool) -> Served<()> {
@@ -145,34 +134,50 @@ impl Hosted {
 }
 
 impl State {
-    fn predict(&mut self, question: &Question<'_>, draft: &mut Draft) -> Served<Prediction> {
-        let request = question.request().time(Some(self.now));
-        let opens_segment = self.lacks_segment(question);
-        let prediction = self.file.model.predict(question.id, &request)?;
+    fn predict(&mut self, roles: &RowRoles, row: Row<'_>, draft: &mut Draft) -> Served<Prediction> {
+        let opens_segment = self.lacks_segment(roles);
+        let request = roles.request(row).time(Some(self.now));
+        let prediction = self.file.model.predict(&roles.id, &request)?;
         if !prediction.is_repeat() {
-            draft.prediction(question, prediction.values());
+            draft.prediction(roles, row, prediction.values());
             self.pending += 1;
             self.segments += usize::from(opens_segment);
         }
         Ok(prediction)
     }
 
-    fn lacks_segment(&self, &Question { key, segment, .. }: &Question<'_>) -> bool {
+    /// Records whatever changes the model. Refusals do, as they are counted.
+    fn learn(&mut self, row: &LabelRow<'_>, draft: &mut Draft) -> Served<Learned> {
+        let label = row.label().inspect_err(|_| {
+            self.file.model.refuse_label(&row.key, &row.id);
+            draft.refused_label(&row.key, &row.id);
+        })?;
+        let learned = self.file.model.settle(&label);
+        match learned {
+            Ok(Learned::Repeat) if label.time.is_none() => {}
+            Ok(_) | Err(Error::Expired(_)) => draft.label(&label),
+            Err(_) => draft.refused_label(label.key, label.id),
+        }
+        Ok(learned?)
+    }
+
+    fn lacks_segment(&self, RowRoles { key, segment, .. }: &RowRoles) -> bool {
         !segment.is_empty() && !self.file.model.has_segment(key, segment)
     }
 
     /// Refuses a row past a limit. A repeat takes no room, so there it gives the first answer.
     fn check_room(
         &mut self,
-        question: &Question<'_>,
+        roles: &RowRoles,
+        row: Row<'_>,
         limits: &Limits,
         is_full: &mut bool,
     ) -> Served<Option<Prediction>> {
         let model = &self.file.model;
-        if model.keys() >= limits.keys && !model.has_key(question.key) {
+        if model.keys() >= limits.keys && !model.has_key(&roles.key) {
             return Err(Fault::limit("keys in this model", limits.keys, "--max-keys").at("key"));
         }
-        if self.segments >= limits.segments && self.lacks_segment(question) {
+        if self.segments >= limits.segments && self.lacks_segment(roles) {
             let fault = Fault::limit("segments in this model", limits.segments, "--max-segments");
             return Err(fault.at("segment"));
         }
@@ -183,7 +188,7 @@ impl State {
         if !*is_full {
             return Ok(None);
         }
-        let first = model.first_answer(question.id, &question.request())?;
+        let first = model.first_answer(&roles.id, &roles.request(row))?;
         let refusal = || Fault::limit("pending predictions", limits.pending, "--max-pending");
         first.map(Some).ok_or_else(refusal)
     }

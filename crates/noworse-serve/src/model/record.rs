@@ -6,9 +6,8 @@
 //! them, and answers as they were served, so a later release books the same ledger.
 
 use bytemuck::{Pod, bytes_of, cast_slice};
-use noworse::{Error, Label, Model, Row, Time};
-
-use crate::wire::Question;
+use noworse::{Error, Label, Row, Time};
+use noworse_io::{CanonicalNames, ModelFile, RowRoles};
 
 const HEADER: usize = 16;
 const NEVER: Time = Time::MIN;
@@ -16,6 +15,9 @@ const NEVER: Time = Time::MIN;
 const PREDICTION: u8 = 1;
 const LABEL: u8 = 2;
 const SHADOW: u8 = 3;
+/// The due time of the prediction, or the time of the label, that follows.
+const TIME: u8 = 4;
+const REFUSED_LABEL: u8 = 5;
 
 /// A record that is being written.
 pub struct Draft(Vec<u8>);
@@ -33,17 +35,24 @@ impl Draft {
         self.0.reserve(bytes);
     }
 
-    pub fn prediction(&mut self, question: &Question<'_>, served: &[f64]) {
-        let Question { id, key, segment, weight, baseline, challengers, row } = *question;
-        self.one(PREDICTION).one(weight).one(u8::from(row.absent_is_zero));
+    pub fn prediction(&mut self, roles: &RowRoles, row: Row<'_>, served: &[f64]) {
+        let RowRoles { id, key, segment, weight, baseline, challengers, time, issue_time } = roles;
+        self.time(*time.max(issue_time))
+            .one(PREDICTION)
+            .one(*weight)
+            .one(u8::from(row.absent_is_zero));
         self.list(id.as_bytes()).list(key.as_bytes()).list(segment.as_bytes());
         self.list(baseline).list(challengers).list(served);
         self.list(row.names).list(row.numbers).list(row.tokens).list(row.values);
     }
 
-    pub fn label(&mut self, &Label { key, id, y, served }: &Label<'_>) {
-        self.one(LABEL).one(y).list(id.as_bytes()).list(key.as_bytes());
+    pub fn label(&mut self, &Label { key, id, y, served, time }: &Label<'_>) {
+        self.time(time).one(LABEL).one(y).list(id.as_bytes()).list(key.as_bytes());
         self.list(served.unwrap_or_default());
+    }
+
+    pub fn refused_label(&mut self, key: &str, id: &str) {
+        self.one(REFUSED_LABEL).list(id.as_bytes()).list(key.as_bytes());
     }
 
     pub fn shadow(&mut self, shadow: bool) {
@@ -53,6 +62,10 @@ impl Draft {
     pub fn finish(mut self, now: Time, advanced: Option<Time>) -> Vec<u8> {
         self.0[..HEADER].copy_from_slice(bytes_of(&[now, advanced.unwrap_or(NEVER)]));
         self.0
+    }
+
+    fn time(&mut self, time: Option<Time>) -> &mut Self {
+        if let Some(time) = time { self.one(TIME).one(time) } else { self }
     }
 
     fn one(&mut self, value: impl Pod) -> &mut Self {
@@ -90,23 +103,54 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Does to `model` what the record's request did, and gives the request's time.
-pub fn apply(record: &[u8], model: &mut Model) -> Result<Time, String> {
-    let mut from = Reader(record);
-    let [now, advanced] = from.one::<[Time; 2]>()?;
+/// Does to `file` what the record's request did, and gives the request's time.
+pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
+    // Version 1 of the log may spell names as version 1 of the model did.
+    let (mut from, names, model) =
+        (Reader(record), CanonicalNames::new(&file.schema), &mut file.model);
+    let ([now, advanced], mut time) = (from.one::<[Time; 2]>()?, None);
     if advanced != NEVER {
         model.advance(advanced);
     }
     while !from.0.is_empty() {
         match from.one()? {
-            PREDICTION => restore(&mut from, model, now)?,
+            TIME => time = Some(from.one()?),
+            PREDICTION => {
+                let (weight, absent_is_zero) = (from.one()?, from.one::<u8>()? != 0);
+                let roles = RowRoles {
+                    id: names.id(from.text()?.into()).into(),
+                    key: names.key(from.text()?.into()).into(),
+                    segment: names.segment(from.text()?.into()).into(),
+                    baseline: from.list()?,
+                    challengers: from.list()?,
+                    weight,
+                    time: time.take(),
+                    issue_time: None,
+                };
+                let (served, names, numbers) = (&from.list()?, &from.list()?, &from.list()?);
+                let row = Row {
+                    names,
+                    numbers,
+                    tokens: &from.list()?,
+                    values: &from.list()?,
+                    absent_is_zero,
+                };
+                let restored =
+                    model.restore(&roles.id, &roles.request(row).time(Some(now)), served);
+                restored.map_err(|error| error.to_string())?;
+            }
             LABEL => {
                 let (y, id, key, served) = (from.one()?, from.text()?, from.text()?, from.list()?);
                 let served = Some(served.as_slice()).filter(|served| !served.is_empty());
-                match model.settle(&Label { key, id, y, served }) {
-                    Ok(_) | Err(Error::Expired(_)) => {}
+                let (key, id) = (&names.key(key.into()), &names.id(id.into()));
+                match model.settle(&Label { key, id, y, served, time: time.take() }) {
+                    Ok(_) | Err(Error::Expired(_) | Error::UnknownId(_)) => {}
                     Err(error) => return Err(error.to_string()),
                 }
+            }
+            REFUSED_LABEL => {
+                let (id, key) = (from.text()?, from.text()?);
+                model.refuse_label(key, id);
             }
             SHADOW => model.set_shadow(from.one::<u8>()? != 0),
             tag => return Err(format!("an entry has the unknown tag {tag}")),
@@ -115,21 +159,9 @@ pub fn apply(record: &[u8], model: &mut Model) -> Result<Time, String> {
     Ok(now)
 }
 
-fn restore(from: &mut Reader<'_>, model: &mut Model, now: Time) -> Result<(), String> {
-    let (weight, absent_is_zero) = (from.one()?, from.one::<u8>()? != 0);
-    let (id, key, segment) = (from.text()?, from.text()?, from.text()?);
-    let (baseline, challengers, served) = (&from.list()?, &from.list()?, &from.list()?);
-    let (names, numbers, tokens, values) =
-        (&from.list()?, &from.list()?, &from.list()?, &from.list()?);
-    let row = Row { names, numbers, tokens, values, absent_is_zero };
-    let question = Question { id, key, segment, weight, baseline, challengers, row };
-    let restored = model.restore(id, &question.request().time(Some(now)), served);
-    restored.map(drop).map_err(|error| error.to_string())
-}
-
 #[cfg(test)]
 mod tests {
-    use noworse::{LossKind, Options};
+    use noworse::{LossKind, Model, Options};
 
     use super::*;
 
@@ -149,10 +181,10 @@ mod tests {
             vec![3, 1],
         ]
         .concat();
-        let new = || Model::new(Options::new(LossKind::Squared)).unwrap();
+        let new = || ModelFile::from(Model::new(Options::new(LossKind::Squared)).unwrap());
         let mut model = new();
         assert_eq!(apply(&record, &mut model), Ok(5));
-        let summary = model.summary();
+        let summary = model.model.summary();
         assert_eq!((summary.loss, summary.baseline_loss, summary.shadow), (8.0, 18.0, true));
         assert_eq!((&*summary.groups[0].key, &*summary.groups[0].segment), ("k", "s"));
         assert!(apply(&record[..record.len() - 1], &mut new()).is_err());

@@ -67,7 +67,7 @@ impl State {
     fn load_from(store: &Store, model: i64, snapshot: Snapshot) -> Result<Self> {
         let (mut file, mut now) = (store.load_snapshot(snapshot)?, 0);
         let position = store.read_log(model, snapshot.position, |record| {
-            record::apply(record, &mut file.model).map(|time| now = time)
+            record::apply(record, &mut file).map(|time| now = time)
         })?;
         Ok(Self { position, now, ..Self::new(file, snapshot) })
     }

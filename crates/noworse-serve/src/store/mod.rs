@@ -25,7 +25,7 @@ pub const DATABASE: &str = "store.db";
 const SNAPSHOTS: &str = "snapshots";
 
 /// The version of the tables and of the log's records.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// With an exclusive lock SQLite maps no memory, so a full disk is an error and never a signal.
 const SETTINGS: &str = "
@@ -78,6 +78,8 @@ impl Store {
         let refuse = |why: String| Err(Error::Refused(format!("{}: {why}", folder.display())));
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
             VERSION => {}
+            // Version 2 only adds kinds of entries to the log.
+            1 => database.pragma_update(None, "user_version", VERSION)?,
             0 if last_snapshot.is_some() => {
                 return refuse(format!(
                     "there are snapshots, but {DATABASE} is missing or empty; restore the whole \

@@ -2,24 +2,41 @@
 
 use std::borrow::Cow;
 
-use noworse::Label;
+use noworse::{Label, Time};
 use serde::de::MapAccess;
 
 use super::rows::{self, Echo, FieldName, Fields, Rows};
 use super::{MAX_TEXT, Reader, values};
 use crate::fault::{Fault, Served};
 
-struct Row<'a> {
-    id: Cow<'a, str>,
-    key: Cow<'a, str>,
+const FIELDS: [&str; 5] = ["id", "y", "key", "served", "label_time"];
+
+/// A row that says which prediction it is for.
+pub struct LabelRow<'a> {
+    pub key: Cow<'a, str>,
+    pub id: Cow<'a, str>,
+    outcome: Served<Outcome>,
+}
+
+struct Outcome {
     y: f64,
     served: Vec<f64>,
+    time: Option<Time>,
+}
+
+impl LabelRow<'_> {
+    /// Its label, or why that cannot be read.
+    pub fn label(&self) -> Served<Label<'_>> {
+        let Outcome { y, served, time } = self.outcome.as_ref().map_err(Fault::clone)?;
+        let served = Some(served.as_slice()).filter(|served| !served.is_empty());
+        Ok(Label { key: &self.key, id: &self.id, y: *y, served, time: *time })
+    }
 }
 
 pub struct Labels<'a> {
     reader: &'a Reader,
     pub echo: Echo<'a>,
-    rows: Vec<Served<Row<'a>>>,
+    rows: Vec<Served<LabelRow<'a>>>,
 }
 
 impl<'a> Labels<'a> {
@@ -33,42 +50,52 @@ impl<'a> Labels<'a> {
         self.echo.is_long()
     }
 
-    /// The result of `settle` for each row that could be read, and the fault of each other.
-    pub fn each<T>(&self, mut settle: impl FnMut(Label<'_>) -> Served<T>) -> Vec<Served<T>> {
-        let each = |row: &Served<Row<'_>>| {
-            let Row { id, key, y, served } = row.as_ref().map_err(Fault::clone)?;
-            let served = Some(served.as_slice()).filter(|served| !served.is_empty());
-            settle(Label { key, id, y: *y, served })
-        };
-        self.rows.iter().map(each).collect()
+    /// The result of `settle` for each row that has an address, and the fault of each other.
+    pub fn each<T>(&self, mut settle: impl FnMut(&LabelRow<'_>) -> Served<T>) -> Vec<Served<T>> {
+        self.rows.iter().map(|row| settle(row.as_ref().map_err(Fault::clone)?)).collect()
     }
 
-    fn check(&self, id: Served<Cow<'a, str>>, fields: Fields<'a, 4>) -> Served<Row<'a>> {
-        let (reader, [_, y, key, given]) = (self.reader, fields.values);
+    fn address(&self, id: Served<Cow<'a, str>>, fields: Fields<'a, 5>) -> Served<LabelRow<'a>> {
+        let id = id.map_err(|fault| fields.fault.clone().unwrap_or(fault))?;
+        let key = values::name("key", fields.values[2])?;
+        let [canonical_key, canonical_id] =
+            self.reader.rows.address(Some(key.as_ref().into()), id.as_ref().into())?;
+        // A canonical name is never longer, and as long only if it is the same.
+        let changed =
+            |name: Cow<'_, str>, given: &str| (name.len() < given.len()).then(|| name.into_owned());
+        let (new_key, new_id) = (changed(canonical_key, &key), changed(canonical_id, &id));
+        let outcome = self.outcome(fields);
+        Ok(LabelRow {
+            key: new_key.map_or(key, Cow::Owned),
+            id: new_id.map_or(id, Cow::Owned),
+            outcome,
+        })
+    }
+
+    fn outcome(&self, fields: Fields<'a, 5>) -> Served<Outcome> {
+        let (reader, [_, y, _, given, time]) = (self.reader, fields.values);
         fields.fault.map_or(Ok(()), Err)?;
-        let (id, key) = (id?, values::name("key", key)?);
-        reader.check_key(&key)?;
         if y.is_some_and(|y| y.get().len() > MAX_TEXT) {
             return Err(Fault::field("y", format_args!("at most {MAX_TEXT} bytes long")));
         }
-        let y = y.and_then(|y| values::with_cell(y, |cell| reader.labels.read(cell)));
+        let y = y.and_then(|y| values::with_cell(y, |cell| reader.rows.label(cell)));
         let y = y.transpose().map_err(|why| Fault::because("y", why))?.flatten();
         let y = y.ok_or_else(|| Fault::field("y", "given, as a number, a string or a boolean"))?;
         let mut served = Vec::new();
         given.map(|given| reader.point("served", given, &mut served)).transpose()?;
-        Ok(Row { id, key, y, served })
+        Ok(Outcome { y, served, time: reader.time("label_time", time)? })
     }
 }
 
 impl<'a> Rows<'a> for Labels<'a> {
     fn row<A: MapAccess<'a>>(&mut self, mut members: A) -> Result<(), A::Error> {
-        let mut fields = Fields::new(&["id", "y", "key", "served"]);
+        let mut fields = Fields::new(&FIELDS);
         while let Some((FieldName(name), value)) = members.next_entry()? {
             fields.put(&name, value, "");
         }
         let id = values::id(fields.values[0]);
         self.echo.ids.push(fields.values[0].filter(|_| id.is_ok()));
-        self.rows.push(self.check(id, fields));
+        self.rows.push(self.address(id, fields));
         Ok(())
     }
 }

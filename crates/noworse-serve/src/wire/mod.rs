@@ -1,29 +1,26 @@
 //! Reads the JSON of requests into rows for the engine. A bad row spoils no other.
 
 mod labels;
-mod questions;
+mod requests;
 mod rows;
 mod values;
 
-use noworse_io::sheet::TimeStyle;
-use noworse_io::{FieldEncoder, LabelReader, ModelFile, Roles};
+use noworse_io::{ModelFile, RowReader};
 use parking_lot::Mutex;
 
-pub use labels::Labels;
-pub use questions::{Question, Questions};
+pub use labels::{LabelRow, Labels};
+pub use requests::Requests;
 pub use rows::{Echo, decode, decode_object, leniently};
 pub use values::MAX_TEXT;
 
 /// How one model reads its rows. None of it changes, so rows are read without the model's lock.
 pub struct Reader {
     batch_limit: usize,
-    roles: Roles,
     classes: Vec<String>,
     challengers: Vec<String>,
-    times: TimeStyle,
-    labels: LabelReader,
-    encoder: FieldEncoder,
-    idle_encoders: Mutex<Vec<FieldEncoder>>,
+    rows: RowReader,
+    /// Copies of `rows` that no request is using.
+    idle: Mutex<Vec<RowReader>>,
 }
 
 impl Reader {
@@ -31,13 +28,10 @@ impl Reader {
         let options = file.model.options();
         Ok(Self {
             batch_limit,
-            roles: file.schema.roles.clone(),
             classes: options.classes.clone(),
             challengers: options.challengers.clone(),
-            times: TimeStyle::ordered(file.schema.date_order),
-            labels: file.label_reader()?,
-            encoder: file.field_encoder(),
-            idle_encoders: Mutex::default(),
+            rows: RowReader::new(file)?,
+            idle: Mutex::default(),
         })
     }
 }

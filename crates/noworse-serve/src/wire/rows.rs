@@ -51,8 +51,9 @@ impl<'a, const N: usize> Fields<'a, N> {
 
     /// Takes one field. `others` are the names that the caller reads itself.
     pub fn put(&mut self, name: &str, value: &'a RawValue, others: &str) {
-        // Null is the same as absent, except where a NaN upstream would so pass for a default.
-        let keeps_null = matches!(name, "baseline" | "weight");
+        // Null is the same as absent, except where a NaN upstream would so pass for a default,
+        // and as the segment of a row that is in none.
+        let keeps_null = matches!(name, "baseline" | "weight" | "segment");
         let value = Some(value).filter(|value| keeps_null || value.get() != "null");
         let fault = match self.names.iter().position(|known| *known == name) {
             Some(at) if self.values[at].is_none() => return self.values[at] = value,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use noworse::Time;
 use noworse_io::sheet::{Cell, Decimal};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -39,7 +40,7 @@ pub fn with_cell<T>(value: &RawValue, then: impl FnOnce(Cell<'_>) -> T) -> Optio
 
 /// An id, a key or a segment: a string, or a whole number as its digits.
 pub fn name<'a>(field: &str, value: Option<&'a RawValue>) -> Served<Cow<'a, str>> {
-    let Some(value) = value else { return Ok("".into()) };
+    let Some(value) = value.filter(|value| value.get() != "null") else { return Ok("".into()) };
     let text = value.get();
     let name = string(value).or_else(|| {
         if text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
@@ -121,13 +122,11 @@ impl Reader {
         Ok(())
     }
 
-    /// Refuses a row without a key if the model was made with one, since it would silently get a
-    /// learner and a promise of its own.
-    pub(super) fn check_key(&self, key: &str) -> Served<()> {
-        if key.is_empty() && !self.roles.key.is_empty() {
-            let columns = self.roles.key.join("|");
-            return Err(Fault::field("key", format_args!("given, as this model's is {columns}")));
-        }
-        Ok(())
+    /// A time, spelled as in the model's tables.
+    pub(super) fn time(&self, field: &str, value: Option<&RawValue>) -> Served<Option<Time>> {
+        let Some(value) = value else { return Ok(None) };
+        let time = with_cell(value, |cell| self.rows.time_style().read(cell));
+        let time = time.ok_or_else(|| Fault::field(field, "a string or a number"))?;
+        time.map_err(|why| Fault::because(field, why))
     }
 }

@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::sharing::Sharing;
+use super::sum::Rounding;
 use super::{Budget, Point, Promise, Terms};
 use crate::Loss;
 
-/// A prediction as it was issued: all that is needed to settle it.
+/// A prediction as it was issued: all that is needed to book its label.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Stake {
+pub(crate) struct IssuedPrediction {
     pub baseline: Point,
     pub proposal: Point,
     pub prediction: Point,
@@ -22,22 +23,61 @@ pub(crate) struct Stake {
     pub risk: f64,
 }
 
-impl Stake {
+impl IssuedPrediction {
     /// The baseline, the proposal and the prediction.
     #[inline(always)]
     pub fn points(&self, loss: Loss) -> [&[f64]; 3] {
         [self.baseline.under(loss), self.proposal.under(loss), self.prediction.under(loss)]
     }
+
+    /// Its losses if the label is `y`.
+    #[inline(always)]
+    pub fn losses(&self, terms: Terms, y: f64) -> Losses {
+        let ([baseline, proposal, prediction], weight) = (self.points(terms.loss), self.weight);
+        let of_baseline = terms.loss.value(baseline, y);
+        let played =
+            if prediction == baseline { of_baseline } else { terms.loss.value(prediction, y) };
+        let of_proposal =
+            if proposal == prediction { played } else { terms.loss.value(proposal, y) };
+        Losses {
+            played: weight * played,
+            baseline: weight * of_baseline,
+            proposal: weight * of_proposal,
+            cost: terms.cost(prediction, baseline, y, (played, of_baseline), weight),
+        }
+    }
+
+    /// Serves the baseline, which risks nothing.
+    pub fn stay_at_baseline(&mut self) {
+        self.prediction.clone_from(&self.baseline);
+        (self.share, self.risk) = (0.0, 0.0);
+    }
 }
 
-/// A settled round's weighted losses.
+/// A round's weighted losses under one label.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Losses {
     pub played: f64,
     pub baseline: f64,
     pub proposal: f64,
-    /// The change of the budget's balance.
-    pub saved: f64,
+    /// What the round takes from the spendable budget; negative if it adds.
+    pub cost: f64,
+}
+
+/// The two kinds of label that no reservation covers, and that can therefore break the promise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Unreserved {
+    Late,
+    Revised,
+}
+
+/// What labels without a reservation have done to an account.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Overdraft {
+    /// The kind of label that last took more than was free.
+    cause: Unreserved,
+    /// The violations that followed from each kind.
+    violations: [u64; 2],
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,6 +86,10 @@ pub(crate) struct Account {
     sharing: Sharing,
     pub rows: u64,
     pub proposal_loss: f64,
+    #[serde(default)]
+    proposal_rounding: Rounding,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    overdraft: Option<Box<Overdraft>>,
 }
 
 impl Account {
@@ -55,46 +99,81 @@ impl Account {
             sharing: Sharing::default(),
             rows: 0,
             proposal_loss: 0.0,
+            proposal_rounding: Rounding::default(),
+            overdraft: None,
         }
     }
 
-    /// Fills in the stake's prediction, share and risk, and gives the whole proposal's risk.
+    /// Fills in the prediction, its share and its risk, and gives the whole proposal's risk.
     #[inline(always)]
-    pub fn quote(&self, terms: Terms, stake: &mut Stake) -> f64 {
+    pub fn guard(&self, terms: Terms, issued: &mut IssuedPrediction) -> f64 {
         let (free, pending) = (self.budget.free(), self.budget.reservations());
-        terms.play(stake, |ask| self.sharing.part(free, pending, ask))
+        let ask = terms.play(issued, |ask| self.sharing.part(free, pending, ask));
+        if self.overdraft.is_some() && self.budget.is_overdrawn() {
+            issued.stay_at_baseline();
+        }
+        ask
     }
 
+    /// Reserves a new prediction's risk. `ask` is the risk of its whole proposal.
     #[inline(always)]
-    pub fn open(&mut self, stake: &Stake, ask: f64) {
+    pub fn open(&mut self, issued: &IssuedPrediction, ask: f64) {
         self.rows += 1;
-        self.budget.reserve(stake.risk);
-        if stake.weight > 0.0 {
+        self.budget.reserve(issued.risk);
+        if issued.weight > 0.0 {
             self.sharing.issued(ask);
         }
     }
 
+    /// Ends a prediction's reservation and books its label.
     #[inline(always)]
-    pub fn settle(&mut self, terms: Terms, stake: &Stake, y: f64) -> Losses {
-        let ([baseline, proposal, prediction], weight) = (stake.points(terms.loss), &stake.weight);
-        let of_baseline = terms.loss.value(baseline, y);
-        let played =
-            if prediction == baseline { of_baseline } else { terms.loss.value(prediction, y) };
-        let of_proposal =
-            if proposal == prediction { played } else { terms.loss.value(proposal, y) };
-        let cost = terms.cost(prediction, baseline, y, (played, of_baseline), *weight);
-        let before = self.budget.balance();
-        self.budget.release(stake.risk);
-        if *weight > 0.0 {
+    pub fn settle(&mut self, issued: &IssuedPrediction, losses: Losses) {
+        self.budget.release(issued.risk);
+        if issued.weight > 0.0 {
             self.sharing.settled();
         }
-        self.budget.book_at(cost, weight * played, weight * of_baseline);
-        self.proposal_loss += weight * of_proposal;
-        Losses {
-            played: weight * played,
-            baseline: weight * of_baseline,
-            proposal: weight * of_proposal,
-            saved: self.budget.balance() - before,
+        self.book(losses);
+        self.attribute_violation();
+    }
+
+    /// Books the label of a prediction whose reservation ended when it expired.
+    pub fn settle_late(&mut self, losses: Losses) {
+        self.book(losses);
+        self.note_overdraft(Unreserved::Late, losses.cost);
+    }
+
+    /// Replaces the losses of a label that was booked by those of its revision.
+    pub fn revise(&mut self, old: Losses, new: Losses) {
+        self.budget.revise(old, new);
+        self.proposal_rounding.replace(&mut self.proposal_loss, old.proposal, new.proposal);
+        self.note_overdraft(Unreserved::Revised, new.cost - old.cost);
+    }
+
+    /// The violations that followed from labels of one kind.
+    pub fn violations_by(&self, cause: Unreserved) -> u64 {
+        self.overdraft.as_ref().map_or(0, |overdraft| overdraft.violations[cause as usize])
+    }
+
+    #[inline(always)]
+    fn book(&mut self, losses: Losses) {
+        self.budget.book_at(losses.cost, losses.played, losses.baseline);
+        self.proposal_rounding.add(&mut self.proposal_loss, losses.proposal);
+    }
+
+    fn note_overdraft(&mut self, cause: Unreserved, cost: f64) {
+        if cost > 0.0 && self.budget.is_overdrawn() {
+            let violations = self.overdraft.as_ref().map_or([0; 2], |earlier| earlier.violations);
+            self.overdraft = Some(Box::new(Overdraft { cause, violations }));
+        }
+        self.attribute_violation();
+    }
+
+    /// An overdraft eats into other predictions' reservations, so their labels may break the
+    /// promise too. Those violations have the same cause.
+    #[inline(always)]
+    fn attribute_violation(&mut self) {
+        if let Some(overdraft) = &mut self.overdraft {
+            overdraft.violations[overdraft.cause as usize] += u64::from(self.budget.is_broken());
         }
     }
 }

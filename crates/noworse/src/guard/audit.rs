@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Budget, Point, Terms};
+use super::{Budget, Losses, Point, Terms};
 use crate::Result;
 use crate::summary::ratio;
 
@@ -55,26 +55,50 @@ impl Audit {
     /// Books a round of a `(key, segment)`, and says whether its promise still holds.
     pub fn add(
         &mut self,
-        (key, segment): (&str, &str),
+        promise: (&str, &str),
         baseline: &[f64],
         prediction: &[f64],
         y: f64,
         weight: f64,
     ) -> Result<bool> {
-        let Terms { loss, promise, .. } = self.terms;
+        let losses = self.losses(baseline, prediction, y, weight)?;
+        let budget = self.budget(promise);
+        budget.book(losses.played, losses.baseline);
+        Ok(!budget.is_broken())
+    }
+
+    /// As [`add`](Self::add), for a round that was added before with the label `old`.
+    pub fn revise(
+        &mut self,
+        promise: (&str, &str),
+        baseline: &[f64],
+        prediction: &[f64],
+        [old, new]: [f64; 2],
+        weight: f64,
+    ) -> Result<bool> {
+        let [old, new] = [old, new].map(|y| self.losses(baseline, prediction, y, weight));
+        let budget = self.budget(promise);
+        budget.revise(old?, new?);
+        Ok(!budget.is_broken())
+    }
+
+    fn losses(&self, baseline: &[f64], prediction: &[f64], y: f64, weight: f64) -> Result<Losses> {
+        let loss = self.terms.loss;
         loss.admit("baseline", &mut Point::from_slice(baseline))?;
         loss.admit("prediction", &mut Point::from_slice(prediction))?;
         self.terms.check_label(y)?;
         Terms::check_weight(weight)?;
+        let [played, baseline] = [prediction, baseline].map(|point| weight * loss.value(point, y));
+        Ok(Losses { played, baseline, proposal: played, cost: 0.0 })
+    }
+
+    fn budget(&mut self, (key, segment): (&str, &str)) -> &mut Budget {
         self.name.clear();
         self.name.extend([key, "\0", segment]);
-        let index = match self.budgets.get_index_of(&self.name) {
-            Some(index) => index,
-            None => self.budgets.insert_full(self.name.clone(), Budget::new(promise)).0,
-        };
-        let budget = &mut self.budgets[index];
-        budget.book(weight * loss.value(prediction, y), weight * loss.value(baseline, y));
-        Ok(!budget.is_broken())
+        let index = self.budgets.get_index_of(&self.name).unwrap_or_else(|| {
+            self.budgets.insert_full(self.name.clone(), Budget::new(self.terms.promise)).0
+        });
+        &mut self.budgets[index]
     }
 
     /// The sums so far.

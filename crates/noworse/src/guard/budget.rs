@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Losses;
+use super::sum::Rounding;
 use crate::{Error, Result};
 
 /// The share of α, the allowance and the cap that is never spent, so that a plain floating-point
@@ -91,6 +93,9 @@ pub struct Budget {
     baseline_loss: f64,
     rounds: u64,
     violations: u64,
+    /// That of `balance`, `loss` and `baseline_loss`.
+    #[serde(default)]
+    rounding: [Rounding; 3],
 }
 
 impl Budget {
@@ -108,6 +113,7 @@ impl Budget {
             baseline_loss: 0.0,
             rounds: 0,
             violations: 0,
+            rounding: Default::default(),
         }
     }
 
@@ -152,19 +158,56 @@ impl Budget {
     /// worked out the round's `cost` itself.
     #[inline]
     pub fn book_at(&mut self, cost: f64, loss: f64, baseline_loss: f64) {
+        let saving = self.saving(loss, baseline_loss);
+        self.rounding[0].add(&mut self.balance, saving);
+        self.rounding[1].add(&mut self.loss, loss);
+        self.rounding[2].add(&mut self.baseline_loss, baseline_loss);
+        if self.rounds == 0 {
+            self.min_balance = f64::INFINITY;
+        }
+        self.rounds += 1;
+        self.charge(cost);
+    }
+
+    /// Replaces the losses of a round that was booked.
+    pub(crate) fn revise(&mut self, old: Losses, new: Losses) {
+        let [was, is] = [old, new].map(|losses| self.saving(losses.played, losses.baseline));
+        self.rounding[0].replace(&mut self.balance, was, is);
+        self.rounding[1].replace(&mut self.loss, old.played, new.played);
+        self.rounding[2].replace(&mut self.baseline_loss, old.baseline, new.baseline);
+        self.charge(round_up(new.cost - old.cost));
+    }
+
+    /// Gives up all savings, which stay in the balance but can no longer be spent.
+    pub(crate) fn forfeit_savings(&mut self) {
+        self.spendable = self.spendable.min(0.0);
+    }
+
+    /// Whether more is reserved than there is to spend.
+    #[inline]
+    pub(crate) fn is_overdrawn(&self) -> bool {
+        self.spendable < self.reserved
+    }
+
+    /// What a round adds to the balance.
+    #[inline]
+    fn saving(&self, loss: f64, baseline_loss: f64) -> f64 {
+        (baseline_loss - loss) + self.promise.alpha * baseline_loss
+    }
+
+    /// Takes `cost` from what can be spent, applies the cap, and checks the promise.
+    #[inline]
+    fn charge(&mut self, cost: f64) {
         if cost != 0.0 {
             self.spendable = -round_up(cost - self.spendable);
         }
-        self.balance += (baseline_loss - loss) + self.promise.alpha * baseline_loss;
         if let Some(cap) = self.promise.max_budget {
             self.spendable = self.spendable.min(cap * (1.0 - MARGIN));
-            self.balance = self.balance.min(cap);
+            if self.balance > cap {
+                (self.balance, self.rounding[0]) = (cap, Rounding::default());
+            }
         }
-        self.loss += loss;
-        self.baseline_loss += baseline_loss;
-        self.min_balance =
-            if self.rounds == 0 { self.balance } else { self.min_balance.min(self.balance) };
-        self.rounds += 1;
+        self.min_balance = self.min_balance.min(self.balance);
         self.violations += u64::from(self.is_broken());
     }
 

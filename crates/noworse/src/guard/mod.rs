@@ -5,9 +5,10 @@ mod audit;
 mod budget;
 mod point;
 mod sharing;
+mod sum;
 mod terms;
 
-pub(crate) use account::{Account, Losses, Stake};
+pub(crate) use account::{Account, IssuedPrediction, Losses, Unreserved};
 pub use audit::{Audit, Findings};
 pub use budget::{Budget, Promise};
 pub(crate) use point::Point;

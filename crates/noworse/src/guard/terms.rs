@@ -1,6 +1,6 @@
 //! The exact guard: how far a prediction may move from its baseline, and what a round costs.
 
-use super::{Point, Promise, Stake};
+use super::{IssuedPrediction, Point, Promise};
 use crate::loss::{Scalar, Shown, Step, softmax, with_scalar};
 use crate::{Error, LabelRange, Loss, Result};
 
@@ -72,25 +72,29 @@ impl Terms {
         !is_sound
     }
 
-    /// Sets the stake's prediction as far from its baseline towards its proposal as the budget
+    /// Sets the prediction as far from its baseline towards its proposal as the budget
     /// allows, and gives the whole proposal's risk. `budget_for` is given that risk, and answers
     /// with what this round may put at risk.
     #[inline(always)]
-    pub(crate) fn play(self, stake: &mut Stake, budget_for: impl Fn(f64) -> f64) -> f64 {
+    pub(crate) fn play(
+        self,
+        issued: &mut IssuedPrediction,
+        budget_for: impl Fn(f64) -> f64,
+    ) -> f64 {
         let (baseline, proposal) =
-            (stake.baseline.under(self.loss), stake.proposal.under(self.loss));
-        let bound = self.quick_bound(proposal, baseline).map(|bound| weigh(bound, stake.weight));
+            (issued.baseline.under(self.loss), issued.proposal.under(self.loss));
+        let bound = self.quick_bound(proposal, baseline).map(|bound| weigh(bound, issued.weight));
         let ample =
             bound.filter(|&bound| bound <= AMPLE * budget_for(bound) && proposal != baseline);
         let ask = match ample {
             Some(bound) => bound,
-            None => self.risk(proposal, baseline, stake.weight),
+            None => self.risk(proposal, baseline, issued.weight),
         };
         if ample.is_some() || ask <= budget_for(ask) {
-            stake.prediction.set(if proposal == baseline { baseline } else { proposal });
-            (stake.share, stake.risk) = (1.0, ask);
+            issued.prediction.set(if proposal == baseline { baseline } else { proposal });
+            (issued.share, issued.risk) = (1.0, ask);
         } else {
-            self.hold_back(stake, budget_for(ask));
+            self.hold_back(issued, budget_for(ask));
         }
         ask
     }
@@ -98,18 +102,18 @@ impl Terms {
     /// Finds the furthest safe point short of the proposal. Safety rests on `risk` alone: a closed
     /// form only suggests a point, and bisection takes over where there is none or it is off.
     #[inline(never)]
-    fn hold_back(self, stake: &mut Stake, budget: f64) {
-        let reach = self.reach(&stake.baseline, &stake.proposal, budget / stake.weight);
+    fn hold_back(self, issued: &mut IssuedPrediction, budget: f64) {
+        let reach = self.reach(&issued.baseline, &issued.proposal, budget / issued.weight);
         let mut is_safe = |share: f64| {
-            stake.prediction.set(&stake.baseline);
-            stake
+            issued.prediction.set(&issued.baseline);
+            issued
                 .prediction
                 .iter_mut()
-                .zip(stake.proposal.iter())
+                .zip(issued.proposal.iter())
                 .for_each(|(p, z)| *p += share * (z - *p));
-            (stake.share, stake.risk) =
-                (share, self.risk(&stake.prediction, &stake.baseline, stake.weight));
-            stake.risk <= budget
+            (issued.share, issued.risk) =
+                (share, self.risk(&issued.prediction, &issued.baseline, issued.weight));
+            issued.risk <= budget
         };
         if !reach.is_some_and(|share| share >= 0.0 && is_safe(share.min(1.0) * (1.0 - 1e-7))) {
             // Bisecting the bits finds a tiny share to the same relative precision as a large one.
@@ -120,9 +124,9 @@ impl Terms {
             }
             is_safe(f64::from_bits(low));
         }
-        if stake.prediction == stake.baseline {
-            stake.prediction.set(&stake.baseline);
-            stake.share = 0.0;
+        if issued.prediction == issued.baseline {
+            issued.prediction.set(&issued.baseline);
+            issued.share = 0.0;
         }
     }
 

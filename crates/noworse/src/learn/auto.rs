@@ -14,7 +14,7 @@ use super::seasons::Seasons;
 use super::simd::*;
 use super::slopes::{CLIP, ErrorScale};
 use super::table::Table;
-use super::work::{Issued, Round};
+use super::work::{ForwardPass, Round};
 use super::{Feedback, Setup};
 use crate::{Loss, Row};
 
@@ -82,7 +82,7 @@ impl Auto {
 
     /// Fills in the inputs that come from earlier labels.
     #[inline(always)]
-    pub fn recall<S: Simd>(&self, simd: S, setup: Setup, issued: &mut Issued<'_>) {
+    pub fn recall<S: Simd>(&self, simd: S, setup: Setup, issued: &mut ForwardPass<'_>) {
         issued.stamp.unknown = issued.stamp.round.saturating_sub(self.known);
         if setup.linear {
             return issued.own.fill(f64::NAN);
@@ -181,7 +181,7 @@ impl Auto {
         setup: Setup,
         feedback: Feedback<'_>,
         unit: f32,
-        issued: &Issued<'_>,
+        issued: &ForwardPass<'_>,
     ) {
         let latest = issued.stamp.round >= self.known;
         self.known = self.known.max(issued.stamp.round.saturating_add(1));

@@ -59,7 +59,7 @@ pub(crate) struct Work {
 
 /// What a proposal was made from, beyond its row. Each slice has one part an output.
 #[derive(Debug)]
-pub(super) struct Issued<'a> {
+pub(super) struct ForwardPass<'a> {
     pub stamp: &'a mut Stamp,
     pub margins: &'a mut [f64],
     /// The inputs that are not columns, before standardising.
@@ -71,7 +71,7 @@ pub(super) struct Issued<'a> {
 /// A [`Work`], cut to the sizes of a [`Setup`].
 #[derive(Debug)]
 pub(super) struct Round<'a> {
-    pub issued: Issued<'a>,
+    pub issued: ForwardPass<'a>,
     pub inputs: &'a mut Encoded,
     /// The candidates' present corrections, and the gradient and curvature at each. Under the
     /// logistic loss, `slopes` holds each one's chances of 1 and of 0 until the label comes.
@@ -103,7 +103,7 @@ impl Work {
     pub(super) fn round(&mut self, setup: Setup) -> Round<'_> {
         let outputs = setup.loss.outputs();
         Round {
-            issued: Issued {
+            issued: ForwardPass {
                 stamp: &mut self.stamp,
                 margins: self.margins.sized(outputs),
                 own: self.own.sized(outputs * setup.own_inputs()),
@@ -118,7 +118,7 @@ impl Work {
     }
 }
 
-impl Issued<'_> {
+impl ForwardPass<'_> {
     /// Starts a round with the baseline's margins and the challengers' corrections to them.
     #[inline(always)]
     pub fn begin(&mut self, setup: Setup, stamp: Stamp, baseline: &[f64], challengers: &[f64]) {

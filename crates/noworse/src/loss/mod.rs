@@ -10,6 +10,7 @@ mod squared;
 
 use serde::{Deserialize, Serialize};
 
+use crate::guard::Point;
 use crate::{Error, LabelRange, Result};
 
 /// The largest magnitude of a label or a baseline, so that no weighted sum of losses overflows.
@@ -118,6 +119,14 @@ impl Loss {
     #[inline(always)]
     pub fn value(self, prediction: &[f64], y: f64) -> f64 {
         with_scalar!(self, loss => loss.value(prediction[0], y), softmax => softmax::value(prediction, y))
+    }
+
+    /// The prediction with the least loss for `y` among those from `low` to `high`.
+    pub(crate) fn best_between(self, low: &[f64], high: &[f64], y: f64) -> Point {
+        match self {
+            Self::Softmax(_) => Point::from_slice(high),
+            _ => Point::One(y.max(low[0]).min(high[0])),
+        }
     }
 
     /// How many numbers a prediction has.

@@ -14,6 +14,8 @@ pub struct Example<'a> {
     pub y: Option<f64>,
     /// When its label arrived. This overrides the model's delay.
     pub label_time: Option<Time>,
+    /// Later labels for its id that replace the first in turn, each with the time it arrived.
+    pub revisions: &'a [(f64, Option<Time>)],
     /// When the outcome happens, if that is later than the request's time. A delay that is a
     /// duration counts from here.
     pub event_time: Option<Time>,
@@ -25,7 +27,15 @@ impl<'a> Example<'a> {
     /// A labelled row.
     #[inline]
     pub fn new(request: Request<'a>, y: f64) -> Self {
-        Self { request, id: None, y: Some(y), label_time: None, event_time: None, grouped: false }
+        Self {
+            request,
+            id: None,
+            y: Some(y),
+            label_time: None,
+            revisions: &[],
+            event_time: None,
+            grouped: false,
+        }
     }
 }
 
@@ -65,7 +75,7 @@ impl Examples for [Example<'_>] {
 
 /// What became of a replayed row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum RowStatus {
     /// It was predicted and settled at once.
     Settled,
     /// It was predicted, and waits for its label.
@@ -74,6 +84,8 @@ pub enum Fate {
     Repeat,
     /// A repeat that brought its id's first label.
     Labelled,
+    /// A repeat that brought a changed label, or one for an id that had expired.
+    Relabelled,
     /// It went into fitting the baseline, and has no prediction.
     Fitted,
     /// It was refused and changed nothing, or was never reached.
@@ -85,8 +97,8 @@ pub enum Fate {
 pub struct Replayed {
     /// The number of the batch's first row among all that the model was given.
     pub first_row: u64,
-    /// Each row's fate.
-    pub fates: Vec<Fate>,
+    /// Each row's status.
+    pub statuses: Vec<RowStatus>,
     /// Each row's baseline, one after the other; NaN where there is none.
     pub baselines: Vec<f64>,
     /// Each row's prediction likewise.
@@ -95,7 +107,7 @@ pub struct Replayed {
     pub errors: Vec<(usize, Error)>,
 }
 
-impl Fate {
+impl RowStatus {
     /// Whether the row has a prediction.
     #[inline]
     pub fn is_answered(self) -> bool {
@@ -108,17 +120,17 @@ impl Replayed {
     pub(super) fn record(
         &mut self,
         index: usize,
-        fate: Fate,
+        status: RowStatus,
         baseline: &[f64],
         prediction: &[f64],
     ) {
-        self.fates[index] = fate;
-        if let ([baseline], [prediction], true) = (baseline, prediction, fate.is_answered()) {
+        self.statuses[index] = status;
+        if let ([baseline], [prediction], true) = (baseline, prediction, status.is_answered()) {
             return (self.baselines[index], self.predictions[index]) = (*baseline, *prediction);
         }
         let start = index * baseline.len();
         for (i, (b, p)) in
-            baseline.iter().zip(prediction).enumerate().filter(|_| fate.is_answered())
+            baseline.iter().zip(prediction).enumerate().filter(|_| status.is_answered())
         {
             (self.baselines[start + i], self.predictions[start + i]) = (*b, *p);
         }

@@ -5,23 +5,23 @@
 use rayon::prelude::*;
 
 use super::Model;
-use super::examples::{Examples, Fate, Replayed};
+use super::config::Config;
+use super::examples::{Examples, Replayed, RowStatus};
+use super::key::{KeyState, Scratch};
 use super::replay::RUN;
-use super::rules::Rules;
-use super::series::{Scratch, Series};
 use crate::Error;
 
 /// About how many rows one parallel task gets.
 const TASK_ROWS: usize = 4096;
 
 /// Some keys, each with the indices of its rows.
-type Task<'a> = Vec<(&'a mut Series, &'a [u32])>;
+type Task<'a> = Vec<(&'a mut KeyState, &'a [u32])>;
 
 /// What a task made, in the order of its rows.
 #[derive(Default)]
 struct Done {
-    /// Each row's fate, with the lengths of the scores and the journal after it.
-    fates: Vec<(Fate, u32, u32)>,
+    /// Each row's status, with the lengths of the scores and the journal after it.
+    statuses: Vec<(RowStatus, u32, u32)>,
     /// Each row's baseline, then its prediction.
     values: Vec<f64>,
     errors: Vec<(usize, Error)>,
@@ -34,18 +34,18 @@ pub(super) fn replay<E: Examples + ?Sized>(
     skip_bad_rows: bool,
     out: &mut Replayed,
 ) {
-    let owners = find_series(model, rows, skip_bad_rows, out);
-    let (order, ends) = group(&owners, model.state.series.len());
+    let owners = find_keys(model, rows, skip_bad_rows, out);
+    let (order, ends) = group(&owners, model.saved.keys.len());
     let mut tasks: Vec<Task<'_>> = Vec::new();
     let (mut start, mut room) = (0, 0);
-    for (series, &end) in model.state.series.values_mut().zip(&ends) {
+    for (state, &end) in model.saved.keys.values_mut().zip(&ends) {
         let indices = &order[std::mem::replace(&mut start, end as usize)..end as usize];
         if indices.is_empty() {
             continue;
         }
         match tasks.last_mut().filter(|_| room > 0) {
-            Some(task) => task.push((series, indices)),
-            None => (_, room) = (tasks.push(vec![(series, indices)]), TASK_ROWS),
+            Some(task) => task.push((state, indices)),
+            None => (_, room) = (tasks.push(vec![(state, indices)]), TASK_ROWS),
         }
         room = room.saturating_sub(indices.len());
     }
@@ -55,21 +55,22 @@ pub(super) fn replay<E: Examples + ?Sized>(
             places[index as usize] = Some((task as u32, position as u32));
         }
     }
-    let (rules, first_row, outputs) =
-        (&model.rules, out.first_row, model.rules.terms.loss.outputs());
+    let (config, first_row, outputs) =
+        (&model.config, out.first_row, model.config.terms.loss.outputs());
     let done: Vec<Done> = tasks
         .into_par_iter()
-        .map(|task| run(task, rules, rows, first_row, skip_bad_rows))
+        .map(|task| run(task, config, rows, first_row, skip_bad_rows))
         .collect();
 
     // The history takes the scores in the order of the rows, whatever thread made them.
     for (index, (task, position)) in
         places.into_iter().enumerate().filter_map(|(i, place)| Some((i, place?)))
     {
-        let (Done { fates, values, scratch, .. }, position) =
+        let (Done { statuses, values, scratch, .. }, position) =
             (&done[task as usize], position as usize);
-        let (fate, scores, journal) = &fates[position];
-        let before = position.checked_sub(1).map_or((0, 0), |last| (fates[last].1, fates[last].2));
+        let (status, scores, journal) = &statuses[position];
+        let before =
+            position.checked_sub(1).map_or((0, 0), |last| (statuses[last].1, statuses[last].2));
         model
             .scratch
             .scores
@@ -83,14 +84,14 @@ pub(super) fn replay<E: Examples + ?Sized>(
             .extend_from_slice(&scratch.journal[before.1 as usize..*journal as usize]);
         let (baseline, prediction) =
             values[2 * outputs * position..][..2 * outputs].split_at(outputs);
-        out.record(index, *fate, baseline, prediction);
+        out.record(index, *status, baseline, prediction);
     }
     out.errors.extend(done.into_iter().flat_map(|done| done.errors));
     out.errors.sort_by_key(|(index, _)| *index);
 }
 
-/// Each row's series, up to the first refusal unless those are skipped.
-fn find_series<E: Examples + ?Sized>(
+/// Each row's key index, up to the first refusal unless those are skipped.
+fn find_keys<E: Examples + ?Sized>(
     model: &mut Model,
     rows: &E,
     skip_bad_rows: bool,
@@ -99,13 +100,13 @@ fn find_series<E: Examples + ?Sized>(
     let mut owners = Vec::with_capacity(rows.count());
     let mut last = 0;
     for index in 0..rows.count() {
-        let (key, series) = (rows.key(index), &model.state.series);
+        let (key, state) = (rows.key(index), &model.saved.keys);
         // Rows mostly come key by key, or go round the keys in a fixed order.
         let near = [last + 1, last]
             .into_iter()
-            .find(|&at| series.get_index(at).is_some_and(|(name, _)| name == key));
+            .find(|&at| state.get_index(at).is_some_and(|(name, _)| name == key));
         match near
-            .or_else(|| series.get_index_of(key))
+            .or_else(|| state.get_index_of(key))
             .map_or_else(|| model.admit_key(&rows.get(index)), Ok)
         {
             Ok(at) => {
@@ -124,9 +125,9 @@ fn find_series<E: Examples + ?Sized>(
     owners
 }
 
-/// A counting sort: the rows' indices by series, and where each series' rows end.
-fn group(owners: &[Option<u32>], series: usize) -> (Vec<u32>, Vec<u32>) {
-    let mut next = vec![0u32; series];
+/// A counting sort: the rows' indices by key, and where each key's rows end.
+fn group(owners: &[Option<u32>], state: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut next = vec![0u32; state];
     owners.iter().flatten().for_each(|&owner| next[owner as usize] += 1);
     let mut total = 0;
     for count in &mut next {
@@ -142,21 +143,21 @@ fn group(owners: &[Option<u32>], series: usize) -> (Vec<u32>, Vec<u32>) {
 
 fn run<E: Examples + ?Sized>(
     task: Task<'_>,
-    rules: &Rules,
+    config: &Config,
     rows: &E,
     first_row: u64,
     skip_bad_rows: bool,
 ) -> Done {
     let (count, outputs): (usize, _) =
-        (task.iter().map(|(_, indices)| indices.len()).sum(), rules.terms.loss.outputs());
+        (task.iter().map(|(_, indices)| indices.len()).sum(), config.terms.loss.outputs());
     let mut done = Done {
-        fates: Vec::with_capacity(count),
+        statuses: Vec::with_capacity(count),
         values: Vec::with_capacity(2 * outputs * count),
         ..Done::default()
     };
-    let Done { fates, values, errors, scratch } = &mut done;
+    let Done { statuses, values, errors, scratch } = &mut done;
     scratch.scores.reserve(count);
-    for (series, indices) in task {
+    for (state, indices) in task {
         let refused = errors.len();
         for (position, &index) in indices.iter().enumerate() {
             // A key's rows lie far apart, so the next is fetched while this one is learned.
@@ -164,28 +165,28 @@ fn run<E: Examples + ?Sized>(
                 .get(position + 1)
                 .into_iter()
                 .for_each(|&next| rows.row(next as usize).prefetch());
-            let mut fate = Fate::Refused;
+            let mut status = RowStatus::Refused;
             if skip_bad_rows || errors.len() == refused {
-                match series.replay(
-                    rules,
+                match state.replay(
+                    config,
                     &rows.get(index as usize),
                     first_row + u64::from(index),
                     scratch,
                 ) {
-                    Ok(met) => fate = met,
+                    Ok(met) => status = met,
                     Err(error) => errors.push((index as usize, error)),
                 }
             }
-            fates.push((fate, scratch.scores.len() as u32, scratch.journal.len() as u32));
+            statuses.push((status, scratch.scores.len() as u32, scratch.journal.len() as u32));
             values.extend(
                 scratch
-                    .stake
+                    .issued
                     .baseline
                     .iter()
-                    .chain(scratch.stake.prediction.iter())
-                    .filter(|_| fate.is_answered()),
+                    .chain(scratch.issued.prediction.iter())
+                    .filter(|_| status.is_answered()),
             );
-            values.resize(2 * outputs * fates.len(), f64::NAN);
+            values.resize(2 * outputs * statuses.len(), f64::NAN);
         }
     }
     done

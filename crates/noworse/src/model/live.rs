@@ -1,10 +1,10 @@
 //! Live use: predictions that reserve budget under an id, and the labels that settle them.
 
 use super::Model;
-use super::desk::Desk;
-use super::ids::{IdHash, Known, State};
-use super::series::{Scratch, Series, with_segment};
+use super::key::{KeyState, Scratch, with_segment};
+use super::round::first_answer;
 use crate::guard::{Account, Point};
+use crate::ledger::{IdHash, IdRecord, IdStatus, Ledger, NewLabel};
 use crate::{Closed, Error, Label, Learned, Prediction, Request, Result, Time};
 
 impl Model {
@@ -17,30 +17,41 @@ impl Model {
             return Err(Error::value("id", "a string or a whole number", "missing"));
         }
         self.check_fitted(request)?;
-        let at = self.series_for(request)?;
-        self.state.series[at].mind.learner.prefetch(request.row.tokens);
+        let at = self.key_index(request)?;
+        self.saved.keys[at].learner.corrections.prefetch(request.row.tokens);
         let id = (id, IdHash::new(id));
-        if let Some(desk) = &self.state.series[at].live {
-            if let Some(first) = desk.first_answer(id, request)? {
+        if let Some(ledger) = &self.saved.keys[at].live {
+            // A restored answer was new when it was served.
+            if request.served.is_none()
+                && let Some(first) = first_answer(ledger, id, request)?
+            {
                 return Ok(first);
             }
-            desk.check_room()?;
+            ledger.check_room()?;
         }
-        if !self.state.live {
+        if !self.saved.live {
             self.go_live();
         }
-        self.flush_held(at);
-        let number = self.state.rows;
-        self.state.rows += 1;
-        let mut counter =
-            self.state.series[at].counter(&self.rules, request.key, true, &mut self.scratch);
-        // A job's rows are issued at one moment, however far ahead they look: that of its first.
-        if counter.rules.job == 0 || counter.desk.job != counter.rules.job {
-            counter.tick(request.time);
+        self.deliver_held(at);
+        if self.config.live_rows == 0 {
+            self.saved.lineage =
+                request.fingerprint() ^ xxhash_rust::xxh3::xxh3_64(id.0.as_bytes());
         }
-        counter.expire();
-        with_segment(request, |row| counter.keep((request, row), Some(id), number, true));
-        counter.expire();
+        let number = self.saved.rows;
+        self.saved.rows += 1;
+        self.config.live_rows += 1;
+        let mut context =
+            self.saved.keys[at].context(&self.config, request.key, true, &mut self.scratch);
+        // A job's rows are issued at one moment, however far ahead they look: that of its first.
+        if !context.ledger.ids.is_in_job(context.config.job) {
+            context.ledger.clock.tick(request.time);
+        }
+        context.ledger.expiry.note_issue(request.time, request.due());
+        context.expire_overdue();
+        with_segment(request, |row| {
+            context.predict_and_wait((request, row), Some(id), number, None)
+        });
+        context.expire_overdue();
         self.record_scores(true);
         Ok(self.scratch.prediction())
     }
@@ -53,19 +64,30 @@ impl Model {
         request: &Request<'a>,
         served: &'a [f64],
     ) -> Result<Prediction> {
-        self.rules.terms.loss.admit("served", &mut Point::from_slice(served))?;
+        self.config.terms.loss.admit("served", &mut Point::from_slice(served))?;
         self.predict(id, &Request { served: Some(served), ..request.clone() })
     }
 
     /// The answer that [`predict`](Self::predict) gave to `id`, if it is remembered.
     pub fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
-        let desk = self.state.series.get(request.key).and_then(|series| series.desk(true));
-        desk.map_or(Ok(None), |desk| desk.first_answer((id, IdHash::new(id)), request))
+        let ledger = self.live_ledger(request.key);
+        ledger.map_or(Ok(None), |ledger| first_answer(ledger, (id, IdHash::new(id)), request))
+    }
+
+    /// As [`first_answer`](Self::first_answer), whatever the inputs were.
+    pub fn answer_to(&self, key: &str, id: &str) -> Option<Prediction> {
+        self.live_record(key, id).map(|(_, record)| record.answer())
+    }
+
+    /// Whether the live prediction `id` waits for its label.
+    pub fn is_pending(&self, key: &str, id: &str) -> bool {
+        self.live_slot(key, id).is_some()
     }
 
     /// The number of live predictions that wait for a label. It visits every key.
     pub fn pending(&self) -> usize {
-        self.state.series.values().filter_map(|series| series.desk(true)).map(Desk::pending).sum()
+        let ledgers = self.saved.keys.values().filter_map(|state| state.ledger(true));
+        ledgers.map(|ledger| ledger.pending.len()).sum()
     }
 
     /// What [`predict`](Self::predict) would answer now. It changes nothing and reserves nothing,
@@ -73,28 +95,28 @@ impl Model {
     pub fn preview(&self, request: &Request<'_>) -> Result<Prediction> {
         self.check_fitted(request)?;
         let shaped =
-            self.rules.shape.is_none().then(|| self.rules.shaped_by(request)).transpose()?;
-        let rules = shaped.as_ref().unwrap_or(&self.rules);
+            self.config.shape.is_none().then(|| self.config.shaped_by(request)).transpose()?;
+        let config = shaped.as_ref().unwrap_or(&self.config);
         let (mut scratch, mut copy) = (Scratch::default(), None);
-        rules.admit(request, &mut scratch.stake.baseline)?;
-        let series = match self.state.series.get(request.key) {
-            Some(series) if !series.holds_labels() => series,
-            Some(series) => {
-                let series = copy.insert(series.clone());
-                series.counter(rules, request.key, false, &mut scratch).release(i64::MAX);
-                series
+        config.admit(request, &mut scratch.issued.baseline)?;
+        let state = match self.saved.keys.get(request.key) {
+            Some(state) if !state.holds_labels() => state,
+            Some(state) => {
+                let state = copy.insert(state.clone());
+                state.context(config, request.key, false, &mut scratch).deliver(i64::MAX);
+                state
             }
-            None => copy.insert(Series::new(rules)),
+            None => copy.insert(KeyState::new(config)),
         };
-        let unopened = Account::new(rules.terms.promise);
-        let account = series
-            .desk(true)
-            .and_then(|desk| desk.find_account(request.segment))
-            .unwrap_or(&unopened);
-        with_segment(
-            request,
-            |row| crate::vectorised!(scratch.work.level, simd => series.mind.quote(simd, *rules, account, (request, row), &mut scratch)),
-        );
+        with_segment(request, |row| {
+            crate::vectorised!(scratch.work.level, simd => {
+                state.learner.propose(simd, *config, (request, row), &mut scratch)
+            })
+        });
+        let (ledger, unopened) = (state.ledger(true), Account::new(config.terms.promise));
+        let account = ledger.and_then(|ledger| ledger.books.find_account(request.segment));
+        let is_suspended = ledger.is_some_and(Ledger::has_positives_alone);
+        config.serve(account.unwrap_or(&unopened), is_suspended, request, &mut scratch.issued);
         Ok(scratch.prediction())
     }
 
@@ -103,149 +125,173 @@ impl Model {
         self.settle(&Label { id, y, ..Label::default() })
     }
 
-    /// As [`learn`](Self::learn), for a label with a key or with the value that was served.
+    /// As [`learn`](Self::learn), for a label with a key, a time or the value that was served.
     ///
-    /// The same label again does nothing. Another is [`Error::ChangedLabel`]; an id that is not
-    /// remembered is [`Error::UnknownId`], and one that has expired [`Error::Expired`].
+    /// A label is booked for as long as its id is remembered, also after expiry, and a changed one
+    /// replaces the earlier. A label that is out of range or has an [unknown id](Error::UnknownId)
+    /// is refused and counted. Under `expire_label`, one after expiry is [`Error::Expired`].
     pub fn settle(&mut self, label: &Label<'_>) -> Result<Learned> {
-        let &Label { key, id, y, served } = label;
-        self.rules.terms.check_label(y)?;
-        let (live, desk, number, known) =
-            self.find(key, id).ok_or_else(|| Error::UnknownId(id.to_owned()))?;
-        let fell_back = served.is_some_and(|served| served != &*known.prediction);
-        // A client that got no answer knows the baseline only as it gave it, perhaps as log-odds.
-        let is_baseline = |served: &[f64]| {
-            let mut given = Point::from_slice(served);
-            let is_readable = self.rules.admit_prediction("served", &mut given).is_ok();
-            served == &*known.baseline || is_readable && given == known.baseline
-        };
-        if fell_back && !served.is_some_and(is_baseline) {
-            return Err(Error::value("served", "the prediction or the baseline", "another value"));
+        let learned = self.book(label);
+        match learned {
+            Ok(Learned::Repeat) | Err(Error::Expired(_)) => {}
+            Ok(_) => self.saved.refusals.remove(label.key, label.id),
+            Err(_) => self.refuse_label(label.key, label.id),
         }
-        let state = match known.state {
-            State::Open(slot) => {
-                desk.tickets[slot as usize].held.map_or(known.state, State::Settled)
-            }
-            state => state,
-        };
-        let mut counter = self.state.series[key].counter(&self.rules, key, live, &mut self.scratch);
-        match state {
-            State::Open(slot) if fell_back => {
-                let stake = &mut counter.desk.tickets[slot as usize].stake;
-                stake.prediction.clone_from(&stake.baseline);
-                counter.close(slot, Some(y), State::FellBack(y));
-            }
-            State::Open(slot) => counter.close(slot, Some(y), State::Settled(y)),
-            State::Settled(first) | State::FellBack(first) if first == y => {
-                return Ok(Learned::Repeat);
-            }
-            State::Settled(_) | State::FellBack(_) => {
-                return Err(Error::ChangedLabel(id.to_owned()));
-            }
-            State::Expired | State::Late => {
-                counter.desk.counts.late += u64::from(state == State::Expired);
-                counter.desk.ids.set(number, State::Late);
-                return Err(Error::Expired(id.to_owned()));
-            }
-        }
-        self.record_scores(live);
-        Ok(Learned::Settled)
+        learned
     }
 
-    /// The round that a label settled in the ledger of [`summary`](Self::summary), while its id is
-    /// remembered.
-    pub fn settled(&self, key: &str, id: &str) -> Option<Closed> {
-        let (_, desk, _, known) =
-            self.find(key, id).filter(|(live, ..)| *live == self.state.live)?;
-        let (y, served) = match known.state {
-            State::Settled(y) => (y, &known.prediction),
-            State::FellBack(y) => (y, &known.baseline),
-            _ => return None,
+    /// Counts a label that could not be read in the summary's `refused_labels`.
+    pub fn refuse_label(&mut self, key: &str, id: &str) {
+        self.saved.refusals.add(key, id);
+    }
+
+    fn book(&mut self, label: &Label<'_>) -> Result<Learned> {
+        let &Label { key, id, y, served, time } = label;
+        self.config.terms.check_label(y)?;
+        let (hash, unknown) = (IdHash::new(id), || Error::UnknownId(id.to_owned()));
+        let at = self.saved.keys.get_index_of(key).ok_or_else(unknown)?;
+        let find = |live| Some((live, self.saved.keys[at].ledger(live)?.ids.find(hash)?));
+        let (live, record) = find(true).or_else(|| find(false)).ok_or_else(unknown)?;
+        let label = NewLabel { y, time, fell_back: self.fell_back(record, served)? };
+        let status = record.status;
+        let mut context = self.saved.keys[at].context(&self.config, key, live, &mut self.scratch);
+        let learned = match status {
+            IdStatus::Open(slot) if context.ledger.pending[slot].held.is_none() => {
+                context.settle(slot, label);
+                Some(Learned::Settled)
+            }
+            IdStatus::Open(slot) => Some(context.relabel_held(slot, label)),
+            _ => context.relabel(hash, label),
         };
+        self.record_scores(live);
+        learned.ok_or_else(|| Error::Expired(id.to_owned()))
+    }
+
+    /// Whether the client `served` the baseline in place of the prediction.
+    fn fell_back(&self, record: &IdRecord, served: Option<&[f64]>) -> Result<bool> {
+        let Some(served) = served.filter(|served| **served != *record.prediction) else {
+            return Ok(false);
+        };
+        // A client that got no answer knows the baseline only as it gave it, perhaps as log-odds.
+        let mut given = Point::from_slice(served);
+        let is_readable = self.config.admit_prediction("served", &mut given).is_ok();
+        if served == &*record.baseline || is_readable && given == record.baseline {
+            return Ok(true);
+        }
+        Err(Error::value("served", "the prediction or the baseline", "another value"))
+    }
+
+    /// The live round `id` with its latest label, if it has one and is remembered.
+    pub fn settled(&self, key: &str, id: &str) -> Option<Closed> {
+        let (ledger, record) = self.live_record(key, id)?;
+        let fell_back = matches!(record.status, IdStatus::FellBack(_));
         Some(Closed {
+            y: Some(record.status.label()?),
             row: 0,
             key: key.to_owned(),
-            segment: desk.segment(known.account).to_owned(),
+            segment: ledger.books.segment(record.account).to_owned(),
             id: id.to_owned(),
-            baseline: known.baseline.to_vec(),
-            prediction: served.to_vec(),
-            weight: known.weight,
-            y: Some(y),
+            baseline: record.baseline.to_vec(),
+            prediction: if fell_back { &record.baseline } else { &record.prediction }.to_vec(),
+            weight: record.weight,
+            booking: record.booking,
         })
+    }
+
+    /// Says that labels cannot tell two pending predictions apart, as when equal rows carry no id.
+    /// The budget is then charged so that the promise holds whichever of them a label was meant
+    /// for. It does nothing, and gives `false`, unless both are pending.
+    pub fn pair_twins(&mut self, key: &str, earlier: &str, later: &str) -> bool {
+        let slots = self.live_slot(key, earlier).zip(self.live_slot(key, later));
+        let ledger = self.saved.keys.get_mut(key).and_then(|state| state.live.as_mut());
+        ledger
+            .zip(slots)
+            .map(|(ledger, (earlier, later))| ledger.pair_twins(earlier, later))
+            .is_some()
     }
 
     /// Learns from the labels that a replay still holds back, and starts the live ledger from
     /// zero: budget earned in a replay is not real savings. A live model keeps its ledger.
     pub fn go_live(&mut self) {
-        (0..self.state.series.len()).for_each(|at| self.flush_held(at));
-        self.state.live = true;
+        (0..self.saved.keys.len()).for_each(|at| self.deliver_held(at));
+        self.saved.live = true;
     }
 
-    /// Moves the clock of every key to `now`, which expires the predictions that are overdue.
+    /// Makes the live savings unspendable. Call it on a model that is restored from a backup, since
+    /// the original may have spent them. The ledger and the pending predictions stay.
+    pub fn forfeit_savings(&mut self) {
+        let ledgers = self.saved.keys.values_mut().filter_map(|state| state.live.as_mut());
+        ledgers.for_each(|ledger| ledger.books.forfeit_savings());
+    }
+
+    /// What tells an older copy of this model from a newer one: a number that all copies share, and
+    /// the count of live predictions.
+    pub fn lineage(&self) -> (u64, u64) {
+        (self.saved.lineage, self.config.live_rows)
+    }
+
+    /// Sets the clock of every key to `now`, which expires the predictions that are past a stated
+    /// `expire_after`.
     pub fn advance(&mut self, now: Time) {
-        for (key, series) in
-            self.state.series.iter_mut().filter(|(_, series)| series.live.is_some())
-        {
-            let mut counter = series.counter(&self.rules, key, true, &mut self.scratch);
-            counter.tick(Some(now));
-            counter.expire();
+        for (key, state) in self.saved.keys.iter_mut().filter(|(_, state)| state.live.is_some()) {
+            let mut context = state.context(&self.config, key, true, &mut self.scratch);
+            context.ledger.clock.set(now);
+            // The default expiry waits for a prediction, so that it never falls between two labels.
+            if self.saved.options.expire_after.is_some() {
+                context.expire_overdue();
+            }
         }
         self.record_scores(true);
     }
 
     /// Until [`end_job`](Self::end_job), no new id is forgotten, however many there are. So the
-    /// same job can be run again right after, and change nothing.
+    /// same job can be run again, and change nothing.
     pub fn begin_job(&mut self) {
-        self.rules.job = self.state.rows.wrapping_add(1);
+        self.config.job = self.saved.rows.wrapping_add(1);
     }
 
     /// Lets old ids be forgotten as new ones come.
     pub fn end_job(&mut self) {
-        self.rules.job = 0;
+        self.config.job = 0;
     }
 
-    fn find(&self, key: &str, id: &str) -> Option<(bool, &Desk, u64, &Known)> {
-        let (series, hash) = (self.state.series.get(key)?, IdHash::new(id));
-        [true, false].into_iter().find_map(|live| {
-            let desk = series.desk(live)?;
-            desk.ids.find(hash).map(|(number, known)| (live, desk, number, known))
-        })
+    pub(super) fn live_ledger(&self, key: &str) -> Option<&Ledger> {
+        self.saved.keys.get(key)?.ledger(true)
     }
 
+    fn live_record(&self, key: &str, id: &str) -> Option<(&Ledger, &IdRecord)> {
+        let ledger = self.live_ledger(key)?;
+        Some((ledger, ledger.ids.find(IdHash::new(id))?))
+    }
+
+    fn live_slot(&self, key: &str, id: &str) -> Option<u32> {
+        let IdStatus::Open(slot) = self.live_record(key, id)?.1.status else { return None };
+        Some(slot)
+    }
+
+    /// Delivers all labels that the replay of a key still holds.
     #[inline]
-    fn flush_held(&mut self, at: usize) {
-        let Some((key, series)) =
-            self.state.series.get_index_mut(at).filter(|(_, series)| series.holds_labels())
+    fn deliver_held(&mut self, at: usize) {
+        let Some((key, state)) =
+            self.saved.keys.get_index_mut(at).filter(|(_, state)| state.holds_labels())
         else {
             return;
         };
         let noted = self.scratch.journal.len();
-        series.counter(&self.rules, key, false, &mut self.scratch).release(i64::MAX);
+        state.context(&self.config, key, false, &mut self.scratch).deliver(i64::MAX);
         self.scratch.journal.truncate(noted);
         self.record_scores(false);
     }
 
     #[inline]
     fn check_fitted(&self, request: &Request<'_>) -> Result<()> {
-        let needed = self.rules.baseline_rows;
-        if needed > 0
-            && self
-                .state
-                .series
-                .get(request.key)
-                .is_none_or(|series| series.mind.fallback.fitted_rows < needed)
-        {
+        let needed = self.config.baseline_rows;
+        let fitted = |state: &KeyState| state.learner.default_baseline.fitted_rows;
+        if needed > 0 && self.saved.keys.get(request.key).map_or(0, fitted) < needed {
             return Err(Error::State(format!(
                 "the baseline is fitted on {needed} labelled rows: replay those first"
             )));
         }
         Ok(())
-    }
-}
-
-impl Series {
-    #[inline]
-    fn holds_labels(&self) -> bool {
-        self.desk(false).is_some_and(|desk| !desk.held.is_empty())
     }
 }

@@ -1,30 +1,30 @@
 //! The model: a learner behind the guard, for each key.
 
-mod agenda;
-mod counter;
-mod desk;
+mod config;
+mod default_baseline;
+mod delivery;
+mod dispatch;
 mod examples;
-mod fallback;
-mod ids;
 mod inspect;
+mod key;
 mod keyed;
 mod live;
 mod parts;
 mod plain;
+mod refusals;
 mod replay;
-mod rules;
-mod series;
-mod special;
+mod round;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::Terms;
 use crate::{Closed, Error, History, Options, Request, Result, Span};
-pub use examples::{Example, Examples, Fate, Replayed};
+use config::{Config, Shape};
+pub use examples::{Example, Examples, Replayed, RowStatus};
+use key::{KeyState, Scratch};
 pub use plain::Plain;
-use rules::{Rules, Shape};
-use series::{Scratch, Series};
+use refusals::Refusals;
 
 /// Learns corrections to a baseline, and keeps the promise after every label.
 ///
@@ -51,115 +51,143 @@ use series::{Scratch, Series};
 /// It is saved and loaded through serde, in a format that describes itself. A loaded model goes
 /// on with the same bits as one that was never saved.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "State")]
+#[serde(try_from = "SavedModel")]
 pub struct Model {
-    state: State,
-    rules: Rules,
+    saved: SavedModel,
+    config: Config,
     scratch: Scratch,
 }
 
 /// What is saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct State {
+struct SavedModel {
     options: Options,
     shape: Option<Shape>,
-    series: IndexMap<String, Series, foldhash::fast::RandomState>,
+    #[serde(rename = "series")]
+    keys: IndexMap<String, KeyState, foldhash::fast::RandomState>,
     /// All rows that the model was given.
     rows: u64,
     live: bool,
     shadow: bool,
     replay_history: History,
     live_history: History,
+    #[serde(default)]
+    refusals: Refusals,
+    /// A hash of its first live prediction, which all copies of it share.
+    #[serde(default)]
+    lineage: u64,
 }
 
 impl Model {
     /// A model that has seen nothing.
     pub fn new(options: Options) -> Result<Self> {
-        Self::try_from(State {
+        Self::try_from(SavedModel {
             options,
             shape: None,
-            series: IndexMap::default(),
+            keys: IndexMap::default(),
             rows: 0,
             live: false,
             shadow: false,
             replay_history: History::default(),
             live_history: History::default(),
+            refusals: Refusals::default(),
+            lineage: 0,
         })
     }
 
     /// Its options.
     pub fn options(&self) -> &Options {
-        &self.state.options
+        &self.saved.options
     }
 
     /// The terms of its promise.
     pub fn terms(&self) -> &Terms {
-        &self.rules.terms
+        &self.config.terms
     }
 
     /// The number of its keys.
     pub fn keys(&self) -> usize {
-        self.state.series.len()
+        self.saved.keys.len()
     }
 
     /// Whether it has seen `key`.
     pub fn has_key(&self, key: &str) -> bool {
-        self.state.series.contains_key(key)
+        self.saved.keys.contains_key(key)
     }
 
     /// Whether it has seen no row.
     pub fn is_new(&self) -> bool {
-        self.state.series.is_empty()
+        self.saved.keys.is_empty()
     }
 
     /// Whether it has gone live, so that [`summary`](Self::summary) is of its live ledger.
     pub fn is_live(&self) -> bool {
-        self.state.live
+        self.saved.live
     }
 
     /// Whether it serves the baseline while it learns.
     pub fn is_shadow(&self) -> bool {
-        self.state.shadow
+        self.saved.shadow
     }
 
     /// Serves the baseline from now on while learning goes on, or stops doing so.
     pub fn set_shadow(&mut self, shadow: bool) {
-        (self.state.shadow, self.rules.shadow) = (shadow, shadow);
+        (self.saved.shadow, self.config.shadow) = (shadow, shadow);
     }
 
     /// Changes the delay that replays assume. It is refused once a replay has begun.
     pub fn set_delay(&mut self, delay: Span) -> Result<()> {
-        if self.has_replayed() && delay != self.rules.delay {
+        if self.has_replayed() && delay != self.config.delay {
             return Err(Error::option(
                 "delay",
-                format_args!("{}, as in the saved model", self.rules.delay),
+                format_args!("{}, as in the saved model", self.config.delay),
                 delay,
             ));
         }
-        self.retime(Options { delay, ..self.state.options.clone() })
+        self.retime(Options { delay, ..self.saved.options.clone() })
     }
 
-    /// Changes when predictions expire. Those that are pending keep their deadlines by the clock.
-    pub fn set_expiry(&mut self, expire_after: Option<Span>) -> Result<()> {
-        self.retime(Options { expire_after, ..self.state.options.clone() })
+    /// Changes when predictions expire, and the label that then settles them. Those that are
+    /// pending keep any deadline that they have.
+    pub fn set_expiry(&mut self, after: Option<Span>, label: Option<f64>) -> Result<()> {
+        self.retime(Options {
+            expire_after: after,
+            expire_label: label,
+            ..self.saved.options.clone()
+        })?;
+        self.reopen_ledgers();
+        Ok(())
     }
 
     /// Takes options that differ in their timing alone.
     fn retime(&mut self, options: Options) -> Result<()> {
-        let Rules { delay, expire_rows, expire_time, expiry_is_stated, .. } = Rules::new(&options)?;
-        self.rules = Rules { delay, expire_rows, expire_time, expiry_is_stated, ..self.rules };
-        self.state.options = options;
+        let Config { delay, expiry, expire_label, .. } = Config::new(&options)?;
+        self.config = Config { delay, expiry, expire_label, ..self.config };
+        self.saved.options = options;
         Ok(())
+    }
+
+    fn reopen_ledgers(&mut self) {
+        let ledgers = self.saved.keys.values_mut().flat_map(KeyState::ledgers_mut);
+        ledgers.for_each(|ledger| ledger.reopen(self.config.expiry));
+    }
+
+    /// Recounts what the config holds about the model's size.
+    fn recount(&mut self) {
+        let ledgers = self.saved.keys.values().filter_map(|state| state.ledger(true));
+        self.config.live_rows =
+            ledgers.fold(0, |sum, ledger| ledger.books.counts.rows.saturating_add(sum));
+        self.config.keys = self.saved.keys.len();
     }
 
     /// Whether it has replayed any row.
     pub fn has_replayed(&self) -> bool {
-        self.state.series.values().any(|series| series.replayed.is_some())
+        self.saved.keys.values().any(|state| state.replayed.is_some())
     }
 
     /// Starts or stops noting the rounds that close: all of a replay's, and live ones that expire.
     pub fn keep_journal(&mut self, keep: bool) {
-        self.rules.journal = keep;
+        self.config.journal = keep;
     }
 
     /// The rounds noted since the last call, in the order in which they closed.
@@ -167,27 +195,31 @@ impl Model {
         std::mem::take(&mut self.scratch.journal)
     }
 
-    /// Checks a request, puts its baseline in the scratch, and gives its series, which is made if need be.
-    fn series_for(&mut self, request: &Request<'_>) -> Result<usize> {
+    /// Checks a request, puts its baseline in the scratch, and gives its key's index. A new key
+    /// is added.
+    fn key_index(&mut self, request: &Request<'_>) -> Result<usize> {
         let shaped =
-            self.rules.shape.is_none().then(|| self.rules.shaped_by(request)).transpose()?;
-        shaped.as_ref().unwrap_or(&self.rules).admit(request, &mut self.scratch.stake.baseline)?;
-        if let Some(rules) = shaped {
-            (self.state.shape, self.rules) = (rules.shape, rules);
+            self.config.shape.is_none().then(|| self.config.shaped_by(request)).transpose()?;
+        shaped
+            .as_ref()
+            .unwrap_or(&self.config)
+            .admit(request, &mut self.scratch.issued.baseline)?;
+        if let Some(config) = shaped {
+            (self.saved.shape, self.config) = (config.shape, config);
         }
-        let series = &mut self.state.series;
-        let at = match series.get_index_of(request.key) {
+        let keys = &mut self.saved.keys;
+        let at = match keys.get_index_of(request.key) {
             Some(at) => at,
-            None => series.insert_full(request.key.to_owned(), Series::new(&self.rules)).0,
+            None => keys.insert_full(request.key.to_owned(), KeyState::new(&self.config)).0,
         };
-        self.rules.keys = series.len();
+        self.config.keys = keys.len();
         Ok(at)
     }
 
     #[inline]
     fn record_scores(&mut self, live: bool) {
         let history =
-            if live { &mut self.state.live_history } else { &mut self.state.replay_history };
+            if live { &mut self.saved.live_history } else { &mut self.saved.replay_history };
         history.record(&self.scratch.scores);
         self.scratch.scores.clear();
     }
@@ -195,29 +227,28 @@ impl Model {
 
 impl Serialize for Model {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.state.serialize(serializer)
+        self.saved.serialize(serializer)
     }
 }
 
-impl TryFrom<State> for Model {
+impl TryFrom<SavedModel> for Model {
     type Error = Error;
 
-    fn try_from(mut state: State) -> Result<Self> {
-        let mut rules = Rules::new(&state.options)?;
-        if let Some(shape) = state.shape {
-            rules.fix(shape)?;
+    fn try_from(saved: SavedModel) -> Result<Self> {
+        let mut config = Config { shadow: saved.shadow, ..Config::new(&saved.options)? };
+        if let Some(shape) = saved.shape {
+            config.fix(shape)?;
         }
-        (rules.keys, rules.shadow) = (state.series.len(), state.shadow);
-        let sound = (state.shape.is_some() || state.series.is_empty())
-            && state.series.values().all(|series| series.is_sound(&rules))
-            && state.replay_history.is_sound()
-            && state.live_history.is_sound();
+        let sound = (saved.shape.is_some() || saved.keys.is_empty())
+            && saved.keys.values().all(|state| state.is_sound(&config))
+            && saved.replay_history.is_sound()
+            && saved.live_history.is_sound();
         if !sound {
             return Err(Error::State("the model's parts do not fit together".to_owned()));
         }
-        for series in state.series.values_mut() {
-            series.replayed.iter_mut().chain(&mut series.live).for_each(|desk| desk.ids.index());
-        }
-        Ok(Self { state, rules, scratch: Scratch::default() })
+        let mut model = Self { saved, config, scratch: Scratch::default() };
+        model.reopen_ledgers();
+        model.recount();
+        Ok(model)
     }
 }

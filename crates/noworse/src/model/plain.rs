@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
-use super::counter::Next;
-use super::desk::Desk;
-use super::examples::{Fate, Replayed};
-use super::rules::Rules;
-use super::series::{Mind, Scratch, Series};
-use super::special::specialised;
+use super::config::Config;
+use super::dispatch::specialised;
+use super::examples::{Replayed, RowStatus};
+use super::key::{KeyLearner, KeyState, Scratch};
+use super::round::AfterPredicting;
 use crate::learn::Simd;
+use crate::ledger::Ledger;
 use crate::{Features, Request, Span};
 
 /// Rows that have features, a label, a weight and perhaps a baseline, and nothing else.
@@ -27,35 +27,35 @@ pub struct Plain<'a> {
     pub baselines: &'a [f64],
 }
 
-impl Series {
+impl KeyState {
     /// Settles `run` up to the first row that is not that simple, and gives that row's index.
     pub(super) fn replay_plain(
         &mut self,
-        rules: &Rules,
+        config: &Config,
         (rows, run): (&Plain<'_>, Range<usize>),
         scratch: &mut Scratch,
         out: &mut Replayed,
     ) -> usize {
-        let Self { mind, replayed: Some(desk), .. } = self else { return run.start };
-        let is_idle = desk.pending() == 0 && desk.held.is_empty() && !desk.by_clock;
-        if !is_idle || desk.may_expire() || rules.delay != Span::Rows(0) || rules.journal {
+        let Self { learner, replayed: Some(ledger), .. } = self else { return run.start };
+        let is_idle = ledger.pending.len() == 0 && ledger.held.is_empty() && !ledger.held.by_clock;
+        if !is_idle || !ledger.expiry.is_idle() || config.delay != Span::Rows(0) || config.journal {
             return run.start;
         }
-        let rules = &rules;
-        specialised!(scratch.work.level, |simd, rules| {
-            mind.settle_run(simd, rules, (rows, run), (desk, scratch), out)
+        let config = &config;
+        specialised!(scratch.work.level, |simd, config| {
+            learner.settle_run(simd, config, (rows, run), (ledger, scratch), out)
         }, else run.start)
     }
 }
 
-impl Mind {
+impl KeyLearner {
     #[inline(always)]
     fn settle_run<S: Simd>(
         &mut self,
         simd: S,
-        rules: Rules,
+        config: Config,
         (rows, run): (&Plain<'_>, Range<usize>),
-        (desk, scratch): (&mut Desk, &mut Scratch),
+        (ledger, scratch): (&mut Ledger, &mut Scratch),
         out: &mut Replayed,
     ) -> usize {
         let mut following = rows.features.ended(run.start);
@@ -65,18 +65,25 @@ impl Mind {
             if let Some(&baseline) = rows.baselines.get(index) {
                 request = request.baseline(baseline);
             }
-            let is_admitted = rules.admit(&request, &mut scratch.stake.baseline).is_ok();
-            if !is_admitted || rules.terms.check_label(y).is_err() {
+            let is_admitted = config.admit(&request, &mut scratch.issued.baseline).is_ok();
+            if !is_admitted || config.terms.check_label(y).is_err() {
                 return index;
             }
             let row = following;
             if index + 1 < rows.labels.len() {
                 following = rows.features.ended_in_order(index + 1);
-                self.learner.prefetch(following.tokens);
+                self.corrections.prefetch(following.tokens);
             }
-            self.play(simd, rules, (&request, &row), (0, Next::Settle(y)), desk, scratch);
-            let [baseline, _, prediction] = scratch.stake.points(rules.terms.loss);
-            out.record(index, Fate::Settled, baseline, prediction);
+            self.play(
+                simd,
+                config,
+                (&request, &row),
+                (0, AfterPredicting::Settle(y)),
+                ledger,
+                scratch,
+            );
+            let [baseline, _, prediction] = scratch.issued.points(config.terms.loss);
+            out.record(index, RowStatus::Settled, baseline, prediction);
         }
         run.end
     }

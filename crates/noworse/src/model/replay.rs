@@ -1,13 +1,13 @@
 //! Replaying history: each row is predicted, and its label is held back for as long as it would
 //! have been live.
 
-use super::agenda::Held;
-use super::counter::Counter;
-use super::examples::{Example, Examples, Fate, Replayed};
-use super::ids::{IdHash, State};
-use super::rules::Rules;
-use super::series::{Scratch, Series, with_segment};
+use super::config::Config;
+use super::delivery::Arrival;
+use super::examples::{Example, Examples, Replayed, RowStatus};
+use super::key::{KeyState, Scratch, with_segment};
+use super::round::{RoundContext, first_answer};
 use super::{Model, keyed};
+use crate::ledger::{IdHash, IdStatus, NewLabel};
 use crate::{Error, Result, Row, Span, Time};
 
 /// How many rows are settled before the history takes their scores.
@@ -37,11 +37,11 @@ impl Model {
         skip_bad_rows: bool,
         out: &mut Replayed,
     ) {
-        let (count, outputs) = (rows.count(), self.rules.terms.loss.outputs());
-        out.first_row = self.state.rows;
+        let (count, outputs) = (rows.count(), self.config.terms.loss.outputs());
+        out.first_row = self.saved.rows;
         out.errors.clear();
-        out.fates.clear();
-        out.fates.resize(count, Fate::Refused);
+        out.statuses.clear();
+        out.statuses.resize(count, RowStatus::Refused);
         for values in [&mut out.baselines, &mut out.predictions] {
             values.clear();
             values.resize(count * outputs, f64::NAN);
@@ -52,7 +52,7 @@ impl Model {
             self.replay_one_key(rows, skip_bad_rows, out);
         }
         self.record_scores(false);
-        self.state.rows += count as u64;
+        self.saved.rows += count as u64;
     }
 
     fn replay_one_key<E: Examples + ?Sized>(
@@ -61,7 +61,7 @@ impl Model {
         skip_bad_rows: bool,
         out: &mut Replayed,
     ) {
-        let (mut found, plain, mut index) = (self.state.series.get_index_of(""), rows.plain(), 0);
+        let (mut found, plain, mut index) = (self.saved.keys.get_index_of(""), rows.plain(), 0);
         while index < rows.count() {
             // The history takes scores faster in a loop of their own.
             if self.scratch.scores.len() >= RUN {
@@ -69,9 +69,9 @@ impl Model {
             }
             if let Some((at, plain)) = found.zip(plain.as_ref()) {
                 let end = rows.count().min(index + RUN);
-                let series = &mut self.state.series[at];
+                let state = &mut self.saved.keys[at];
                 index =
-                    series.replay_plain(&self.rules, (plain, index..end), &mut self.scratch, out);
+                    state.replay_plain(&self.config, (plain, index..end), &mut self.scratch, out);
                 if index == end {
                     continue;
                 }
@@ -86,7 +86,7 @@ impl Model {
         }
     }
 
-    /// `found` is the index of the one series, once there is one.
+    /// `found` is the index of the one key, once there is one.
     #[inline(always)]
     fn replay_row<E: Examples + ?Sized>(
         &mut self,
@@ -99,29 +99,30 @@ impl Model {
             Some(at) => at,
             None => *found.insert(self.admit_key(&rows.get(index))?),
         };
-        let series = &mut self.state.series[at];
+        let state = &mut self.saved.keys[at];
         if index + 1 < rows.count() {
-            series.mind.learner.prefetch(rows.row(index + 1).tokens);
+            state.learner.corrections.prefetch(rows.row(index + 1).tokens);
         }
         let number = out.first_row + index as u64;
-        let fate = series.replay(&self.rules, &rows.get(index), number, &mut self.scratch)?;
-        out.record(index, fate, &self.scratch.stake.baseline, &self.scratch.stake.prediction);
+        let status = state.replay(&self.config, &rows.get(index), number, &mut self.scratch)?;
+        out.record(index, status, &self.scratch.issued.baseline, &self.scratch.issued.prediction);
         Ok(())
     }
 
-    /// Makes the series for an example's new key, unless the example will be refused.
+    /// Adds an example's new key, unless the example will be refused.
     pub(super) fn admit_key(&mut self, example: &Example<'_>) -> Result<usize> {
-        self.rules.check_example(example)?;
-        self.series_for(&example.request)
+        self.config.check_example(example)?;
+        self.key_index(&example.request)
     }
 }
 
-impl Rules {
+impl Config {
     /// Checks the label and times, and says when the label is due if a clock decides that.
     #[inline(always)]
     fn check_example(&self, example: &Example<'_>) -> Result<Option<Time>> {
         let Some(y) = example.y else { return Ok(None) };
         self.terms.check_label(y)?;
+        example.revisions.iter().try_for_each(|(y, _)| self.terms.check_label(*y))?;
         let now = example.request.time;
         let due = match (example.label_time, self.delay, example.event_time) {
             (Some(arrival), ..) if now > Some(arrival) => {
@@ -132,11 +133,9 @@ impl Rules {
                 ));
             }
             (Some(arrival), ..) => Some(arrival),
-            (None, Span::Time(delay), event) => {
-                event.max(now).map(|time| time.saturating_add(delay))
-            }
             (None, Span::Rows(0), Some(event)) => Some(event),
             (None, Span::Rows(_), _) => return Ok(None),
+            (None, delay, event) => event.max(now).and_then(|time| delay.after(time)),
         };
         now.and(due)
             .map(Some)
@@ -144,40 +143,40 @@ impl Rules {
     }
 }
 
-impl Series {
-    /// Replays one row, and leaves its baseline and prediction in `scratch.stake`.
+impl KeyState {
+    /// Replays one row, and leaves its baseline and prediction in `scratch.issued`.
     #[inline(always)]
     pub(super) fn replay(
         &mut self,
-        rules: &Rules,
+        config: &Config,
         example: &Example<'_>,
         number: u64,
         scratch: &mut Scratch,
-    ) -> Result<Fate> {
+    ) -> Result<RowStatus> {
         let request = &example.request;
-        rules.admit(request, &mut scratch.stake.baseline)?;
-        let due = rules.check_example(example)?;
+        config.admit(request, &mut scratch.issued.baseline)?;
+        let due = config.check_example(example)?;
         with_segment(
             request,
             #[inline(always)]
             |row| {
-                if self.mind.fallback.fitted_rows < rules.baseline_rows {
-                    self.mind.fallback.fit(
-                        rules,
+                if self.learner.default_baseline.fitted_rows < config.baseline_rows {
+                    self.learner.default_baseline.fit(
+                        config,
                         row,
                         example.y,
                         request.weight,
                         &mut scratch.fit_work,
                     );
-                    return Ok(Fate::Fitted);
+                    return Ok(RowStatus::Fitted);
                 }
-                self.counter(rules, request.key, false, scratch).replay(example, row, due, number)
+                self.context(config, request.key, false, scratch).replay(example, row, due, number)
             },
         )
     }
 }
 
-impl Counter<'_> {
+impl RoundContext<'_> {
     #[inline(always)]
     fn replay(
         &mut self,
@@ -185,133 +184,108 @@ impl Counter<'_> {
         row: &Row<'_>,
         due: Option<Time>,
         number: u64,
-    ) -> Result<Fate> {
+    ) -> Result<RowStatus> {
         let &Example { ref request, id, y, grouped, .. } = example;
         let id = id.map(|id| (id, IdHash::new(id)));
-        if let Some(first) = id.map(|id| self.desk.first_answer(id, request)).transpose()?.flatten()
+        if let Some((text, hash)) = id
+            && let Some(first) = first_answer(self.ledger, (text, hash), request)?
         {
-            (self.scratch.stake.baseline, self.scratch.stake.prediction) =
+            (self.scratch.issued.baseline, self.scratch.issued.prediction) =
                 (first.baseline, first.values);
-            return self.label_again(example.id.unwrap_or_default(), y, due);
+            return Ok(self.take_repeated_label(hash, example, due));
         }
-        self.check_schedule(example, due.is_some())?;
-        let joins_group = grouped && request.time == self.desk.clock;
-        self.tick(request.time);
+        let is_scheduled = self.check_schedule(example, due.is_some())?;
+        let joins_group = grouped && request.time == self.ledger.clock.now();
+        match request.time {
+            // Times that schedule labels are checked to be in order.
+            Some(time) if is_scheduled => self.ledger.clock.set(time),
+            time => self.ledger.clock.tick(time),
+        }
         if !joins_group {
-            self.release_due();
-            self.expire();
+            self.deliver_due();
+            self.expire_overdue();
         }
-        if let Some(y) = y.filter(|_| {
-            due.is_none() && self.rules.delay.is_zero() && !grouped && !self.rules.journal
-        }) {
-            let account = self.settle_at_once(request, row, y);
-            if let Some((_, hash)) = id {
-                self.remember(hash, request, account, State::Settled(y));
+        let is_immediate = due.is_none() && self.config.delay.is_zero() && !grouped;
+        let status = match y {
+            Some(y) if is_immediate && !self.config.journal => {
+                self.predict_and_settle((request, row), id.map(|(_, hash)| hash), y);
+                RowStatus::Settled
             }
-            self.expire();
-            return Ok(Fate::Settled);
-        }
-        let expires = y.is_none() || example.label_time.is_some() || self.rules.expiry_is_stated;
-        let slot = self.keep((request, row), id, number, expires);
-        if let Some(y) = y {
-            self.hold(slot, y, due, example.event_time);
+            _ => {
+                let slot = self.predict_and_wait((request, row), id, number, y);
+                let arrival = Arrival { at: due, happens: example.event_time };
+                y.into_iter().for_each(|y| self.hold(slot, y, arrival));
+                RowStatus::Waiting
+            }
+        };
+        if let Some((_, hash)) = id.filter(|_| y.is_some()) {
+            self.hold_revisions(hash, example, due);
         }
         if !grouped {
-            self.release_due();
+            self.deliver_due();
         }
-        self.expire();
-        Ok(Fate::Waiting)
+        self.expire_overdue();
+        Ok(status)
     }
 
+    /// Refuses a row that cannot be scheduled, and says whether its time schedules labels.
     #[inline(always)]
-    fn check_schedule(&self, example: &Example<'_>, by_clock: bool) -> Result<()> {
-        let desk = &*self.desk;
-        desk.check_room()?;
-        if example.y.is_some() && by_clock != desk.by_clock && !desk.held.is_empty() {
-            return Err(Error::value(
-                "label_time",
-                "given for every label or for none",
-                "given for some",
-            ));
+    fn check_schedule(&self, example: &Example<'_>, by_clock: bool) -> Result<bool> {
+        let ledger = &*self.ledger;
+        ledger.check_room()?;
+        if example.y.is_some() && by_clock != ledger.held.by_clock && !ledger.held.is_empty() {
+            let allowed = "given for every label or for none";
+            return Err(Error::value("label_time", allowed, "given for some"));
         }
-        if by_clock || desk.by_clock || example.grouped {
-            let allowed =
-                "in order within its key, since it schedules labels (sort the rows by it)";
-            match example.request.time {
-                None => {
-                    return Err(Error::value(
-                        "time",
-                        "given, since it schedules labels",
-                        "missing",
-                    ));
-                }
-                now if now < desk.clock => {
-                    return Err(Error::value("time", allowed, "earlier than the row before"));
-                }
-                _ => {}
+        let in_order = "in order within its key, since it schedules labels (sort the rows by it)";
+        match example.request.time {
+            _ if !(by_clock || ledger.held.by_clock || example.grouped) => Ok(false),
+            None => Err(Error::value("time", "given, since it schedules labels", "missing")),
+            now if now < ledger.clock.now() => {
+                Err(Error::value("time", in_order, "earlier than the row before"))
             }
+            Some(_) => Ok(true),
         }
-        Ok(())
     }
 
-    #[inline]
-    fn hold(&mut self, slot: u32, y: f64, due: Option<Time>, happens: Option<Time>) {
-        let rows = if let Span::Rows(rows) = self.rules.delay { rows } else { 0 };
-        let ticket = &mut self.desk.tickets[slot as usize];
-        let round = ticket.round;
-        ticket.held = Some(y);
-        self.desk.by_clock = due.is_some();
-        self.desk.held.push(Held {
-            due: due.unwrap_or(round.wrapping_add(rows) as i64),
-            round,
-            slot,
-            happens: happens.filter(|_| due.is_none()),
-        });
-    }
-
-    /// Takes the label of a repeated row: it may be the first for its id, or must agree.
-    fn label_again(&mut self, id: &str, y: Option<f64>, due: Option<Time>) -> Result<Fate> {
-        let (Some(y), Some((_, known))) = (y, self.desk.ids.find(IdHash::new(id))) else {
-            return Ok(Fate::Repeat);
+    /// Takes the label of a row whose id has come before. It is that id's first, or a revision.
+    fn take_repeated_label(
+        &mut self,
+        hash: IdHash,
+        example: &Example<'_>,
+        due: Option<Time>,
+    ) -> RowStatus {
+        let (Some(y), Some(record)) = (example.y, self.ledger.ids.find(hash)) else {
+            return RowStatus::Repeat;
         };
-        let first = match known.state {
-            State::Settled(first) | State::FellBack(first) => first,
-            State::Open(slot) => {
-                let Some(first) = self.desk.tickets[slot as usize].held else {
-                    self.hold(slot, y, due, None);
-                    return Ok(Fate::Labelled);
-                };
-                first
+        let label = NewLabel { y, time: example.label_time, fell_back: false };
+        let status = match record.status {
+            IdStatus::Open(slot) if self.ledger.pending[slot].held.is_none() => {
+                self.hold(slot, y, Arrival { at: due, happens: None });
+                RowStatus::Labelled
             }
-            State::Expired | State::Late => y,
+            IdStatus::Open(slot) if self.ledger.pending[slot].held == Some(y) => RowStatus::Repeat,
+            IdStatus::Expired | IdStatus::Late if self.config.expire_label.is_some() => {
+                RowStatus::Repeat
+            }
+            status if status.label().is_some_and(|old| !record.is_revised_by(old, label)) => {
+                RowStatus::Repeat
+            }
+            _ => {
+                self.hold_revision(hash, label, due);
+                RowStatus::Relabelled
+            }
         };
-        if first == y { Ok(Fate::Repeat) } else { Err(Error::ChangedLabel(id.to_owned())) }
+        self.hold_revisions(hash, example, due);
+        status
     }
 
-    #[inline(always)]
-    fn release_due(&mut self) {
-        if self.desk.held.is_empty() {
-            return;
-        }
-        self.release(if self.desk.by_clock {
-            self.desk.clock.unwrap_or(i64::MIN)
-        } else {
-            self.desk.counts.rows as i64
-        });
-    }
-
-    /// Delivers the held labels that are due by `now`.
+    /// Holds back an example's revisions. One without a time comes right after the first label.
     #[inline]
-    pub(super) fn release(&mut self, now: i64) {
-        while let Some(held) = self.desk.next_due(now) {
-            if let Some(y) = self.desk.timely_label(&held) {
-                self.close(held.slot, Some(y), State::Settled(y));
-                continue;
-            }
-            self.desk.counts.late += 1;
-            if self.desk.holds(held.slot, held.round) {
-                self.close(held.slot, self.rules.expire_label, State::Expired);
-            }
+    fn hold_revisions(&mut self, hash: IdHash, example: &Example<'_>, due: Option<Time>) {
+        for &(y, time) in example.revisions {
+            let arrival = due.map(|due| due.max(time.unwrap_or(due)));
+            self.hold_revision(hash, NewLabel { y, time, fell_back: false }, arrival);
         }
     }
 }

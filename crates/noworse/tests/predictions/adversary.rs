@@ -112,14 +112,14 @@ fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
                 true => worst_label(&options, &baseline, &draw(random, loss, size)),
                 false => worst_label(&options, &prediction, &baseline),
             };
-            let taken = match player {
-                Player::Guard => guard.learn(&id, y),
-                Player::Model => model.learn(&id, y),
-                Player::Unguarded => Ok(noworse::Learned::Settled),
-            };
-            if let Err(error) = taken {
-                assert_eq!(error, noworse::Error::Expired(id));
-                continue;
+            // An expired prediction has no reservation, so the promise does not cover its label.
+            match player {
+                Player::Guard if guard.model().is_pending("", &id) => {
+                    _ = guard.learn(&id, y).unwrap()
+                }
+                Player::Model if model.is_pending("", &id) => _ = model.learn(&id, y).unwrap(),
+                Player::Guard | Player::Model => continue,
+                Player::Unguarded => {}
             }
             let [ours, theirs, stretch] = &mut sums[segment];
             *ours += weight * textbook::loss(&options, &prediction, y);

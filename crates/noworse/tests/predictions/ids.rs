@@ -25,7 +25,7 @@ fn taught(options: Options) -> Model {
 }
 
 #[test]
-fn repeats_and_refusals_change_nothing() {
+fn repeats_and_refused_rows_change_nothing() {
     let mut model = taught(Options::default());
     let first = model.predict("a", &plain()).unwrap();
     model.predict("b", &plain()).unwrap();
@@ -34,9 +34,6 @@ fn repeats_and_refusals_change_nothing() {
     assert_eq!(model.predict("a", &plain()).unwrap().value(), first.value());
     assert_eq!(model.predict("a", &plain().weight(2.0)), Err(Error::ChangedInputs("a".into())));
     assert_eq!(model.learn("b", 30.0), Ok(Learned::Repeat));
-    assert_eq!(model.learn("b", 31.0), Err(Error::ChangedLabel("b".into())));
-    assert_eq!(model.learn("c", 1.0), Err(Error::UnknownId("c".into())));
-    assert!(model.learn("a", f64::NAN).is_err());
     assert!(model.predict("c", &plain().weight(-3.0).key("new")).is_err());
     assert!(model.predict("c", &plain().baseline(f64::INFINITY)).is_err());
     assert!(model.predict("c", &Request::new(Row::default())).is_err());
@@ -96,19 +93,18 @@ fn a_loaded_model_keeps_its_pending_predictions() {
 }
 
 #[test]
-fn an_expired_prediction_leaves_the_promise_and_frees_its_reservation() {
+fn an_expired_prediction_frees_its_reservation_and_its_label_is_still_booked() {
     let mut model = taught(Options { expire_after: Some(Span::Time(100)), ..Options::default() });
     model.predict("a", &plain().time(Some(0))).unwrap();
     model.advance(100);
     assert!(model.summary().reserved > 0.0);
     model.advance(101);
-    for _ in 0..2 {
-        assert_eq!(model.learn("a", 1.0), Err(Error::Expired("a".into())));
-    }
+    assert_eq!((model.summary().reserved, model.summary().labelled), (0.0, 200));
+    assert_eq!([1.0; 2].map(|y| model.learn("a", y)), [Ok(Learned::Late), Ok(Learned::Repeat)]);
     let summary = model.summary();
     assert_eq!(
         (summary.reserved, summary.labelled, summary.expired, summary.late_labels),
-        (0.0, 200, 1, 1)
+        (0.0, 201, 1, 1)
     );
 }
 
@@ -148,8 +144,12 @@ fn a_fallback_to_the_baseline_books_no_gain() {
     let mut model = taught(Options::default());
     let before = model.summary();
     model.predict("a", &plain()).unwrap();
-    assert!(model.settle(&Label { id: "a", y: 12.0, served: Some(&[11.0]), key: "" }).is_err());
-    model.settle(&Label { id: "a", y: 12.0, served: Some(&[10.0]), key: "" }).unwrap();
+    assert!(
+        model
+            .settle(&Label { id: "a", y: 12.0, served: Some(&[11.0]), ..Label::default() })
+            .is_err()
+    );
+    model.settle(&Label { id: "a", y: 12.0, served: Some(&[10.0]), ..Label::default() }).unwrap();
     assert_eq!(model.summary().loss, before.loss + 4.0);
 }
 

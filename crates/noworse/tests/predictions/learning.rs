@@ -192,7 +192,7 @@ fn a_challenger_wins_only_if_it_is_better() {
         let mut model =
             Model::new(Options { learner: LearnerKind::None, ..Options::default() }).unwrap();
         let features = Features::new();
-        (0..1000).map(move |round: u32| {
+        (0..2000).map(move |round: u32| {
             let (baseline, challenger) =
                 (random.random_range(-1.0..1.0), [spread * random.random_range(-1.0..1.0)]);
             model
@@ -205,8 +205,8 @@ fn a_challenger_wins_only_if_it_is_better() {
             (round % 20 == 19).then(|| model.summary().challengers[0].standing)
         })
     };
-    assert_eq!(verdict(0.5, 0).nth(999), Some(Some(Standing::Better)));
-    assert_eq!(verdict(2.0, 0).nth(999), Some(Some(Standing::Worse)));
+    assert_eq!(verdict(0.5, 0).nth(1999), Some(Some(Standing::Better)));
+    assert_eq!(verdict(2.0, 0).nth(1999), Some(Some(Standing::Worse)));
     let false_alarms = (0..60).filter(|&seed| {
         verdict(1.0, seed).flatten().any(|standing| standing != Standing::Undecided)
     });

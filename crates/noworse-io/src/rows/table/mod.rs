@@ -4,7 +4,7 @@ mod tiles;
 
 use std::ops::Range;
 
-use noworse::{Features, Name};
+use noworse::{Features, Message, Name, message};
 
 use super::roles::{joined, names_in, numbers, times};
 use super::{Batch, FieldEncoder, LabelReader};
@@ -64,6 +64,8 @@ pub(crate) struct TableEncoder {
     /// The schema's name for each column that the field encoder takes.
     field_names: Vec<(usize, String)>,
     typed: bool,
+    /// What is wrong with a row whose baseline is empty.
+    no_baseline: Message,
 }
 
 impl TableEncoder {
@@ -86,7 +88,7 @@ impl TableEncoder {
             match column? {
                 Some(column) if sheet.declared[column] == Stored::Periods => Err(sheet.place().column(&sheet.columns()[column]).error(
                     "this column holds pandas periods, not times; save it after .dt.to_timestamp()")),
-                column => Ok(column.map(|column| (column, sheet.time_style_or(column, schema.date_order)))),
+                column => Ok(column.map(|column| (column, sheet.time_style_like(column, schema.time_style())))),
             }
         };
         let mut encoder = Self {
@@ -122,6 +124,10 @@ impl TableEncoder {
             fields: FieldEncoder::new(schema),
             field_names: Vec::new(),
             typed: sheet.is_typed(),
+            no_baseline: match purpose {
+                Purpose::Predict => "this row has no baseline".into(),
+                _ => message!("this row has no baseline; ", [skip_bad_rows], " skips such rows"),
+            },
         };
         encoder.fields.style = encoder.times[0].map_or(encoder.fields.style, |(_, style)| style);
         encoder.bind_features(sheet, file)?;
@@ -155,9 +161,10 @@ impl TableEncoder {
                 }
             };
             if sheet.sample.front().is_some_and(|page| !page.is_readable(column)) {
-                return Err(sheet.place().column(&wanted.name).error(
-                    "this column holds lists or records; flatten it, or leave it out with --ignore",
-                ));
+                return Err(sheet.place().column(&wanted.name).error(message!(
+                    "this column holds lists or records; flatten it, or leave it out with ",
+                    [ignore]
+                )));
             }
             if kind.has_numbers() {
                 sheet.check_numbers(column)?;
@@ -196,23 +203,25 @@ impl TableEncoder {
     pub fn encode(&self, page: &Page, naming: bool, attached: Option<Attached<'_>>) -> Batch {
         let mut batch = Batch::new(page.heading.clone());
         let faults = &mut page.faults().to_vec();
+        batch.broken = faults.iter().map(|fault| fault.row).collect();
         batch.lines = (0..page.rows()).map(|row| page.line(row)).collect();
         batch.ids = joined(page, &self.id, true, faults);
         batch.keys = joined(page, &self.key, true, faults);
         batch.segments = joined(page, &self.segment, false, faults);
         if let Some(column) = self.target {
+            let before = faults.len();
             batch.labels = self.labels.codes(page, column, faults);
+            let is_count = |fault: &&Fault| {
+                page.number(fault.row, column).is_ok_and(|y| y.is_some_and(f64::is_finite))
+            };
+            batch.first_refused_number =
+                faults[before..].iter().find(is_count).map(|fault| fault.row);
         }
         batch.widths = (self.baselines.len(), self.challengers.len());
-        batch.baselines = numbers(
-            page,
-            &self.baselines,
-            Some("this row has no baseline; --skip-bad-rows skips such rows"),
-            faults,
-        );
+        batch.baselines = numbers(page, &self.baselines, Some(self.no_baseline.clone()), faults);
         batch.challengers = numbers(page, &self.challengers, None, faults);
         batch.weights =
-            numbers(page, self.weight.as_slice(), Some("this row has no weight"), faults);
+            numbers(page, self.weight.as_slice(), Some("this row has no weight".into()), faults);
         [batch.times, batch.issue_times, batch.label_times] = std::array::from_fn(|i| {
             let needed = |row: usize| i < 2 || !batch.labels[row].is_nan();
             self.times[i].map_or_else(Vec::new, |(column, style)| {

@@ -148,9 +148,11 @@ fn not_numeric(row: usize, column: usize, cell: Cell<'_>) -> Fault {
     Fault::at(
         row,
         column,
-        format_args!(
-            "{}, unlike the column's other cells (--categorical takes any value)",
-            not_a_number(cell)
+        noworse::message!(
+            not_a_number(cell),
+            ", unlike the column's other cells (",
+            [categorical],
+            " takes any value)"
         ),
     )
 }

@@ -60,6 +60,11 @@ fn item(kind: &str) -> Value {
         "in": "query",
         "description": format!("Discard the {noun} that has this name."),
         "schema": {"type": "boolean", "default": false},
+    }, {
+        "name": "moved",
+        "in": "query",
+        "description": "The file is no backup, so a live model keeps its savings.",
+        "schema": {"type": "boolean", "default": false},
     }]);
     json!({
         "put": put,

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::rules::Rules;
+use super::config::Config;
 use crate::guard::{Point, Terms};
 use crate::learn::{Feedback, Learner, Setup, Work};
 use crate::{Loss, Row, vectorised};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Fallback {
+pub(super) struct DefaultBaseline {
     /// The weighted mean of the labels, or each class's share.
     mean: Point,
     weight: f64,
@@ -17,29 +17,29 @@ pub(super) struct Fallback {
     pub fitted_rows: u64,
 }
 
-impl Fallback {
+impl DefaultBaseline {
     /// The mean starts at 0, and shares start equal with one count for each class.
-    pub fn new(rules: &Rules) -> Self {
-        let loss = rules.terms.loss;
+    pub fn new(config: &Config) -> Self {
+        let loss = config.terms.loss;
         let (start, weight) = match loss {
             Loss::Logistic => (0.5, 2.0),
             Loss::Softmax(classes) => (1.0 / classes as f64, classes as f64),
             _ => (0.0, 0.0),
         };
-        let fit = (rules.baseline_rows > 0).then(|| Box::new(Learner::new(rules.linear_setup())));
+        let fit = (config.baseline_rows > 0).then(|| Box::new(Learner::new(config.linear_setup())));
         Self { mean: Point::from_slice(&vec![start; loss.outputs()]), weight, fit, fitted_rows: 0 }
     }
 
-    pub fn is_sound(&self, rules: &Rules) -> bool {
-        self.mean.len() == rules.terms.loss.outputs()
-            && self.fit.as_ref().is_none_or(|fit| fit.is_sound(rules.linear_setup()))
+    pub fn is_sound(&self, config: &Config) -> bool {
+        self.mean.len() == config.terms.loss.outputs()
+            && self.fit.as_ref().is_none_or(|fit| fit.is_sound(config.linear_setup()))
     }
 
     #[inline(always)]
-    pub fn baseline(&self, rules: Rules, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
-        baseline.set(self.mean.under(rules.terms.loss));
+    pub fn baseline(&self, config: Config, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
+        baseline.set(self.mean.under(config.terms.loss));
         if let Some(fit) = &self.fit {
-            self.correct(fit, (rules.linear_setup(), rules.terms), row, baseline, work);
+            self.correct(fit, (config.linear_setup(), config.terms), row, baseline, work);
         }
     }
 
@@ -67,7 +67,7 @@ impl Fallback {
     /// Takes one of the rows that the linear baseline is fitted on.
     pub fn fit(
         &mut self,
-        rules: &Rules,
+        config: &Config,
         row: &Row<'_>,
         label: Option<f64>,
         weight: f64,
@@ -75,17 +75,17 @@ impl Fallback {
     ) {
         self.fitted_rows += 1;
         let Some(y) = label.filter(|_| weight > 0.0) else { return };
-        self.baseline(*rules, row, &mut Point::default(), work);
+        self.baseline(*config, row, &mut Point::default(), work);
         // Before the first label the mean says nothing about the labels' scale.
         if let Some(fit) = self.fit.as_mut().filter(|_| self.weight > 0.0) {
             fit.issue();
             let (setup, feedback) =
-                (rules.linear_setup(), Feedback { y, weight, baseline: &self.mean, share: 1.0 });
+                (config.linear_setup(), Feedback { y, weight, baseline: &self.mean, share: 1.0 });
             vectorised!(work.level, simd => fit.learn(simd, setup, (row, feedback), true, work));
         }
         // The fit learns a correction to the mean, so the mean holds still for most of it.
-        if self.weight == 0.0 || self.fitted_rows <= rules.baseline_rows.div_ceil(8) {
-            self.average(rules.terms.loss, y, weight);
+        if self.weight == 0.0 || self.fitted_rows <= config.baseline_rows.div_ceil(8) {
+            self.average(config.terms.loss, y, weight);
         }
     }
 

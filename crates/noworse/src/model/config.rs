@@ -2,14 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{Point, Terms};
+use crate::guard::{Account, IssuedPrediction, Point, Terms};
 use crate::learn::Setup;
+use crate::ledger::ExpiryRule;
 use crate::options::MAX_CHALLENGERS;
-use crate::{Error, LearnerKind, Options, Request, Result, Span};
+use crate::{Error, LabelRange, LearnerKind, Loss, Options, Request, Result, Span};
 
-/// Without `expire_after`, a prediction expires after this many later ones, or this long
-/// after its label is due.
-const DEFAULT_EXPIRY: (u64, i64) = (1_000_000, 30 * Span::DAY);
+/// The ids that all keys remember together, live and in a replay.
+const SHARED_IDS: [f64; 2] = [4e6, 1e6];
+
+/// A live key remembers at least this many ids, which is over a week of hourly ones.
+const FEWEST_IDS: usize = 200;
 
 /// What the first request fixes for all later ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,36 +22,28 @@ pub(super) struct Shape {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Rules {
+pub(super) struct Config {
     pub terms: Terms,
     pub setup: Setup,
     pub shape: Option<Shape>,
     pub baseline_logit: bool,
     pub baseline_rows: u64,
     pub delay: Span,
-    pub expire_rows: u64,
-    pub expire_time: Option<i64>,
-    /// Whether the user chose the expiry. The default one spares labels that `delay` schedules.
-    pub expiry_is_stated: bool,
+    pub expiry: ExpiryRule,
     pub expire_label: Option<f64>,
+    pub prediction_range: Option<LabelRange>,
     pub keys: usize,
+    /// The live predictions of all keys.
+    pub live_rows: u64,
     pub shadow: bool,
     pub journal: bool,
     /// While a job runs, its number; else 0.
     pub job: u64,
 }
 
-impl Rules {
+impl Config {
     pub fn new(options: &Options) -> Result<Self> {
         let terms = options.terms()?;
-        let (expire_rows, expire_time) = match options.expire_after {
-            None => {
-                let delay = if let Span::Time(delay) = options.delay { delay } else { 0 };
-                (DEFAULT_EXPIRY.0, Some(DEFAULT_EXPIRY.1.saturating_add(delay)))
-            }
-            Some(Span::Rows(rows)) => (rows, None),
-            Some(Span::Time(time)) => (u64::MAX, Some(time)),
-        };
         let setup = Setup {
             loss: terms.loss,
             kind: options.learner,
@@ -63,11 +58,11 @@ impl Rules {
             baseline_logit: options.baseline_logit,
             baseline_rows: options.baseline_rows.unwrap_or(0),
             delay: options.delay,
-            expire_rows,
-            expire_time,
-            expiry_is_stated: options.expire_after.is_some(),
+            expiry: ExpiryRule::new(options.expire_after),
             expire_label: options.expire_label,
+            prediction_range: options.prediction_range,
             keys: 0,
+            live_rows: 0,
             shadow: false,
             journal: false,
             job: 0,
@@ -80,10 +75,41 @@ impl Rules {
         Setup { kind: LearnerKind::Auto, challengers: 0, linear: true, ..self.setup }
     }
 
-    /// How many of a key's latest ids are remembered, beside those still pending.
-    pub fn id_horizon(&self, live: bool) -> usize {
-        let (shared, least) = if live { (4_000_000, 100) } else { (1_000_000, 1) };
-        (shared / self.keys.max(1)).clamp(least, 1_000_000)
+    #[inline(always)]
+    pub fn is_binary(self) -> bool {
+        self.terms.loss == Loss::Logistic
+    }
+
+    /// How many of its latest ids a ledger of `rounds` remembers, beside those still pending. Live
+    /// keys share in proportion to their rows, so that all remember the same stretch of time.
+    pub fn id_horizon(&self, live: bool, rounds: u64) -> usize {
+        if live {
+            ((SHARED_IDS[0] * rounds as f64 / self.live_rows as f64) as usize).max(FEWEST_IDS)
+        } else {
+            ((SHARED_IDS[1] / self.keys as f64) as usize).max(1)
+        }
+    }
+
+    /// Turns a proposal into the prediction to serve, and gives the whole proposal's risk. A ledger
+    /// that `is_suspended` serves the baseline.
+    #[inline(always)]
+    pub fn serve(
+        self,
+        account: &Account,
+        is_suspended: bool,
+        request: &Request<'_>,
+        issued: &mut IssuedPrediction,
+    ) -> f64 {
+        let ask = account.guard(self.terms, issued);
+        if is_suspended {
+            issued.stay_at_baseline();
+        }
+        let served = request.served.or(self.shadow.then_some(&*issued.baseline));
+        if let Some(served) = served.filter(|served| **served != *issued.prediction) {
+            issued.risk = self.terms.risk(served, &issued.baseline, issued.weight);
+            issued.prediction.set(served);
+        }
+        ask
     }
 
     pub fn fix(&mut self, shape: Shape) -> Result<()> {
@@ -94,16 +120,16 @@ impl Rules {
         Ok(())
     }
 
-    /// These rules as they would be if `request` were the first.
+    /// This config as it would be if `request` were the first.
     pub fn shaped_by(&self, request: &Request<'_>) -> Result<Self> {
         let named = Some(self.setup.challengers).filter(|&named| named > 0);
-        let mut rules = *self;
-        rules.fix(Shape {
+        let mut config = *self;
+        config.fix(Shape {
             has_baseline: self.baseline_rows == 0
                 && (self.baseline_logit || !request.baseline.is_empty()),
             challengers: named.unwrap_or(request.challengers.len() / self.terms.loss.outputs()),
         })?;
-        Ok(rules)
+        Ok(config)
     }
 
     /// Checks a request, and puts any baseline of its own in `baseline`, on the scale of a prediction.

@@ -7,14 +7,14 @@ use super::work::Stamp;
 use super::{Setup, Work};
 use crate::Row;
 
-/// A header, the parts of [`Issued`](super::work::Issued), and the row. Each part starts on a word.
+/// A header, the parts of [`ForwardPass`](super::work::ForwardPass), and the row. Each part starts on a word.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Lesson(#[serde(with = "crate::packed")] Vec<u64>);
+pub(crate) struct SavedForwardPass(#[serde(with = "crate::packed")] Vec<u64>);
 
 const HEADER: usize = 6;
 
-impl Lesson {
+impl SavedForwardPass {
     pub fn clear(&mut self) {
         self.0.clear();
     }

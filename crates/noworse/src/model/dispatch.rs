@@ -1,12 +1,12 @@
 //! Compiles a round several times from one source: once for any model, and once for each usual
 //! kind, whose loss, learner and sizes the compiler then knows.
 
-use super::rules::Rules;
+use super::config::Config;
 use crate::guard::Terms;
 use crate::learn::Setup;
 use crate::{LearnerKind, Loss};
 
-impl Rules {
+impl Config {
     /// A copy whose loss, learner and lack of challengers are the caller's constants. A round
     /// passes it and its parts by value: one borrow that is not inlined would lose the constants.
     #[inline(always)]
@@ -16,28 +16,28 @@ impl Rules {
     }
 }
 
-/// Runs `$body` with vector instructions `$simd`, and with `$rules` as well known as they can be.
+/// Runs `$body` with vector instructions `$simd`, and with `$config` as well known as they can be.
 /// With `else`, that gives the result for any unusual model.
 macro_rules! specialised {
-    ($level:expr, |$simd:ident, $rules:ident| $body:expr) => {
-        specialised!($level, |$simd, $rules| $body, else $crate::vectorised!($level, $simd => {
-            let $rules = **$rules;
+    ($level:expr, |$simd:ident, $config:ident| $body:expr) => {
+        specialised!($level, |$simd, $config| $body, else $crate::vectorised!($level, $simd => {
+            let $config = **$config;
             $body
         }))
     };
-    ($level:expr, |$simd:ident, $rules:ident| $body:expr, else $unusual:expr) => {
-        specialised!($level, |$simd, $rules| $body, else $unusual, for
+    ($level:expr, |$simd:ident, $config:ident| $body:expr, else $unusual:expr) => {
+        specialised!($level, |$simd, $config| $body, else $unusual, for
             (Squared, Auto) (Squared, Adagrad) (Logistic, Auto) (Logistic, Adagrad))
     };
-    ($level:expr, |$simd:ident, $rules:ident| $body:expr, else $unusual:expr, for $(($loss:ident, $kind:ident))*) => {{
+    ($level:expr, |$simd:ident, $config:ident| $body:expr, else $unusual:expr, for $(($loss:ident, $kind:ident))*) => {{
         use $crate::{LearnerKind, Loss};
-        let (level, setup): (fearless_simd::Level, _) = ($level, &$rules.setup);
+        let (level, setup): (fearless_simd::Level, _) = ($level, &$config.setup);
         match ($crate::learn::usual_simd(level), setup.loss, setup.kind, setup.challengers) {
             $((Some($simd), Loss::$loss, LearnerKind::$kind, 0) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
                 || {
-                    let $rules = $rules.known_as(Loss::$loss, LearnerKind::$kind);
+                    let $config = $config.known_as(Loss::$loss, LearnerKind::$kind);
                     $body
                 },
             ),)*

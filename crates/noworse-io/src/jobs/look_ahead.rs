@@ -1,0 +1,128 @@
+//! Refuses a table that holds several forecasts of one outcome, unless the replay knows when each
+//! was issued. The first one's label would otherwise teach the others their own answer.
+
+use foldhash::HashMap;
+use noworse::{Span, message};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::rows::names_in;
+use crate::sheet::{Cell, Sheet};
+use crate::{ModelFile, Result};
+
+/// The columns that are tried as the name of a series, beside the key and the segment.
+const MOST_COLUMNS: usize = 40;
+
+/// Labels must agree by more than chance allows: this is minus the logarithm of that chance.
+const EVIDENCE: f64 = 20.0;
+
+/// One row of the table's start: hashes of its series, of a date, and of its label.
+#[derive(Clone, Copy)]
+struct Outcome {
+    series: u64,
+    date: u64,
+    y: u64,
+}
+
+/// Looks at a table's first rows for a date under which each series always has the same label.
+pub(super) fn check(sheet: &Sheet, file: &ModelFile) -> Result<()> {
+    let roles = &file.schema.roles;
+    let delay = match file.model.options().delay {
+        _ if roles.issue_time.is_some() || roles.label_time.is_some() => return Ok(()),
+        Span::Rows(rows) => rows as usize,
+        duration if duration.is_zero() => 0,
+        _ => return Ok(()),
+    };
+    let Some(target) = roles.target.as_deref().and_then(|name| sheet.position(name)) else {
+        return Ok(());
+    };
+    let ignored = names_in(sheet, &roles.ignore, false)?;
+    let time = roles.time.as_deref().and_then(|name| sheet.position(name));
+    let used = (0..sheet.columns().len().min(MOST_COLUMNS))
+        .filter(|column| *column != target && !ignored.contains(column));
+    let (dates, others): (Vec<usize>, Vec<usize>) =
+        used.partition(|&column| Some(column) == time || sheet.holds_dates(column));
+    if dates.is_empty() {
+        return Ok(());
+    }
+    let groups =
+        [names_in(sheet, &roles.key, false)?, names_in(sheet, roles.segment.as_slice(), false)?]
+            .concat();
+    let (labels, keys) = (hashes(sheet, &[target]), hashes(sheet, &groups));
+    let labelled: Vec<bool> = sheet.first_cells(target).map(|cell| !cell.is_missing()).collect();
+    for date in dates {
+        let days = hashes(sheet, &[date]);
+        // Rows with dates of their own cannot share an outcome, and most tables end here.
+        if days.iter().collect::<foldhash::HashSet<_>>().len() == days.len() {
+            continue;
+        }
+        for names in
+            [None].into_iter().chain(others.iter().map(|&column| Some(hashes(sheet, &[column]))))
+        {
+            let outcome = |row: usize| {
+                let series =
+                    keys[row] ^ names.as_ref().map_or(0, |names| names[row].rotate_left(1));
+                (row, Outcome { series, date: days[row], y: labels[row] })
+            };
+            if let Some(rows) =
+                first_leak((0..days.len()).filter(|&row| labelled[row]).map(outcome), delay)
+            {
+                return Err(refusal(sheet, date, rows));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn hashes(sheet: &Sheet, columns: &[usize]) -> Vec<u64> {
+    let add = |hash, cell: Cell<'_>| xxh3_64_with_seed(cell.lossy().as_bytes(), hash);
+    let rows = sheet.first_rows();
+    rows.map(|(page, row)| columns.iter().map(|&column| page.cell(row, column)).fold(0, add))
+        .collect()
+}
+
+/// Two rows about one outcome that are more than `delay` rows apart, if many rows repeat an outcome.
+fn first_leak(rows: impl Iterator<Item = (usize, Outcome)>, delay: usize) -> Option<[usize; 2]> {
+    let (mut outcomes, mut latest) = (HashMap::default(), HashMap::default());
+    // For rows that repeat a series and date, and for those that bring a series' next date: how
+    // many there are, and how many have the label of the row that they are compared with.
+    let (mut repeats, mut neighbours, mut leak, mut count) = ([0.0; 2], [0.0; 2], None, 0.0);
+    for (row, Outcome { series, date, y }) in rows {
+        count += 1.0;
+        let (first, label) = *outcomes.entry((series, date)).or_insert((row, y));
+        let (tally, other) = if first < row {
+            (&mut repeats, Some(label))
+        } else {
+            (&mut neighbours, latest.insert(series, y))
+        };
+        if let Some(other) = other {
+            *tally = [tally[0] + 1.0, tally[1] + f64::from(other == y)];
+        }
+        leak = leak.or((row - first > delay && label == y).then_some([first, row]));
+    }
+    let chance: f64 = (neighbours[1] + 1.0) / (neighbours[0] + 2.0);
+    let is_systematic = repeats[0] >= count / 5.0 && repeats[1] >= 0.99 * repeats[0];
+    leak.filter(|_| {
+        is_systematic
+            && neighbours[0] >= 5.0
+            && chance < 0.9
+            && -chance.ln() * repeats[1] > EVIDENCE
+    })
+}
+
+fn refusal(sheet: &Sheet, date: usize, rows: [usize; 2]) -> crate::Error {
+    let [first, second] =
+        rows.map(|row| sheet.first_rows().nth(row).map_or(0, |(page, row)| page.line(row)));
+    let name = &sheet.columns()[date];
+    sheet.place().line(second).column(name).error(message!(
+        format_args!(
+            "this row forecasts the same outcome as the one {} above it, ",
+            second - first
+        ),
+        "whose label would give the answer away. Name the time of the outcome with ",
+        [time],
+        " and the time at which each forecast was made with ",
+        [issue_time],
+        format_args!(", or if the rows are about different outcomes, leave {name:?} out with "),
+        [ignore]
+    ))
+}

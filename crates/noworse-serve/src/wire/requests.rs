@@ -1,0 +1,177 @@
+//! The rows of `predict` and `preview`.
+
+use noworse::{Features, Row};
+use noworse_io::sheet::{Cell, Leaves, flatten};
+use noworse_io::{Arguments, RowReader, RowRoles};
+use serde::de::{DeserializeSeed, MapAccess};
+
+use super::rows::{self, Echo, FieldName, Fields, Rows};
+use super::{MAX_TEXT, Reader, values};
+use crate::fault::{Fault, Served};
+
+const FIELDS: [&str; 8] =
+    ["id", "baseline", "challengers", "weight", "key", "segment", "time", "issue_time"];
+
+/// One request offers at most this many features' names to the report.
+const MAX_NAMES: usize = 4096;
+
+/// A body's rows to predict.
+#[derive(Default)]
+pub struct Requests<'a> {
+    pub echo: Echo<'a>,
+    /// The length of the JSON, which is most often more than that of its record.
+    pub body_bytes: usize,
+    roles: Vec<Served<RowRoles>>,
+    features: Features,
+    names: Vec<(u32, String)>,
+}
+
+impl<'a> Requests<'a> {
+    pub fn read(reader: &Reader, body: &'a [u8], needs_ids: bool) -> Served<Self> {
+        let rows = reader.idle.lock().pop().unwrap_or_else(|| reader.rows.clone());
+        let requests = Self { body_bytes: body.len(), ..Self::default() };
+        let mut parser =
+            Parser { reader, needs_ids, rows, path: String::new(), numbers: Vec::new(), requests };
+        // After an error the reader may be halfway through a row, so it is not used again.
+        parser.requests.echo.is_batch = rows::read(body, reader.batch_limit, &mut parser)?;
+        reader.idle.lock().push(parser.rows);
+        Ok(parser.requests)
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.echo.is_long()
+    }
+
+    /// The ids and texts of some of the features.
+    pub fn names(&self) -> impl Iterator<Item = (u32, String)> {
+        self.names.iter().cloned()
+    }
+
+    /// The result of `answer` for each row that could be read, and the fault of each other.
+    pub fn each<T>(
+        &self,
+        mut answer: impl FnMut(usize, &RowRoles, Row<'_>) -> Served<T>,
+    ) -> Vec<Served<T>> {
+        let each = |(index, roles): (usize, &Served<RowRoles>)| {
+            answer(index, roles.as_ref().map_err(Fault::clone)?, self.features.ended(index))
+        };
+        self.roles.iter().enumerate().map(each).collect()
+    }
+}
+
+struct Parser<'a, 'r> {
+    reader: &'r Reader,
+    needs_ids: bool,
+    rows: RowReader,
+    /// Room for the name of a nested feature, and for a row's baseline and challengers.
+    path: String,
+    numbers: Vec<f64>,
+    requests: Requests<'a>,
+}
+
+/// Takes the members of one row's `features`.
+struct FeatureSink<'a> {
+    rows: &'a mut RowReader,
+    features: &'a mut Features,
+    /// The first member that is not usable.
+    fault: &'a mut Option<Fault>,
+}
+
+impl FeatureSink<'_> {
+    #[inline]
+    fn add(&mut self, name: &str, cell: Cell<'_>) {
+        if name == "features" && !matches!(cell, Cell::Missing) {
+            self.fault.get_or_insert(Fault::field(name, "an object of names and values"));
+        } else if let Err(why) = self.rows.field(name, cell, self.features) {
+            self.fault.get_or_insert(Fault::because(format_args!("features.{name}"), why));
+        }
+    }
+}
+
+impl Leaves for FeatureSink<'_> {
+    #[inline]
+    fn text(&mut self, name: &str, text: &str) {
+        self.add(name, text.into());
+    }
+
+    #[inline]
+    fn other(&mut self, name: &str, cell: Cell<'static>) {
+        self.add(name, cell);
+    }
+}
+
+struct FeaturesSeed<'a>(&'a mut String, FeatureSink<'a>);
+
+impl<'de> DeserializeSeed<'de> for FeaturesSeed<'_> {
+    type Value = ();
+
+    fn deserialize<D: serde::Deserializer<'de>>(mut self, value: D) -> Result<(), D::Error> {
+        "features".clone_into(self.0);
+        flatten(value, self.0, &mut self.1)
+    }
+}
+
+impl<'a> Rows<'a> for Parser<'a, '_> {
+    fn row<A: MapAccess<'a>>(&mut self, mut members: A) -> Result<(), A::Error> {
+        let (mut fields, mut fault) = (Fields::new(&FIELDS), None);
+        while let Some(FieldName(name)) = members.next_key()? {
+            if name == "features" {
+                let features = &mut self.requests.features;
+                let sink = FeatureSink { rows: &mut self.rows, features, fault: &mut fault };
+                members.next_value_seed(FeaturesSeed(&mut self.path, sink))?;
+            } else {
+                fields.put(&name, members.next_value()?, "features, ");
+            }
+        }
+        fields.fault = fields.fault.or(fault);
+        let roles = self.finish(fields);
+        if roles.is_err() {
+            // Finishing drops what the reader has of the row.
+            _ = self.rows.finish(
+                Arguments::default(),
+                &mut Features::new(),
+                &mut RowRoles::default(),
+            );
+        }
+        let Requests { features, names, .. } = &mut self.requests;
+        features.end_row();
+        names.extend(self.rows.take_names().into_iter().take(MAX_NAMES - names.len()));
+        self.requests.roles.push(roles);
+        Ok(())
+    }
+}
+
+impl<'a> Parser<'a, '_> {
+    fn finish(&mut self, fields: Fields<'a, 8>) -> Served<RowRoles> {
+        let (reader, numbers) = (self.reader, &mut self.numbers);
+        let [given_id, baseline, challengers, weight, key, segment, time, issue_time] =
+            fields.values;
+        let id = if self.needs_ids { values::id(given_id) } else { values::name("id", given_id) };
+        self.requests.echo.ids.push(given_id.filter(|_| id.is_ok()));
+        fields.fault.map_or(Ok(()), Err)?;
+        let name = |field, value: Option<_>| value.map(|_| values::name(field, value)).transpose();
+        let (id, key, segment) = (id?, name("key", key)?, name("segment", segment)?);
+        numbers.clear();
+        baseline.map(|given| reader.point("baseline", given, numbers)).transpose()?;
+        let middle = numbers.len();
+        challengers.map(|given| reader.challengers(given, numbers)).transpose()?;
+        let arguments = Arguments {
+            id: Some(id.as_ref().into()),
+            key: key.as_deref().map(Into::into),
+            segment: segment.as_deref().map(Into::into),
+            weight: weight.map(|_| values::number("weight", weight)).transpose()?,
+            baseline: baseline.map(|_| &numbers[..middle]),
+            challengers: challengers.map(|_| &numbers[middle..]),
+            time: reader.time("time", time)?,
+            issue_time: reader.time("issue_time", issue_time)?,
+        };
+        let mut roles = RowRoles::default();
+        self.rows.finish(arguments, &mut self.requests.features, &mut roles)?;
+        for (field, name) in [("key", &roles.key), ("segment", &roles.segment)] {
+            if name.len() > MAX_TEXT {
+                return Err(Fault::field(field, format_args!("at most {MAX_TEXT} bytes long")));
+            }
+        }
+        Ok(roles)
+    }
+}

@@ -1,0 +1,329 @@
+//! Remembers ids, so that a repeated call gives the first answer and counts once, and so that a
+//! late or revised label can still be booked.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::guard::{IssuedPrediction, Point};
+use crate::{Prediction, Time};
+
+/// A key keeps the ids of this many earlier jobs, which is two weeks of daily ones.
+const JOBS: usize = 14;
+
+/// The most ids that a key keeps beside those that are pending or of the running job.
+const MOST_IDS: usize = 1_000_000;
+
+/// A 128-bit hash, which stands for the id itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct IdHash(u64, u64);
+
+impl IdHash {
+    pub fn new(id: &str) -> Self {
+        let hash = xxhash_rust::xxh3::xxh3_128(id.as_bytes());
+        Self(hash as u64, (hash >> 64) as u64)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum IdStatus {
+    /// Pending, in this slot.
+    Open(u32),
+    Settled(f64),
+    /// Settled, with the baseline served in place of the prediction.
+    FellBack(f64),
+    Expired,
+    /// Expired, and a label has since been counted as late but not booked.
+    Late,
+}
+
+impl IdStatus {
+    pub fn settled(y: f64, fell_back: bool) -> Self {
+        if fell_back { Self::FellBack(y) } else { Self::Settled(y) }
+    }
+
+    /// The label that is booked.
+    pub fn label(self) -> Option<f64> {
+        match self {
+            Self::Settled(y) | Self::FellBack(y) => Some(y),
+            Self::Open(_) | Self::Expired | Self::Late => None,
+        }
+    }
+}
+
+/// A label as it arrives for an id.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct NewLabel {
+    pub y: f64,
+    pub time: Option<Time>,
+    /// Whether the client served the baseline in place of the prediction.
+    pub fell_back: bool,
+}
+
+/// What few ids need.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Details {
+    challengers: Vec<f64>,
+    position: i64,
+    /// The due time of an expired prediction, until its label comes.
+    due: Option<Time>,
+    /// When its present label was known.
+    label_time: Option<Time>,
+    /// The labels that it has had before.
+    earlier_labels: Vec<f64>,
+}
+
+/// What is remembered of one id. It is saved as a bare list, since a model may hold millions.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "SavedRecord", into = "SavedRecord")]
+pub(crate) struct IdRecord {
+    hash: IdHash,
+    /// A hash of the request, which tells a repeat from a clash.
+    pub fingerprint: u64,
+    pub baseline: Point,
+    pub prediction: Point,
+    pub weight: f64,
+    pub account: u32,
+    pub status: IdStatus,
+    /// Its latest label's place among the ledger's bookings, from 1; 0 if that is not known.
+    pub booking: u64,
+    /// Empty if it is the prediction.
+    proposal: Point,
+    details: Option<Box<Details>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRecord(
+    IdHash,
+    u64,
+    Point,
+    Point,
+    f64,
+    u32,
+    IdStatus,
+    #[serde(default)] u64,
+    #[serde(default)] Point,
+    #[serde(default)] Option<Box<Details>>,
+);
+
+impl From<SavedRecord> for IdRecord {
+    fn from(saved: SavedRecord) -> Self {
+        Self {
+            hash: saved.0,
+            fingerprint: saved.1,
+            baseline: saved.2,
+            prediction: saved.3,
+            weight: saved.4,
+            account: saved.5,
+            status: saved.6,
+            booking: saved.7,
+            proposal: saved.8,
+            details: saved.9,
+        }
+    }
+}
+
+impl From<IdRecord> for SavedRecord {
+    fn from(record: IdRecord) -> Self {
+        Self(
+            record.hash,
+            record.fingerprint,
+            record.baseline,
+            record.prediction,
+            record.weight,
+            record.account,
+            record.status,
+            record.booking,
+            record.proposal,
+            record.details,
+        )
+    }
+}
+
+impl IdRecord {
+    /// `position` is the prediction's place in the challengers' tallies.
+    #[inline]
+    pub fn new(
+        (hash, fingerprint): (IdHash, u64),
+        issued: &IssuedPrediction,
+        (account, position): (u32, i64),
+        status: IdStatus,
+    ) -> Self {
+        let is_held_back = issued.proposal != issued.prediction;
+        let challengers = Some(&issued.challengers).filter(|all| !all.is_empty()).cloned();
+        Self {
+            hash,
+            fingerprint,
+            baseline: issued.baseline.clone(),
+            prediction: issued.prediction.clone(),
+            weight: issued.weight,
+            account,
+            status,
+            booking: 0,
+            proposal: if is_held_back { issued.proposal.clone() } else { Point::default() },
+            details: challengers.map(|challengers| {
+                Box::new(Details { challengers, position, ..Details::default() })
+            }),
+        }
+    }
+
+    /// What a repeat of its request is answered.
+    pub fn answer(&self) -> Prediction {
+        Prediction {
+            values: self.prediction.clone(),
+            baseline: self.baseline.clone(),
+            repeated: true,
+        }
+    }
+
+    pub(super) fn has_shape(&self, outputs: usize, challengers: usize) -> bool {
+        let given = self.details.as_ref().map_or(0, |details| details.challengers.len());
+        (self.baseline.len(), self.prediction.len()) == (outputs, outputs)
+            && [0, outputs].contains(&self.proposal.len())
+            && [0, outputs * challengers].contains(&given)
+    }
+
+    /// The prediction as it was served, and its place in the challengers' tallies.
+    pub(super) fn served(&self, fell_back: bool) -> (IssuedPrediction, i64) {
+        let proposal = if self.proposal.is_empty() { &self.prediction } else { &self.proposal };
+        let details = self.details.as_deref().cloned().unwrap_or_default();
+        let issued = IssuedPrediction {
+            baseline: self.baseline.clone(),
+            proposal: proposal.clone(),
+            prediction: if fell_back { &self.baseline } else { &self.prediction }.clone(),
+            challengers: details.challengers,
+            weight: self.weight,
+            share: f64::from(self.proposal.is_empty()),
+            risk: 0.0,
+        };
+        (issued, details.position)
+    }
+
+    /// Whether `label` replaces `booked`. One with a later time does. Without that, a value that
+    /// the id has had before is a repeat, so an old job may run again.
+    pub fn is_revised_by(&self, booked: f64, label: NewLabel) -> bool {
+        let details = self.details.as_deref();
+        let is_new = details.is_none_or(|details| !details.earlier_labels.contains(&label.y));
+        let booked_at = details.and_then(|details| details.label_time);
+        let is_older = label.time.is_some() && label.time < booked_at;
+        label.y != booked && !is_older && (is_new || label.time > booked_at)
+    }
+
+    pub(super) fn note_replaced(&mut self, y: f64) {
+        let earlier = &mut self.details.get_or_insert_default().earlier_labels;
+        earlier.extend((!earlier.contains(&y)).then_some(y));
+    }
+
+    #[inline]
+    pub fn note_label_time(&mut self, time: Option<Time>) {
+        if time.is_some() {
+            let details = self.details.get_or_insert_default();
+            details.label_time = details.label_time.max(time);
+        }
+    }
+
+    pub(super) fn keep_due(&mut self, due: Option<Time>) {
+        if due.is_some() {
+            self.details.get_or_insert_default().due = due;
+        }
+    }
+
+    pub(super) fn take_due(&mut self) -> Option<Time> {
+        self.details.as_mut()?.due.take()
+    }
+}
+
+/// Ids in the order of their predictions, numbered from the first that was ever seen.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Ids {
+    forgotten: u64,
+    #[serde(rename = "known")]
+    records: VecDeque<IdRecord>,
+    /// The number of the first id of each recent job.
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    job_starts: VecDeque<u64>,
+    #[serde(skip)]
+    numbers: HashMap<IdHash, u64>,
+    /// The last job that added an id.
+    #[serde(skip)]
+    job: u64,
+}
+
+impl Ids {
+    /// Rebuilds the index after loading.
+    pub fn index(&mut self) {
+        let number = |i: usize| self.forgotten.wrapping_add(i as u64);
+        self.numbers =
+            self.records.iter().enumerate().map(|(i, record)| (record.hash, number(i))).collect();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &IdRecord> {
+        self.records.iter()
+    }
+
+    #[inline]
+    pub fn find(&self, hash: IdHash) -> Option<&IdRecord> {
+        self.records.get(self.numbers.get(&hash)?.wrapping_sub(self.forgotten) as usize)
+    }
+
+    #[inline]
+    pub fn find_mut(&mut self, hash: IdHash) -> Option<&mut IdRecord> {
+        self.records.get_mut(self.numbers.get(&hash)?.wrapping_sub(self.forgotten) as usize)
+    }
+
+    /// Whether the running `job` has added an id.
+    #[inline]
+    pub fn is_in_job(&self, job: u64) -> bool {
+        job != 0 && self.job == job
+    }
+
+    /// Adds an id and gives its number. Ids beyond the latest `horizon` are evicted, but only at the
+    /// start of a `job`, so a rerun of that job finds all of its ids. Job 0 is a single call.
+    #[inline]
+    pub fn add(&mut self, record: IdRecord, job: u64, horizon: usize) -> u64 {
+        let number = self.forgotten.wrapping_add(self.records.len() as u64);
+        if !self.is_in_job(job) {
+            let of_jobs = self.job_starts.front().map_or(0, |start| number.wrapping_sub(*start));
+            self.forget(horizon.max(of_jobs as usize).min(MOST_IDS));
+            self.job = job;
+            if job != 0 {
+                self.job_starts.push_back(number);
+                self.job_starts.drain(..self.job_starts.len().saturating_sub(JOBS));
+            }
+        }
+        self.numbers.insert(record.hash, number);
+        self.records.push_back(record);
+        number
+    }
+
+    #[inline]
+    pub fn update(&mut self, number: u64, change: impl FnOnce(&mut IdRecord)) {
+        self.records.get_mut(number.wrapping_sub(self.forgotten) as usize).map(change);
+    }
+
+    /// Gives the id `number` another hash, and says whether that was free.
+    pub fn rehash(&mut self, number: u64, hash: IdHash) -> bool {
+        let record = self.records.get_mut(number.wrapping_sub(self.forgotten) as usize);
+        let Some(record) = record.filter(|_| !self.numbers.contains_key(&hash)) else {
+            return false;
+        };
+        self.numbers.remove(&std::mem::replace(&mut record.hash, hash));
+        self.numbers.insert(hash, number);
+        true
+    }
+
+    /// Forgets the oldest ids beyond the latest `horizon`, up to the first that is pending.
+    pub fn forget(&mut self, horizon: usize) {
+        while self.records.len() > horizon {
+            let is_closed = |record: &mut IdRecord| !matches!(record.status, IdStatus::Open(_));
+            let Some(record) = self.records.pop_front_if(is_closed) else { return };
+            // A restored log may have used the id again since.
+            if let Some(later) = self.numbers.remove(&record.hash).filter(|&n| n != self.forgotten)
+            {
+                self.numbers.insert(record.hash, later);
+            }
+            self.forgotten = self.forgotten.wrapping_add(1);
+        }
+    }
+}
