@@ -6,5 +6,6 @@ mod api;
 mod disk;
 mod harness;
 mod kills;
+mod permissions;
 mod safety;
 mod tuners;

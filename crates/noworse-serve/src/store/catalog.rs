@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use noworse_io::ModelFile;
 use rusqlite::{ErrorCode, OptionalExtension, Row, Transaction, params};
 
-use super::{SNAPSHOTS, Store};
+use super::{SNAPSHOTS, Store, permissions};
 use crate::{Error, Result};
 
 /// A model as it was at one position of its log.
@@ -134,6 +134,7 @@ impl Store {
     fn save_snapshot(&self, file: &ModelFile, position: i64) -> Result<Snapshot> {
         let number = self.next_snapshot.fetch_add(1, Ordering::Relaxed);
         file.save(&self.path(number)).inspect_err(|_| _ = self.failures.inc())?;
+        permissions::restrict(&self.path(number));
         Ok(self.measured(number, position))
     }
 

@@ -6,6 +6,7 @@
 
 mod catalog;
 mod journal;
+mod permissions;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use journal::Queue;
 pub use journal::{Receipt, Record};
 
 pub const DATABASE: &str = "store.db";
+const LOCK: &str = "lock";
 const SNAPSHOTS: &str = "snapshots";
 
 /// The version of the tables and of the log's records.
@@ -72,6 +74,7 @@ impl Store {
     /// Opens or makes the store in `folder`, unless another process has it open.
     pub fn open(folder: &Path) -> Result<Self> {
         let lock = lock(folder)?;
+        permissions::restrict_store(folder).map_err(noworse_io::Error::io(folder.display()))?;
         let mut database = Connection::open(folder.join(DATABASE))?;
         database.execute_batch(SETTINGS)?;
         let last_snapshot = catalog::snapshot_files(folder)?.map(|(number, _)| number).max();
@@ -162,7 +165,7 @@ fn lock(folder: &Path) -> Result<File> {
                 noworse_io::store::sync_folder(made)?;
             }
         }
-        File::options().create(true).append(true).open(folder.join("lock"))
+        permissions::open_private(&folder.join(LOCK))
     };
     let failed = |error| noworse_io::Error::io(folder.display())(error).into();
     let file = open().map_err(failed)?;
