@@ -1,9 +1,12 @@
 //! Reads and parses on other cores while this thread learns. Results come in the order of reading.
 
+mod footprint;
+
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::Result;
+pub(crate) use footprint::Footprint;
 
 /// More threads than this would only wait for the learner.
 const MOST_THREADS: usize = 6;
@@ -14,12 +17,30 @@ const AHEAD: usize = 4;
 /// The same in all, where reading comes in bursts, as at the start of a Parquet row group.
 const BURST: usize = 32;
 
+/// No more is read while the chunks that are ahead take this many bytes.
+const MOST_BYTES: usize = 192 << 20;
+
+/// A chunk that has been read.
+struct Slot<T> {
+    /// `None` while it is being parsed.
+    result: Option<Result<T>>,
+    bytes: usize,
+}
+
 struct Queue<T> {
-    /// The results from number `taken` on; `None` while one is being parsed.
-    results: VecDeque<Option<Result<T>>>,
+    /// The results from number `taken` on.
+    results: VecDeque<Slot<T>>,
     taken: usize,
     ended: bool,
     sleepers: usize,
+}
+
+impl<T> Queue<T> {
+    /// Whether another chunk may be read, if `window` of them may be ahead.
+    fn has_room(&self, window: usize) -> bool {
+        self.results.len() < window
+            && self.results.iter().map(|slot| slot.bytes).sum::<usize>() < MOST_BYTES
+    }
 }
 
 struct Shared<R, T> {
@@ -47,25 +68,32 @@ impl<R, T> Drop for Leaving<'_, R, T> {
     }
 }
 
-impl<C, T, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
+impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
     /// Reads and parses one chunk.
     fn produce(&self, mut read: MutexGuard<'_, R>, parse: &impl Fn(C) -> Result<T>) {
-        if lock(&self.queue).ended {
-            return;
+        // Another thread may have filled the queue while this one waited for its turn to read.
+        let queue = lock(&self.queue);
+        if queue.ended || !queue.has_room(self.window) {
+            // The reader is released first, so that a thread which is woken here can take it.
+            drop(read);
+            return self.changed.notify_all();
         }
+        drop(queue);
         let chunk = read().transpose();
+        let bytes = chunk.iter().flatten().map(C::footprint).sum();
         let number = {
             let mut queue = lock(&self.queue);
             queue.ended |= !matches!(chunk, Some(Ok(_)));
-            queue.results.extend(chunk.is_some().then_some(None));
+            queue.results.extend(chunk.is_some().then_some(Slot { result: None, bytes }));
             queue.taken + queue.results.len()
         };
         drop(read);
         let result = chunk.map(|chunk| chunk.and_then(parse));
+        let bytes = result.iter().flatten().map(T::footprint).sum();
         let mut queue = lock(&self.queue);
         let at = number.wrapping_sub(queue.taken + 1);
         if let Some(slot) = queue.results.get_mut(at).filter(|_| result.is_some()) {
-            *slot = result;
+            *slot = Slot { result, bytes };
         }
         if queue.sleepers > 0 {
             self.changed.notify_all();
@@ -83,7 +111,7 @@ impl<C, T, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
         let _leaving = Leaving(self, false);
         loop {
             let mut queue = lock(&self.queue);
-            while !queue.ended && queue.results.len() >= self.window {
+            while !queue.ended && !queue.has_room(self.window) {
                 queue = self.sleep(queue);
             }
             if queue.ended {
@@ -98,19 +126,19 @@ impl<C, T, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
     fn next(&self, parse: &impl Fn(C) -> Result<T>) -> Option<Result<T>> {
         let mut queue = lock(&self.queue);
         loop {
-            if let Some(result) = queue.results.pop_front_if(|result| result.is_some()) {
+            if let Some(slot) = queue.results.pop_front_if(|slot| slot.result.is_some()) {
                 queue.taken += 1;
                 // Waking a worker costs a system call, so it is woken for several chunks at once.
                 if queue.sleepers > 0 && queue.results.len() <= self.window / 2 {
                     self.changed.notify_all();
                 }
-                return result;
+                return slot.result;
             }
             if queue.ended && queue.results.is_empty() {
                 return None;
             }
             match self.read.try_lock() {
-                Ok(read) if !queue.ended && queue.results.len() < self.window => {
+                Ok(read) if !queue.ended && queue.has_room(self.window) => {
                     drop(queue);
                     self.produce(read, parse);
                     queue = lock(&self.queue);
@@ -125,7 +153,7 @@ impl<C, T, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
 }
 
 /// Calls `consume` with `parse` of each chunk that `read` gives, until an end or an error.
-pub(crate) fn run<C, T: Send>(
+pub(crate) fn run<C: Footprint, T: Footprint + Send>(
     bursty: bool,
     read: impl FnMut() -> Result<Option<C>> + Send,
     parse: impl Fn(C) -> Result<T> + Sync,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::{Cell, Fault, Text};
+use super::{Cell, Fault, MAX_COLUMNS, Text};
 use crate::text::{Decimals, TextChunk, positions};
 
 /// A chunk's records. Blank ones are left out.
@@ -22,9 +22,10 @@ pub(super) struct Records {
 
 impl Records {
     /// With a `width`, every record gets that many cells, and one that had more or fewer is a fault.
+    /// Without, a record is cut off once it is known to have too many columns.
     pub fn split(chunk: TextChunk, separator: u8, width: Option<usize>) -> Self {
         let marks = positions(&chunk, [separator, b'\n', b'"']);
-        let TextChunk { bytes, first_line: mut line } = chunk;
+        let TextChunk { bytes, first_line: mut line, .. } = chunk;
         let mut records = Self {
             bytes,
             spans: Vec::with_capacity(marks.len()),
@@ -64,7 +65,16 @@ impl Records {
                 (record_line, record_byte) = (line, start as usize);
             }
         }
+        // Blank lines and surplus cells had marks, but left no spans.
+        if records.spans.len() < records.spans.capacity() / 4 {
+            records.spans = records.spans.clone();
+        }
         records
+    }
+
+    /// The bytes that it holds.
+    pub fn owned_bytes(&self) -> usize {
+        self.bytes.capacity() + size_of::<[u32; 2]>() * self.spans.capacity()
     }
 
     /// Takes the field that opens at `open`, and gives the position of the mark that ends it.
@@ -143,6 +153,8 @@ impl Records {
                 self.faults.push(Fault::at(row, cells.len().min(width), message));
             }
             self.spans.resize(start + width, [0, 0]);
+        } else if width.is_none() {
+            self.spans.truncate(start + MAX_COLUMNS + 1);
         }
         self.ends.push(self.spans.len() as u32);
         self.lines.push(line);

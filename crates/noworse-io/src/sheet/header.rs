@@ -1,7 +1,7 @@
 //! Finds a delimited file's separator and its header, which may stand below a title.
 
 use super::delimited::Records;
-use super::{Cell, Decimal, same_name};
+use super::{Cell, Decimal, levels, same_name};
 use crate::text::TextChunk;
 
 /// A title may take this many rows.
@@ -45,7 +45,7 @@ fn bytes(cell: Cell<'_>) -> &[u8] {
 }
 
 fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score, Header)> {
-    let records = Records::split(TextChunk::new(head.to_vec(), 1), separator, None);
+    let records = Records::split(TextChunk::copied(head, 1), separator, None);
     let rows = records.lines.len().min(2 * TITLE_ROWS);
     let filled = |row: usize| records.record(row).filter(|cell| !bytes(*cell).is_empty()).count();
     let found = |row: usize| {
@@ -87,11 +87,14 @@ fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score,
         records.record(*other).any(|cell| bytes(cell).iter().any(|byte| b";\t".contains(byte)))
     };
     let is_clean = 2 * (row..rows).filter(is_unsplit).count() < rows - row;
-    let names: Vec<String> = records.record(row).map(|cell| cell.lossy().into_owned()).collect();
+    // Wanted names are those of one row.
+    let merged = wanted.is_empty().then(|| levels::merge(&records, row)).flatten();
+    let (names, last_row) = merged
+        .unwrap_or_else(|| (records.record(row).map(|cell| cell.lossy().into()).collect(), row));
     let line = records.lines[row];
     let lines = records
         .lines
-        .get(row + 1)
+        .get(last_row + 1)
         .map_or(line + names.concat().matches('\n').count() as u64, |next| next - 1);
     Some((
         (found(row), width > 1, is_clean, agreeing * 4 / (rows - row), width),

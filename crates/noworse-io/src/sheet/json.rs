@@ -34,6 +34,11 @@ impl Objects {
         objects
     }
 
+    /// The bytes that it holds.
+    pub fn owned_bytes(&self) -> usize {
+        self.text.capacity() + size_of::<([u32; 2], Value)>() * self.fields.capacity()
+    }
+
     fn add(&mut self, text: &[u8], line: u64) {
         let start = self.fields.len();
         let mut result = self.read(text);

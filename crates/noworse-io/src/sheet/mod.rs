@@ -22,6 +22,7 @@ mod dictionary;
 mod flatten;
 mod header;
 mod json;
+mod levels;
 mod numbers;
 mod page;
 mod pages;
@@ -36,13 +37,14 @@ use arrow_array::RecordBatchReader;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Format, Input};
-use crate::text::{Chunks, Progress};
+use crate::text::{Chunks, Progress, TextChunk};
 use crate::{Place, Result};
 pub use arrow::batch_rows;
 pub(crate) use cell::without_zero_fraction;
 pub use cell::{Cell, Text};
 pub(crate) use dictionary::{Coded, Latest};
 pub use flatten::{Leaves, flatten, without_nan};
+pub(crate) use levels::split as name_levels;
 pub use numbers::Decimal;
 use numbers::Evidence;
 pub use page::Page;
@@ -57,6 +59,8 @@ pub const MAX_COLUMNS: usize = 20_000;
 pub const SAMPLE_ROWS: usize = 2000;
 /// A wide table gives fewer rows, with about this many cells.
 const SAMPLE_CELLS: usize = 500_000;
+/// So does a table of very long rows, whose pages may take this many bytes.
+const SAMPLE_BYTES: usize = 64 << 20;
 
 /// Answers for files that would otherwise be ambiguous.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -128,7 +132,8 @@ impl Sheet {
             .ok_or_else(|| place.clone().error("this file is empty: it needs a header"))?;
         chunks.skip(header.lines);
         chunks.quoting = Some(header.separator);
-        chunks.size = chunks.size.max(512 * header.names.len());
+        chunks.size = chunks.size.max(512 * header.names.len().min(MAX_COLUMNS));
+        chunks.width = header.names.len();
         Self::start(
             Pages::Delimited(chunks, header.separator),
             place,
@@ -160,10 +165,7 @@ impl Sheet {
             date_order: reading.date_order,
         };
         sheet.check_names()?;
-        while sheet.sample.iter().map(Page::rows).sum::<usize>() < sheet.sample_rows() {
-            let Some(chunk) = sheet.rest.next(&sheet.heading.place)? else { break };
-            sheet.sample.push_back(Page::parse(chunk, sheet.heading.clone())?);
-        }
+        let json_chunks = sheet.read_sample()?;
         if sheet.is_loose() {
             let rows = sheet
                 .sample
@@ -173,10 +175,41 @@ impl Sheet {
             let names: indexmap::IndexSet<&str> = rows.flatten().map(|(name, _)| name).collect();
             let columns = names.into_iter().take(MAX_COLUMNS).map(str::to_owned).collect();
             sheet.set_heading(Heading { columns, ..Heading::clone(&sheet.heading) });
+            sheet.fit_sample_to_width(json_chunks)?;
         }
         sheet.find_decimals(reading.decimal);
         sheet.declared = vec![Stored::AsShown; sheet.columns().len()];
         Ok(sheet)
+    }
+
+    /// Reads the first pages. For JSON Lines it gives their text too.
+    fn read_sample(&mut self) -> Result<Vec<TextChunk>> {
+        let (mut rows, mut bytes, mut json_chunks) = (0, 0, Vec::new());
+        while rows < self.sample_rows() && bytes < SAMPLE_BYTES {
+            let Some(chunk) = self.rest.next(&self.heading.place)? else { break };
+            let json = if let Chunk::Json(text) = &chunk { Some(text.clone()) } else { None };
+            let page = Page::parse(chunk, self.heading.clone())?;
+            // Blank lines must not use up the sample.
+            if page.rows() > 0 || matches!(self.rest, Pages::Arrow(_)) {
+                (rows, bytes) = (rows + page.rows(), bytes + page.owned_bytes());
+                json_chunks.extend(json);
+                self.sample.push_back(page);
+            }
+        }
+        Ok(json_chunks)
+    }
+
+    /// JSON Lines show their width only in the sample, which is cut again if its pages are too
+    /// long for that width.
+    fn fit_sample_to_width(&mut self, sampled: Vec<TextChunk>) -> Result<()> {
+        let Pages::Json(chunks) = &mut self.rest else { return Ok(()) };
+        chunks.width = self.heading.columns.len();
+        if self.sample.iter().any(|page| page.rows() > chunks.most_rows()) {
+            chunks.put_back(sampled);
+            self.sample.clear();
+            self.read_sample()?;
+        }
+        Ok(())
     }
 
     fn set_heading(&mut self, heading: Heading) {
@@ -191,10 +224,7 @@ impl Sheet {
     fn check_names(&self) -> Result<()> {
         let columns = self.columns();
         if columns.len() > MAX_COLUMNS {
-            let message = format_args!(
-                "there are {} columns, more than the limit of {MAX_COLUMNS}",
-                columns.len()
-            );
+            let message = format_args!("there are more columns than the limit of {MAX_COLUMNS}");
             return Err(self.header_place().column(MAX_COLUMNS + 1).error(message));
         }
         let mut seen = foldhash::HashSet::default();
@@ -302,6 +332,11 @@ impl Sheet {
             "{cell} may have a decimal mark or grouped thousands; say which with --decimal point or --decimal comma"
         );
         Err(self.heading.place.line(*line).column(&self.columns()[column]).error(message))
+    }
+
+    /// The time zone of a column of Arrow timestamps, whose cells are in UTC.
+    pub(crate) fn time_zone(&self, column: usize) -> Option<&str> {
+        self.rest.time_zone(column)
     }
 
     /// How a column spells its times. Call it before [`next_page`](Self::next_page).

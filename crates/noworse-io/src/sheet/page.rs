@@ -114,6 +114,15 @@ impl Page {
         }
     }
 
+    /// The bytes that it holds, beyond those that it shares with an Arrow batch.
+    pub(crate) fn owned_bytes(&self) -> usize {
+        match &self.body {
+            Body::Delimited(records) => records.owned_bytes(),
+            Body::Json(objects) => objects.owned_bytes(),
+            Body::Arrow { .. } => 0,
+        }
+    }
+
     /// A row's line in its file, or its number where there are no lines.
     #[inline]
     pub fn line(&self, row: usize) -> u64 {

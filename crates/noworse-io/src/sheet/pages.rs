@@ -87,6 +87,15 @@ impl Pages {
         fields.map(|field| (field.name().trim().to_owned(), stored(field))).collect()
     }
 
+    pub(super) fn time_zone(&self, column: usize) -> Option<&str> {
+        let Self::Arrow(batches) = self else { return None };
+        let mut kind = batches.schema.field(column).data_type();
+        if let DataType::Dictionary(_, values) = kind {
+            kind = values;
+        }
+        if let DataType::Timestamp(_, zone) = kind { zone.as_deref() } else { None }
+    }
+
     /// Whether reading takes long now and then, as at the start of a Parquet row group.
     pub fn is_bursty(&self) -> bool {
         matches!(self, Self::Arrow(Batches { progress: Some(_), .. }))

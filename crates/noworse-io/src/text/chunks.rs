@@ -1,10 +1,12 @@
 //! Cuts a stream into chunks of whole records. The cuts depend on the bytes alone.
 
+use std::collections::VecDeque;
 use std::io::Read;
 
 use memchr::{memchr, memchr_iter, memchr2_iter, memrchr};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::pieces::Pieces;
 use super::source::Stream;
 use crate::{Error, Place, Result};
 
@@ -13,6 +15,11 @@ const MAX_LINE: usize = 16 << 20;
 
 /// A chunk and its parsed rows fit in a core's cache.
 const CHUNK: usize = 128 << 10;
+
+/// The most rows of a chunk, and the most cells. A short row gets all of its table's cells, so a
+/// chunk's bytes alone do not limit its memory.
+const MAX_ROWS: usize = 1 << 16;
+const MAX_CELLS: usize = 1 << 19;
 
 /// The start of the stream that is kept whole, to tell its format from.
 const HEAD: usize = 64 << 10;
@@ -25,6 +32,9 @@ pub(crate) const PADDING: usize = 64;
 pub(crate) struct TextChunk {
     pub bytes: Vec<u8>,
     pub first_line: u64,
+    /// It has at most this many records, each of `width` cells.
+    pub rows: usize,
+    pub width: usize,
 }
 
 impl TextChunk {
@@ -33,7 +43,13 @@ impl TextChunk {
             bytes.push(b'\n');
         }
         bytes.resize(bytes.len() + PADDING, 0);
-        Self { bytes, first_line }
+        Self { bytes, first_line, rows: 0, width: 1 }
+    }
+
+    pub fn copied(text: &[u8], first_line: u64) -> Self {
+        let mut bytes = Vec::with_capacity(text.len() + 1 + PADDING);
+        bytes.extend_from_slice(text);
+        Self::new(bytes, first_line)
     }
 
     pub fn text(&self) -> &[u8] {
@@ -54,6 +70,10 @@ pub(crate) struct Chunks {
     pub quoting: Option<u8>,
     /// The size of the next chunk.
     pub size: usize,
+    /// The cells that each row has once it is parsed.
+    pub width: usize,
+    /// Chunks that were too large, and come before the rest of the stream.
+    oversized: VecDeque<Pieces>,
     hash: Option<Box<Xxh3>>,
 }
 
@@ -69,6 +89,8 @@ impl Chunks {
             returns: false,
             quoting: None,
             size: CHUNK,
+            width: 1,
+            oversized: VecDeque::new(),
             hash,
         };
         let mut wanted = HEAD;
@@ -109,7 +131,37 @@ impl Chunks {
         self.hash.as_ref().map(|hash| hash.digest128())
     }
 
+    /// The most rows that a chunk may have.
+    pub fn most_rows(&self) -> usize {
+        (MAX_CELLS / self.width.max(1)).clamp(1, MAX_ROWS)
+    }
+
+    /// Takes back the latest chunks, to cut them again.
+    pub fn put_back(&mut self, chunks: Vec<TextChunk>) {
+        chunks.into_iter().rev().for_each(|chunk| self.oversized.push_front(Pieces::new(chunk)));
+    }
+
     pub fn next(&mut self) -> Result<Option<TextChunk>> {
+        let most_rows = self.most_rows();
+        let chunk = loop {
+            if let Some(pieces) = self.oversized.front_mut() {
+                match pieces.next(most_rows, self.size, self.quoting) {
+                    Some(piece) => break piece,
+                    None => drop(self.oversized.pop_front()),
+                }
+                continue;
+            }
+            let Some(chunk) = self.read()? else { return Ok(None) };
+            if chunk.rows <= most_rows && chunk.text().len() <= self.size {
+                break chunk;
+            }
+            self.oversized.push_back(Pieces::new(chunk));
+        };
+        Ok(Some(TextChunk { width: self.width, ..chunk }))
+    }
+
+    /// The next whole records: about `size` bytes, or more if the first record is longer.
+    fn read(&mut self) -> Result<Option<TextChunk>> {
         let mut wanted = self.size;
         let cut = loop {
             self.fill(wanted)?;
@@ -140,8 +192,9 @@ impl Chunks {
         let mut bytes = std::mem::replace(&mut self.rest, rest);
         bytes.truncate(cut);
         let first_line = self.line;
-        self.line += memchr_iter(b'\n', &bytes).count() as u64;
-        Ok(Some(TextChunk::new(bytes, first_line)))
+        let rows = memchr_iter(b'\n', &bytes).count();
+        self.line += rows as u64;
+        Ok(Some(TextChunk { rows, ..TextChunk::new(bytes, first_line) }))
     }
 
     fn fill(&mut self, length: usize) -> Result<()> {
@@ -196,7 +249,7 @@ impl Chunks {
 }
 
 /// Whether only spaces stand between the start of a field and `at`.
-fn opens_field(text: &[u8], at: usize, separator: u8) -> bool {
+pub(super) fn opens_field(text: &[u8], at: usize, separator: u8) -> bool {
     text[..at]
         .iter()
         .rev()

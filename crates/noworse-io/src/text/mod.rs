@@ -3,6 +3,7 @@
 mod chunks;
 mod decimal;
 mod decimals;
+mod pieces;
 mod scan;
 mod source;
 
