@@ -10,6 +10,9 @@ use crate::number::{count, figure, fixed, percent, plural, signed_percent, signi
 /// Smaller weights would read 0.00%.
 const LEAST_WEIGHT: f64 = 0.000_05;
 
+/// The index's assets that are named before the rest are left out.
+const LISTED_HOLDINGS: usize = 8;
+
 /// Whether the floor held, and the detail.
 pub(super) fn verdict(summary: &Summary) -> (&'static str, String) {
     let (floor, lowest) = (percent(summary.settings.floor), percent(summary.guarded.min_ratio));
@@ -70,7 +73,7 @@ pub(super) fn terms(summary: &Summary) -> String {
         _ => String::new(),
     };
     let index = match settings.index.as_str() {
-        "hold" => "equal weights, bought and held".to_owned(),
+        "hold" => format!("equal weights, bought and held{}", index_holdings(summary)),
         "rebalanced" => "equal weights, rebalanced".to_owned(),
         other => other.escape_debug().to_string(),
     };
@@ -83,6 +86,28 @@ pub(super) fn terms(summary: &Summary) -> String {
         percent(settings.floor),
         moves.as_deref().unwrap_or("any prices"),
     )
+}
+
+/// What a bought-and-held index holds, if that is not every asset.
+fn index_holdings(summary: &Summary) -> String {
+    let held = summary.index_weights.len();
+    if held == summary.assets {
+        return String::new();
+    }
+    let names = summary.index_weights.keys().take(LISTED_HOLDINGS);
+    let mut names: Vec<_> = names.map(|name| name.escape_debug().to_string()).collect();
+    names.extend((held > LISTED_HOLDINGS).then(|| "…".to_owned()));
+    let names = if held > 0 { format!(" ({})", names.join(", ")) } else { String::new() };
+    format!("; it holds {} of the {}{names}", count(held as u64), plural(summary.assets, "asset"))
+}
+
+/// The terms of the Sharpe ratios.
+pub(super) fn sharpe_terms(summary: &Summary) -> String {
+    let periods = match summary.periods_per_year {
+        rate if rate < 0.95 => format!("{} periods", significant(rate, 2)),
+        rate => plural(rate.round() as u64, "period"),
+    };
+    format!("Sharpe ratios take {periods} a year and no risk-free rate.")
 }
 
 pub(super) fn comparison(summary: &Summary) -> Table {

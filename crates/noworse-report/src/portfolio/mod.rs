@@ -6,7 +6,7 @@ pub mod paper;
 
 use noworse::portfolio::{Portfolio, Strategy, Summary};
 
-use crate::number::{count, figure, percent, plural};
+use crate::number::{figure, percent, plural};
 use crate::{Page, Section, Table, Tile, Tone};
 use findings::{amount, comparison, fee_warning, next_weights, sharpe, terms, verdict};
 
@@ -27,11 +27,12 @@ pub fn text(summary: &Summary) -> String {
     let more = weights.len().saturating_sub(LISTED_WEIGHTS);
     let more = (more > 0).then(|| format!("\n  and {}; the JSON has all", plural(more, "other")));
     format!(
-        "{headline}. {detail}\n{}\n\n{}\n\n{} {}\n\nWeights to hold next:\n{}{}",
+        "{headline}. {detail}\n{}\n\n{}\n\n{} {} {}\n\nWeights to hold next:\n{}{}",
         terms(summary),
         comparison(summary).text(),
         findings::held_back(summary),
         fee_warning(summary),
+        findings::sharpe_terms(summary),
         listed.text(),
         more.unwrap_or_default(),
     )
@@ -70,10 +71,9 @@ pub fn page(name: &str, portfolio: &Portfolio, summary: &Summary, other_fees: &[
                 .table(comparison(summary))
                 .paragraph(format!(
                     "The trivial rival holds {} of its money in the index and the rest in the \
-                     unguarded strategy, and never moves money between them. Sharpe ratios take \
-                     {} periods a year and no risk-free rate.",
+                     unguarded strategy, and never moves money between them. {}",
                     percent(summary.settings.floor),
-                    count(summary.periods_per_year.round() as u64),
+                    findings::sharpe_terms(summary),
                 )),
         )
         .section(fees(portfolio, summary, other_fees))

@@ -7,9 +7,10 @@ use std::thread;
 use rayon::prelude::*;
 
 use super::feed::{self, Feed, Periods};
+use super::index::Index;
 use super::listing::Listing;
 use super::strategies::Proposer;
-use super::targets::Targets;
+use super::targets::{Targets, UnfinishedDay};
 use super::{
     BestMix, Entry, Options, Portfolio, Refusal, Settings, Strategy, Summary, Table, hindsight,
 };
@@ -21,7 +22,8 @@ pub struct Backtest {
     start: Portfolio,
     continued: bool,
     periods: Periods,
-    /// The new rows that only set the opening prices: the first of a new run on prices.
+    /// The rows of a new run that end no period: those before the index can be bought, and in a
+    /// table of prices the one in which it is bought.
     opening_rows: usize,
     targets: Targets,
     notes: Vec<String>,
@@ -45,24 +47,56 @@ impl Backtest {
             feed.clone_from(&saved.feed);
         }
         let relatives = settings.relatives;
-        let doubt = feed::doubt(&prices, relatives).map(str::to_owned);
+        let doubt = match feed::looks_like_relatives(&prices) {
+            Some(true) if options.relatives.is_none() && saved.is_none() => {
+                let allowed = "given, as the values stay near 1 like price relatives (false if \
+                               they are prices)";
+                return Err(Error::option("relatives", allowed, "missing").into());
+            }
+            Some(true) if !relatives => {
+                Some("The values look like price relatives, but were read as prices.".to_owned())
+            }
+            Some(false) if relatives => {
+                Some("The values look like prices, but were read as price relatives.".to_owned())
+            }
+            _ => None,
+        };
         let periods = feed.read(prices, relatives, options.restated)?;
         let targets = weights.map(|weights| Targets::new(weights, &periods, relatives)).transpose();
         let targets = targets.map_err(|refusal| Refusal { in_weights: true, ..refusal })?;
-        let start = match saved {
-            Some(saved) => Portfolio { feed, ..saved.clone() },
+        let mut targets = targets.unwrap_or_default();
+        let (mut start, skipped) = match saved {
+            Some(saved) => (Portfolio { feed, ..saved.clone() }, 0),
             None => open(settings, feed, &periods)?,
         };
+        if let Some(unfinished) = &start.unfinished_day
+            && targets.postpone(start.proposer.weights(), unfinished.day, &periods)
+        {
+            start.proposer = Proposer::Fixed(unfinished.earlier.clone());
+        }
+        let late = (skipped > 0).then(|| {
+            format!(
+                "The run starts {}, when the index can first be bought. To start earlier, name an \
+                 index whose assets have prices then.",
+                periods.table.when(periods.rows[skipped])
+            )
+        });
         let stale = (start.settings.strategy == Strategy::Weights && weights.is_none())
             .then(|| "No weights were given, so the last target weights stay in force.".to_owned());
         Ok(Self {
-            notes: [doubt, stale].into_iter().chain(notes(&periods)).flatten().collect(),
+            notes: [doubt, late, stale].into_iter().chain(notes(&periods)).flatten().collect(),
             start,
             continued: saved.is_some(),
-            opening_rows: usize::from(saved.is_none() && !relatives),
+            opening_rows: skipped + usize::from(saved.is_none() && !relatives),
             periods,
-            targets: targets.unwrap_or_default(),
+            targets,
         })
+    }
+
+    /// Adds a reader's own remarks before the other [`notes`](Self::notes).
+    pub fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.splice(..0, notes);
+        self
     }
 
     /// What the user should know about how the table was read.
@@ -152,10 +186,16 @@ impl Backtest {
                 portfolio.proposer = Proposer::Fixed(target.to_vec());
             }
         };
+        let held = portfolio.proposer.weights().to_vec();
         aim(&mut portfolio, self.opening_rows);
         for (read, period) in (1..).zip(self.periods.iter()).skip(self.opening_rows) {
             portfolio.step(period, &mut ledger)?;
             aim(&mut portfolio, read);
+        }
+        if let Some((day, earlier)) = self.targets.unfinished_day(&self.periods) {
+            let saved = portfolio.unfinished_day.take().map(|unfinished| unfinished.earlier);
+            let earlier = earlier.map(<[f64]>::to_vec).or(saved).unwrap_or(held);
+            portfolio.unfinished_day = Some(UnfinishedDay { day, earlier });
         }
         Ok(portfolio)
     }
@@ -179,16 +219,19 @@ fn resolve(options: &Options, weights: bool, saved: Option<&Portfolio>) -> Resul
     }
 }
 
-/// A new portfolio of the assets that have a value in the first row.
-fn open(settings: Settings, feed: Feed, periods: &Periods) -> Result<Portfolio, Error> {
-    let Some((day, relatives, quoted)) = periods.iter().next() else {
+/// A new portfolio in the first row in which its index can be bought, and the rows before that.
+fn open(settings: Settings, feed: Feed, periods: &Periods) -> Result<(Portfolio, usize), Error> {
+    let assets = periods.table.assets.clone();
+    let index = Index::parse(&settings.index, &assets)?;
+    let skipped = index.first_row(periods);
+    let Some((day, relatives, quoted)) = periods.iter().nth(skipped) else {
         return Err(Error::State("the table has no prices".into()));
     };
     let mut listing = Listing::new(quoted.len(), settings.delist_after);
     // A first relative of zero is a fall that nobody knows of yet.
     let unmoved = vec![1.0; quoted.len()];
     listing.observe(if settings.relatives { &unmoved } else { relatives }, quoted);
-    Portfolio::open(settings, periods.table.assets.clone(), feed, listing, day.cloned())
+    Ok((Portfolio::open(settings, index, assets, feed, listing, day.cloned())?, skipped))
 }
 
 fn notes(periods: &Periods) -> [Option<String>; 2] {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::table::is_midnight;
 use super::{Day, Refusal, Table};
 use crate::Error;
 use crate::convex::vector::squared_distance;
@@ -15,6 +16,9 @@ const MAX_FACTOR: f64 = 1e100;
 /// The rows by which a table without days is recognised when it is given again.
 const REMEMBERED_ROWS: usize = 64;
 
+/// The most seconds by which a time zone differs from UTC.
+const MAX_UTC_OFFSET: f64 = 14.0 * 3600.0;
+
 /// What a run remembers of the rows that it has read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Feed {
@@ -22,6 +26,14 @@ pub(super) struct Feed {
     prices: Vec<f64>,
     last_row: Vec<f64>,
     last_day: Option<Day>,
+    /// The seconds by which that day's local time was ahead of UTC. Older files lack it.
+    #[serde(default)]
+    last_utc_offset: Option<f64>,
+    /// The rows in a year, where no dates show it.
+    #[serde(default)]
+    pub(super) periods_per_year: Option<f64>,
+    #[serde(default)]
+    pub(super) price_columns: Vec<String>,
     rows: usize,
     /// A hash of all rows, and one of each recent row. Only rows without days need them.
     digest: u64,
@@ -36,10 +48,17 @@ pub(super) struct Periods {
     pub(super) rows: Vec<usize>,
     /// How many of them were read by an earlier run.
     pub(super) seen: usize,
-    /// The day on which that run ended.
-    pub(super) resumes_after: Option<f64>,
+    /// When that run ended.
+    pub(super) resumes_after: Option<Moment>,
     /// Whether each cell of the new rows had a price.
     quoted: Vec<bool>,
+}
+
+/// A row's time in UTC, and by the local clock.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Moment {
+    pub(super) utc: f64,
+    pub(super) local: f64,
 }
 
 impl Periods {
@@ -54,7 +73,17 @@ impl Periods {
 impl Feed {
     pub(super) fn new(assets: usize) -> Self {
         let (prices, last_row) = (vec![f64::NAN; assets], vec![f64::NAN; assets]);
-        Self { prices, last_row, last_day: None, rows: 0, digest: 0, recent: VecDeque::new() }
+        Self {
+            prices,
+            last_row,
+            last_day: None,
+            last_utc_offset: None,
+            periods_per_year: None,
+            price_columns: Vec::new(),
+            rows: 0,
+            digest: 0,
+            recent: VecDeque::new(),
+        }
     }
 
     pub(super) fn fits(&self, assets: usize) -> bool {
@@ -69,8 +98,12 @@ impl Feed {
         restated: bool,
     ) -> Result<Periods, Refusal> {
         let rows = table.rows_in_order()?;
-        let seen = self.count_seen(&table, &rows, restated)?;
-        let resumes_after = self.last_day.as_ref().map(|day| day.at);
+        let resumes_after = self.end(&table, &rows);
+        let seen = self.count_seen(&table, &rows, resumes_after, restated)?;
+        self.periods_per_year = self.periods_per_year.or(table.periods_per_year);
+        if !table.price_columns.is_empty() {
+            self.price_columns.clone_from(&table.price_columns);
+        }
         let mut quoted = Vec::with_capacity((rows.len() - seen) * table.assets.len());
         for &row in &rows[seen..] {
             self.remember(&table, row);
@@ -91,6 +124,7 @@ impl Feed {
         self.last_row.clear();
         self.last_row.extend(table.row(row).iter().map(canonical));
         self.last_day = table.day(row).cloned();
+        self.last_utc_offset = Some(table.utc_offset(row));
         self.rows += 1;
         if self.last_day.is_none() {
             let hash = xxh3_64(bytemuck::cast_slice(&self.last_row));
@@ -125,11 +159,30 @@ impl Feed {
         Ok(())
     }
 
+    /// The time of the last row that was read. If its offset from UTC was not saved, the new table
+    /// shows it: by a day near that time with the same prices, or else by its own offset.
+    fn end(&self, table: &Table, rows: &[usize]) -> Option<Moment> {
+        let utc = self.last_day.as_ref()?.at;
+        let local = self.last_utc_offset.map(|offset| utc + offset).or_else(|| {
+            let is_near = |&&row: &&usize| (table.time(row) - utc).abs() <= MAX_UTC_OFFSET;
+            let is_repeat = |&&row: &&usize| {
+                let mut pairs = table.row(row).iter().zip(&self.last_row);
+                table.time(row) == utc || pairs.all(|(new, old)| new == old || new.is_nan())
+            };
+            let days = if table.has_whole_days(rows) { rows } else { &[] };
+            let same_day = days.iter().filter(is_near).find(is_repeat);
+            (same_day.map(|&row| table.local_time(row)))
+                .or_else(|| rows.first().map(|&row| utc + table.utc_offset(row)))
+        });
+        Some(Moment { utc, local: local.unwrap_or(utc) })
+    }
+
     /// How many of `rows` an earlier run has read.
     fn count_seen(
         &mut self,
         table: &Table,
         rows: &[usize],
+        end: Option<Moment>,
         restated: bool,
     ) -> Result<usize, Refusal> {
         let Some(&first) = rows.first().filter(|_| self.rows > 0) else { return Ok(0) };
@@ -142,11 +195,13 @@ impl Feed {
         if saved != given {
             return Err(Error::value("the table", format!("{saved}, as before"), given).into());
         }
-        let (Some(last), Some(days)) = (&self.last_day, &table.days) else {
-            return Ok(self.count_repeated(table, rows));
-        };
-        let seen = rows.partition_point(|&row| days[row].at <= last.at);
-        let Some(&row) = rows[..seen].last().filter(|&&row| days[row].at == last.at) else {
+        let Some(end) = end else { return Ok(self.count_repeated(table, rows)) };
+        // A day is the same day whether or not it is written with a time zone.
+        let by_day = is_midnight(end.local) && table.has_whole_days(rows);
+        let time = |row: usize| if by_day { table.local_time(row) } else { table.time(row) };
+        let last = if by_day { end.local } else { end.utc };
+        let seen = rows.partition_point(|&row| time(row) <= last);
+        let Some(&row) = rows[..seen].last().filter(|&&row| time(row) == last) else {
             return Ok(seen);
         };
         for (column, (&new, old)) in table.row(row).iter().zip(&mut self.last_row).enumerate() {
@@ -208,9 +263,9 @@ pub(super) fn align(table: &mut Table, assets: &[String]) -> Result<(), Error> {
     Ok(())
 }
 
-/// A warning if the table looks like prices and is read as relatives, or the other way round.
-/// Prices stay near the row before, while relatives stay near 1.
-pub(super) fn doubt(table: &Table, relatives: bool) -> Option<&'static str> {
+/// Whether the values look like price relatives or like prices, if that is clear. Prices stay near
+/// the row before, while relatives stay near 1.
+pub(super) fn looks_like_relatives(table: &Table) -> Option<bool> {
     let ones = vec![1.0; table.assets.len()];
     let rows = 1..(table.values.len() / ones.len()).min(200);
     let distances =
@@ -218,14 +273,6 @@ pub(super) fn doubt(table: &Table, relatives: bool) -> Option<&'static str> {
     let distances: Vec<_> = distances.filter(|[a, b]| (a + b).is_finite()).collect();
     let share_nearer_one = distances.iter().filter(|[one, before]| one < before).count() as f64
         / distances.len() as f64;
-    match relatives {
-        _ if distances.len() < 20 => None,
-        false if share_nearer_one > 0.6 => Some(
-            "The values look like price relatives, but were read as prices; if so, give the option relatives.",
-        ),
-        true if share_nearer_one < 0.05 => {
-            Some("The values look like prices, but were read as price relatives.")
-        }
-        _ => None,
-    }
+    let is_clear = distances.len() >= 20 && !(0.05..=0.6).contains(&share_nearer_one);
+    is_clear.then_some(share_nearer_one > 0.6)
 }

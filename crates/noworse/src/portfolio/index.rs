@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::account::Account;
+use super::feed::Periods;
 use super::listing::{Listing, Status};
 use crate::{Error, Result};
 
@@ -58,6 +59,26 @@ impl Index {
         self.weights.len() == assets
     }
 
+    /// The first row in which it can be bought, or else 0.
+    ///
+    /// It needs a price for each asset that it names. Equal weights that are held for good need one
+    /// for most of the assets, or an asset that starts early would be the whole index.
+    pub(super) fn first_row(&self, periods: &Periods) -> usize {
+        let mut rows = periods.iter().map(|(_, _, quoted)| quoted);
+        let found = if self.named {
+            rows.position(|quoted| quoted.iter().zip(&self.weights).all(|(&q, &w)| q || w == 0.0))
+        } else if self.rebalanced {
+            None
+        } else {
+            let count = |quoted: &[bool]| quoted.iter().filter(|&&quoted| quoted).count();
+            let is_priced = |&asset: &usize| periods.iter().any(|(_, _, quoted)| quoted[asset]);
+            let priced = (0..self.weights.len()).filter(is_priced).count();
+            // Starting in the last row would leave no period.
+            rows.take(periods.rows.len().saturating_sub(1)).position(|row| 2 * count(row) > priced)
+        };
+        found.unwrap_or(0)
+    }
+
     /// The weights that it starts with.
     pub(super) fn opening(&self, listing: &Listing, assets: &[String]) -> Result<Vec<f64>> {
         let absent = |&asset: &usize| {
@@ -66,7 +87,7 @@ impl Index {
         if let Some(asset) = (0..assets.len()).find(absent) {
             let asset = &assets[asset];
             return Err(Error::State(format!(
-                "the index holds {asset:?}, which has no price on the first day; start on a later day"
+                "the index holds {asset:?}, but on no day do all of its assets have a price"
             )));
         }
         (listing.restrict(&self.weights))

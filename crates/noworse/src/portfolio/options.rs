@@ -78,7 +78,8 @@ pub struct Options {
     pub capital: Option<f64>,
     /// After this many periods without a price an asset is sold at its last one; 20 by default.
     pub delist_after: Option<u32>,
-    /// Whether the table holds each period's price divided by the one before.
+    /// Whether the table holds each period's price divided by the one before. It must be given if
+    /// the values look like that.
     pub relatives: Option<bool>,
     /// The step size of `ogd` (1/√assets by default) or `eg` (0.05).
     pub eta: Option<f64>,

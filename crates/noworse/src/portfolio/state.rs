@@ -9,6 +9,7 @@ use super::index::Index;
 use super::listing::Listing;
 use super::record::Records;
 use super::strategies::Proposer;
+use super::targets::UnfinishedDay;
 use super::{Day, LargeMove, Settings, Stretch};
 use crate::{Error, Result};
 
@@ -47,24 +48,27 @@ pub struct Portfolio {
     pub(super) first_day: Option<Day>,
     pub(super) last_day: Option<Day>,
     pub(super) history: History,
+    #[serde(default)]
+    pub(super) unfinished_day: Option<UnfinishedDay>,
 }
 
 impl Portfolio {
     /// Starts with the assets that `listing` shows to be trading.
     pub(super) fn open(
         settings: Settings,
+        index: Index,
         assets: Vec<String>,
         feed: Feed,
         listing: Listing,
         day: Option<Day>,
     ) -> Result<Self> {
-        let index = Index::parse(&settings.index, &assets)?;
         let weights = index.opening(&listing, &assets)?;
         Ok(Self {
             proposer: Proposer::new(&settings, assets.len())?,
             book: Book::new(index, &weights, settings.capital),
             records: Records::default(),
             history: History::default(),
+            unfinished_day: None,
             first_day: day.clone(),
             last_day: day,
             settings,
@@ -82,6 +86,11 @@ impl Portfolio {
     /// The assets, in the order of all weights.
     pub fn assets(&self) -> &[String] {
         &self.assets
+    }
+
+    /// The columns that the run was told to take its prices from, if any.
+    pub fn price_columns(&self) -> &[String] {
+        &self.feed.price_columns
     }
 
     /// The periods so far.
@@ -114,6 +123,7 @@ impl Portfolio {
             && self.book.fits(assets)
             && self.listing.statuses().len() == assets
             && self.proposer.weights().len() == assets
+            && self.unfinished_day.iter().all(|day| day.earlier.len() == assets)
             && self.history().iter().all(|stretch| stretch.weights.len() == assets);
         fits.then_some(()).ok_or_else(|| Error::State("its parts differ in their assets".into()))
     }
@@ -131,6 +141,7 @@ impl Portfolio {
         let fees = if fee_share > 0.0 { fee_share * before } else { 0.0 };
 
         self.last_day = day.cloned();
+        self.unfinished_day = None;
         self.records.periods += 1;
         self.records.fees += fees;
         self.records.halted_periods += u64::from(self.listing.any_halted());

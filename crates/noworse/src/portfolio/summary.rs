@@ -7,7 +7,7 @@ use super::account::Account;
 use super::record::Record;
 use super::{LargeMove, Performance, Portfolio, Settings};
 
-/// Assumed where the table has no dates.
+/// Assumed where the table does not show how long a period is.
 const TRADING_DAYS: f64 = 252.0;
 
 const YEAR: f64 = 365.25 * 86_400.0;
@@ -27,13 +27,15 @@ pub struct Summary {
     pub first_day: Option<String>,
     /// The day of the last row.
     pub last_day: Option<String>,
-    /// The periods in a year, for Sharpe ratios: counted from the dates, or else 252.
+    /// The periods in a year, for Sharpe ratios: as the days show them, or else 252.
     pub periods_per_year: f64,
     /// The strategy, with the floor.
     #[serde(flatten)]
     pub guarded: Performance,
     /// The index's wealth at the end.
     pub index_wealth: f64,
+    /// The assets that the index holds at the end, each with its share.
+    pub index_weights: IndexMap<String, f64>,
     /// The wealth ÷ the index's wealth at the end.
     pub ratio: f64,
     /// The money paid in fees.
@@ -103,6 +105,9 @@ impl Portfolio {
             periods_per_year: per_year,
             guarded: performance(&records.guarded, &book.guarded),
             index_wealth: index.wealth,
+            index_weights: (self.assets.iter().cloned().zip(book.index.weights()))
+                .filter(|(_, weight)| *weight > 0.0)
+                .collect(),
             ratio: records.guarded.ratio(),
             fees: records.fees,
             violations: records.violations,
@@ -127,7 +132,7 @@ impl Portfolio {
                 let periods = self.records.periods - u64::from(self.settings.relatives);
                 periods as f64 * YEAR / (last.at - first.at)
             }
-            _ => TRADING_DAYS,
+            _ => self.feed.periods_per_year.unwrap_or(TRADING_DAYS),
         }
     }
 }

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 const MAX_ASSETS: usize = 20_000;
 
+pub(super) const SECONDS_A_DAY: f64 = 86_400.0;
+
 /// When a row applies.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Day {
@@ -26,6 +28,10 @@ pub struct Table {
     pub(super) assets: Vec<String>,
     pub(super) days: Option<Vec<Day>>,
     pub(super) values: Vec<f64>,
+    /// The seconds by which each row's local time is ahead of UTC, if the times have a zone.
+    pub(super) utc_offsets: Option<Vec<i32>>,
+    pub(super) periods_per_year: Option<f64>,
+    pub(super) price_columns: Vec<String>,
 }
 
 impl Table {
@@ -48,7 +54,35 @@ impl Table {
         if let Some(day) = days.iter().flatten().find(|day| !day.at.is_finite()) {
             return Err(Error::value("each day", "a date or a number", &day.label));
         }
-        Ok(Self { assets, days, values })
+        Ok(Self {
+            assets,
+            days,
+            values,
+            utc_offsets: None,
+            periods_per_year: None,
+            price_columns: Vec::new(),
+        })
+    }
+
+    /// Gives the seconds by which each row's local time is ahead of UTC. A row belongs to its local
+    /// day. Without them, times are taken to be local already.
+    pub fn with_utc_offsets(self, offsets: Vec<i32>) -> Result<Self> {
+        let days = self.days.as_ref().map_or(0, Vec::len);
+        if offsets.len() != days {
+            return Err(Error::value("the number of offsets", days, offsets.len()));
+        }
+        Ok(Self { utc_offsets: Some(offsets), ..self })
+    }
+
+    /// Says how many rows make a year, where no dates show it.
+    pub fn with_periods_per_year(self, periods_per_year: Option<f64>) -> Self {
+        Self { periods_per_year, ..self }
+    }
+
+    /// Names the columns that a reader was told to take. The run keeps them for later tables, as
+    /// [`Portfolio::price_columns`](super::Portfolio::price_columns).
+    pub fn with_price_columns(self, price_columns: Vec<String>) -> Self {
+        Self { price_columns, ..self }
     }
 
     /// The columns' names.
@@ -58,6 +92,27 @@ impl Table {
 
     pub(super) fn day(&self, row: usize) -> Option<&Day> {
         self.days.as_ref().map(|days| &days[row])
+    }
+
+    pub(super) fn utc_offset(&self, row: usize) -> f64 {
+        self.utc_offsets.as_ref().map_or(0.0, |offsets| offsets[row].into())
+    }
+
+    /// A row's [`Day::at`], or 0 without days.
+    pub(super) fn time(&self, row: usize) -> f64 {
+        self.day(row).map_or(0.0, |day| day.at)
+    }
+
+    /// The same by the local clock.
+    pub(super) fn local_time(&self, row: usize) -> f64 {
+        self.time(row) + self.utc_offset(row)
+    }
+
+    /// Whether all `rows` are dated by a day alone, or by its local midnight.
+    pub(super) fn has_whole_days(&self, rows: &[usize]) -> bool {
+        rows.iter().all(|&row| {
+            self.day(row).is_some_and(|day| day.dated) && is_midnight(self.local_time(row))
+        })
     }
 
     pub(super) fn row(&self, row: usize) -> &[f64] {
@@ -118,6 +173,15 @@ impl Table {
         };
         Refusal { row: Some(row), asset: Some(asset.clone()), ..error.into() }
     }
+}
+
+pub(super) fn is_midnight(local_time: f64) -> bool {
+    local_time % SECONDS_A_DAY == 0.0
+}
+
+/// The days from 1970 to the one that `local_time` lies in.
+pub(super) fn day_number(local_time: f64) -> f64 {
+    (local_time / SECONDS_A_DAY).floor()
 }
 
 /// Why a backtest was refused, and where in its tables the cause lies.

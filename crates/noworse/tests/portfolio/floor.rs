@@ -35,8 +35,8 @@ pub fn wild_prices(seed: u64) -> Vec<Vec<f64>> {
                 *price *= random.random_range(-swing..swing).exp();
                 *price *= f64::from(!random.random_bool(0.01));
             }
-            // A and B start with a price, as an index may name them; every row has a value.
-            let needed = (day == 0 && asset < 2) || asset == day % assets;
+            // Most assets start with a price, so any index can be bought; every row has a value.
+            let needed = (day == 0 && asset <= assets / 2) || asset == day % assets;
             if !needed && random.random_bool(gaps) { EMPTY } else { *price }
         };
         prices.iter_mut().enumerate().map(cell).collect()

@@ -102,7 +102,9 @@ fn unusable_targets_and_indexes_are_refused() {
     };
     assert!(index("SP500").contains("no asset has that name"));
     assert!(index("A=-1").contains("positive"));
-    assert!(index("b").contains("no price on the first day"));
+    let options = Options { index: Some("b".into()), ..Options::default() };
+    let unpriced = try_run(table(&[[1.0, EMPTY]; 3]), None, &options, None);
+    assert!(refusal(unpriced).contains("on no day do all of its assets have a price"));
 }
 
 #[test]
