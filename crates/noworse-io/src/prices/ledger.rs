@@ -46,6 +46,8 @@ pub struct Ledger {
     file: String,
     /// The rows of the old file that this run has yet to write again.
     replaced: VecDeque<ByteRecord>,
+    /// The periods of the old file that a run which is not saved has yet to match in number.
+    periods_to_match: usize,
     row: ByteRecord,
     note: Option<String>,
 }
@@ -56,21 +58,32 @@ impl Ledger {
     /// A continued run keeps the rows of `path` up to `start`, and refuses other columns. Later rows
     /// may be from a run that was never saved, or show that the saved run's name was mistyped. So a
     /// run that continues or `will_be_saved` is refused unless it writes them all again as they are.
+    /// Any other run replaces the file, unless that is a longer ledger of the same assets.
     pub fn create(path: &Path, start: &Portfolio, will_be_saved: bool) -> Result<Self> {
         let writer = csv::Writer::from_writer(Output::create(path)?);
         let file = path.display().to_string();
-        let mut ledger =
-            Self { writer, file, replaced: VecDeque::new(), row: ByteRecord::new(), note: None };
+        let mut ledger = Self {
+            writer,
+            file,
+            replaced: VecDeque::new(),
+            periods_to_match: 0,
+            row: ByteRecord::new(),
+            note: None,
+        };
         let header: ByteRecord =
             ledger_columns(start).iter().map(|name| escape(name).into_owned()).collect();
         ledger.writer.write_byte_record(&header).map_err(|error| ledger.failed(error))?;
 
         let replaces = path.is_file() && !ledger.writer.get_ref().is_direct();
-        let old = (replaces && (will_be_saved || start.periods() > 0))
+        let old = replaces
             .then(|| csv::ReaderBuilder::new().has_headers(false).flexible(true).from_path(path));
         let old = old.transpose().map_err(|error| ledger.failed(error))?;
         let mut rows = old.into_iter().flat_map(csv::Reader::into_byte_records);
         let old_header = rows.next().transpose().map_err(|error| ledger.failed(error))?;
+        if !will_be_saved && start.periods() == 0 {
+            ledger.periods_to_match = if old_header == Some(header) { rows.count() } else { 0 };
+            return Ok(ledger);
+        }
         if start.periods() > 0 && old_header.is_some_and(|old| old != header) {
             return Err(Place::file(&ledger.file).line(1).error(
                 "these are not the columns of this run's ledger; give --ledger another file",
@@ -87,6 +100,7 @@ impl Ledger {
 
     /// Adds a period.
     pub fn write(&mut self, entry: &Entry<'_>) -> Result<()> {
+        self.periods_to_match = self.periods_to_match.saturating_sub(1);
         self.row.clear();
         self.row.push_field(itoa::Buffer::new().format(entry.period).as_bytes());
         if let Some(day) = entry.day {
@@ -104,6 +118,13 @@ impl Ledger {
     pub fn commit(self) -> Result<()> {
         if let Some(old) = self.replaced.front() {
             return Err(self.would_erase(old));
+        }
+        if self.periods_to_match > 0 {
+            return Err(Place::file(&self.file).error(
+                "this run would replace a longer ledger of the same assets. To add to it, give the \
+                 --model of the run that wrote it; else give --ledger another file, or delete \
+                 this one",
+            ));
         }
         self.writer.into_inner().map_err(|error| Error::io(self.file)(error.into_error()))?.commit()
     }

@@ -1,8 +1,13 @@
 //! Tables of prices, the portfolio ledger, and saved portfolios.
 
+mod bars;
+mod choice;
 mod columns;
+mod days;
+mod fields;
 mod ledger;
 mod read;
+mod zone;
 
 use noworse::portfolio::{Backtest, Options, Portfolio};
 use serde::{Deserialize, Serialize};
@@ -10,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::sheet::Sheet;
 use crate::store::Saved;
+use choice::Context;
 pub use ledger::{Ledger, ledger_columns, ledger_numbers};
 
 /// The roles of a table's columns, where guessing them would go wrong.
@@ -21,6 +27,9 @@ pub struct Layout {
     pub time: Option<String>,
     /// Columns that are no assets.
     pub ignore: Vec<String>,
+    /// The columns that hold the prices, or their field in a header of several levels, or `all`. By
+    /// default they are all columns, or in a table of quotes each asset's adjusted close or close.
+    pub price: Vec<String>,
 }
 
 /// Reads `prices` and any target `weights` into a [`Backtest`]. Errors name their line and column.
@@ -31,15 +40,24 @@ pub fn backtest(
     options: &Options,
     saved: Option<&Portfolio>,
 ) -> Result<Backtest> {
-    let (prices, source) = read::table(prices, layout)?;
-    let weights = weights.map(|sheet| {
-        let time = layout.time.clone().filter(|name| sheet.position(name).is_some());
-        read::table(sheet, &Layout { time, ignore: Vec::new() })
-    });
+    let terms = saved.map(Portfolio::settings);
+    let context = Context {
+        layout,
+        saved,
+        index: options
+            .index
+            .as_ref()
+            .or(terms.map(|terms| &terms.index))
+            .map_or("", String::as_str),
+        relatives: options.relatives == Some(true),
+    };
+    let (prices, source, note) = read::prices(prices, context)?;
+    let weights = weights.map(|sheet| read::weights(sheet, layout, saved));
     let (weights, weights_source) = weights.transpose()?.unzip();
-    Backtest::new(prices, weights.as_ref(), options, saved).map_err(|refusal| {
+    let backtest = Backtest::new(prices, weights.as_ref(), options, saved).map_err(|refusal| {
         weights_source.filter(|_| refusal.in_weights).unwrap_or(source).locate(refusal)
-    })
+    })?;
+    Ok(backtest.with_notes(note))
 }
 
 impl Saved for Portfolio {

@@ -9,7 +9,8 @@ use noworse_io::sheet::Reading;
 /// Backtest a strategy that stays above a share of the index, and print the weights to hold next
 ///
 /// FILE has a column of prices for each asset, and a row for each day, with or without a column of
-/// dates. An empty cell means that the asset cannot be traded on that day. After every period, and
+/// dates. Of quotes with opens, highs, lows and volumes, the adjusted closes are taken, or else the
+/// closes. An empty cell means that the asset cannot be traded on that day. After every period, and
 /// after fees, wealth is at least --floor times the index's wealth.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -53,11 +54,16 @@ pub struct Args {
     pub report: Option<PathBuf>,
 
     /// FILE holds price relatives: each price divided by the one before
-    #[arg(long, help_heading = "Input")]
-    relatives: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", help_heading = "Input")]
+    relatives: Option<bool>,
     /// The column of days [default: the one that holds dates, or is called day]
     #[arg(long, value_name = "COL", help_heading = "Input")]
     time: Option<String>,
+    /// The columns of prices, or their field in a header of several rows, or all [default: all, or
+    /// the closes in a table of quotes]
+    #[arg(long, value_name = "COL", value_delimiter = ',', help_heading = "Input")]
+    price: Vec<String>,
     /// Columns that are no assets
     #[arg(long, value_name = "COL", value_delimiter = ',', help_heading = "Input")]
     ignore: Vec<String>,
@@ -92,7 +98,7 @@ impl Args {
             max_move: self.max_move,
             capital: self.capital,
             delist_after: self.delist_after,
-            relatives: self.relatives.then_some(true),
+            relatives: self.relatives,
             eta: self.eta,
             window: self.window,
             epsilon: self.epsilon,
@@ -101,7 +107,7 @@ impl Args {
     }
 
     pub fn layout(&self) -> Layout {
-        Layout { time: self.time.clone(), ignore: self.ignore.clone() }
+        Layout { time: self.time.clone(), ignore: self.ignore.clone(), price: self.price.clone() }
     }
 
     pub fn reading(&self) -> serde_json::Result<Reading> {

@@ -29,6 +29,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     let (table, weights) = (open(&args.file)?, args.weights.as_deref().map(open).transpose()?);
     let backtest =
         prices::backtest(table, weights, &args.layout(), &args.options(), saved.as_ref())?;
+    backtest.notes().iter().for_each(|note| console.note(note));
     if backtest.periods() == 0 && model.is_none() {
         return Err(format!(
             "{}: a backtest needs two rows of prices or more",
@@ -36,7 +37,6 @@ pub fn run(args: Args, console: &Console) -> Result {
         )
         .into());
     }
-    backtest.notes().iter().for_each(|note| console.note(note));
 
     let report = Report::new(args.report.as_ref())?;
     let ledger =

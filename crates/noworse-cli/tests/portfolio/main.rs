@@ -1,5 +1,8 @@
 //! `noworse portfolio`, as users run it.
 
+mod days;
+mod quotes;
+
 use std::fs;
 use std::process::Command;
 
@@ -234,4 +237,47 @@ fn the_experiment_names_the_flags_that_it_ignores() {
     let (status, _, messages) = folder.command("experiment portfolio --seeds 3 --rounds 9");
     assert!(status == 0 && messages.contains("--seeds is ignored"), "{messages}");
     assert!(messages.contains("--rounds is ignored") && !messages.contains("--constants"));
+}
+
+#[test]
+fn a_forgotten_model_does_not_cost_the_ledger() {
+    let today = "Date,Acme,Bolt\n2024-01-17,12,20.25\n2024-01-18,12,21\n";
+    let folder = Folder::with(&[("history", PRICES), ("today", today)]);
+    folder.json("history --model fund --ledger l.csv");
+    let ledger = folder.text("l.csv");
+    assert!(folder.refusal("today --ledger l.csv").contains("would replace a longer ledger"));
+    assert_eq!(folder.text("l.csv"), ledger);
+    folder.json("history --fee 0.01 --ledger l.csv");
+    assert_ne!(folder.text("l.csv"), ledger);
+}
+
+#[test]
+fn relatives_are_not_traded_as_prices_by_default() {
+    let folder =
+        Folder::with(&[("p.csv", &format!("A,B\n{}", "1.01,0.98\n0.99,1.03\n".repeat(20)))]);
+    assert!(folder.refusal("p.csv").contains("relatives must be given"));
+    assert_eq!(folder.json("--relatives p.csv")["periods"], 40);
+    assert_eq!(folder.json("p.csv --relatives=false")["periods"], 39);
+}
+
+#[test]
+fn a_run_starts_where_its_index_can_be_bought() {
+    let prices = "day,A,B,C\n1,4,,\n2,5,8,2\n3,5,16,4\n4,5,16,4\n";
+    let folder = Folder::with(&[("p.csv", prices), ("w.csv", "A,B\n0,1\n1,0\n0,1\n")]);
+    let summary = folder.json("p.csv");
+    assert!((summary["index_wealth"].as_f64().unwrap() - 5.0 / 3.0).abs() < 1e-12);
+    assert!(summary["first_day"] == "2" && summary["periods"] == 2);
+    assert!(folder.run("p.csv").2.contains("The run starts on day 2"));
+    assert_eq!(folder.json("p.csv --index B")["first_day"], "2");
+    assert_eq!(folder.json("p.csv --index A")["first_day"], "1");
+    // Weights without days still belong to their own rows.
+    assert_eq!(folder.json("p.csv --weights w.csv --floor 0")["wealth"], 1.0);
+}
+
+#[test]
+fn an_index_that_lacks_a_late_asset_says_what_it_holds() {
+    let folder = Folder::with(&[("p.csv", "A,B,C\n4,1,\n5,1,2\n5,2,4\n")]);
+    let text = folder.run("p.csv").1;
+    assert!(text.contains("it holds 2 of the 3 assets (A, B)"), "{text}");
+    assert_eq!(folder.json("p.csv")["index_weights"].as_object().unwrap().len(), 2);
 }
