@@ -5,13 +5,14 @@ import pathlib
 from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _values
-from ._columns import column, is_a
+from ._columns import Column, column, is_a
 from ._report import Reported, check_outputs
 from ._tables import Layout, Rows
 from ._values import Numbers, Path
@@ -20,9 +21,11 @@ from .errors import InputError
 if TYPE_CHECKING:
     from ._core import _Report
 
-_READING = ("time", "ignore", "decimal", "date_order")
-# An unnamed index of smaller numbers counts rows, and one of larger ones may be dates: 20240131.
-_FIRST_DATE = 10_000_000
+_READING = ("time", "price", "ignore", "decimal", "date_order")
+# An unnamed index of smaller numbers counts rows. Larger ones may be years, months or dates.
+_FIRST_YEAR = 1700
+# An index of numbers keeps a name that says what they count. Under any other, they are periods.
+_COUNTERS = ("year", "quarter", "month", "week", "day", "row", "step", "t")
 
 
 class Portfolio:
@@ -109,9 +112,10 @@ def portfolio(
     """Runs a strategy whose wealth stays above `floor` times an index's, after fees.
 
     `prices` has a column an asset and a row a day: a frame, an array or a file. The days are a
-    pandas index or a column of dates. `weights` are your own target weights to guard: a table, or a
-    dict or Series for one row. `model` is an earlier run's to go on from, or the path of a file to
-    continue and save. `ledger` and `report` are files to write. The other options are those of
+    pandas index or a column of dates. Of quotes such as yfinance gives, the adjusted closes are
+    taken, or else the closes. `weights` are your own target weights to guard: a table, or a dict or
+    Series for one row. `model` is an earlier run's to go on from, or the path of a file to continue
+    and save. `ledger` and `report` are files to write. The other options are those of
     `noworse portfolio`, with underscores: `strategy`, `floor`, `fee`, `index` and so on.
 
     >>> import noworse
@@ -144,8 +148,9 @@ def _read(
 ) -> _core.Backtest:
     if isinstance(options.get("index"), Mapping):
         options["index"] = ",".join(f"{name}={share}" for name, share in options["index"].items())
-    if isinstance(options.get("ignore"), str):
-        options["ignore"] = [options["ignore"]]
+    for name in ("price", "ignore"):
+        if isinstance(options.get(name), str):
+            options[name] = [options[name]]
     given = _values.options(options)
     reading = {name: given.pop(name) for name in _READING if name in given}
     if is_a(weights, "pandas", "Series"):
@@ -177,15 +182,34 @@ def _table(data: Any) -> Rows | Path:
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = {str(index): values for index, values in enumerate(data.T)}
     rows = Layout(data, {}).rows
-    if is_a(data, "pandas", "DataFrame") and (
-        data.index.name or not np.issubdtype(np.asarray(data.index).dtype, np.integer)
-    ):
-        is_numbered = data.index.dtype.kind in "iuf"
-        name = "period" if is_numbered else str(data.index.name or "date")
-        if name not in data.columns:
-            rows.columns.insert(0, column(name, data.index))
-    elif is_a(data, "pandas", "DataFrame") and data.index.min() >= _FIRST_DATE:
-        rows.columns.insert(0, column("Unnamed: 0", data.index))
     if rows.matrix:
         raise InputError("prices must be a frame, a two-dimensional array or a file")
+    if is_a(data, "pandas", "DataFrame") or isinstance(data, Mapping):
+        pairs = zip(rows.columns, data.items(), strict=True)
+        rows.columns = [_with_zone(each, values) for each, (_, values) in pairs]
+    else:
+        rows.columns = [_with_zone(each, each.values) for each in rows.columns]
+    if is_a(data, "pandas", "DataFrame") and (name := _index_name(data)):
+        rows.columns.insert(0, _with_zone(column(name, data.index), data.index))
     return rows
+
+
+def _index_name(frame: Any) -> str | None:
+    """The name under which a frame's index becomes a column, if it may hold the days."""
+    index = frame.index
+    if not index.name and np.issubdtype(np.asarray(index).dtype, np.integer):
+        return "Unnamed: 0" if index.min() >= _FIRST_YEAR else None
+    name = str(index.name or "date")
+    if index.dtype.kind in "iuf" and name.lower() not in _COUNTERS:
+        name = "period"
+    return None if name in frame.columns else name
+
+
+def _with_zone(converted: Column, values: Any) -> Column:
+    """Times with a zone become text with their offset, from which the engine tells local days."""
+    is_zoned = is_a(getattr(values, "dtype", None), "pandas", "DatetimeTZDtype")
+    if not is_zoned and converted.form != "objects":
+        return converted
+    cells = _values.as_list(values)
+    spelled = [v.isoformat() if isinstance(v, datetime) and v.tzinfo else v for v in cells]
+    return Column(converted.name, "objects", spelled)

@@ -113,5 +113,8 @@ def test_one_row_of_weights(prices):
 
 
 def test_printing_shows_the_notes(prices):
-    text = str(noworse.portfolio((prices / prices.shift())[1:]))
+    relatives = (prices / prices.shift())[1:]
+    with pytest.raises(noworse.OptionError, match="relatives must be given"):
+        noworse.portfolio(relatives)
+    text = str(noworse.portfolio(relatives, relatives=False))
     assert text.startswith("The values look like price relatives")
