@@ -13,6 +13,7 @@ use super::overlap::Overlap;
 use super::what_if::WhatIfs;
 use super::{Watcher, label_table, plan, reader};
 use crate::input::Input;
+use crate::pipeline::Footprint;
 use crate::predictions::{Destination, Finished, InOrder, Layout, Line, Writer};
 use crate::rows::{Attached, Batch, Purpose};
 use crate::sheet::{Cell, Decimal, Sheet};
@@ -22,6 +23,8 @@ use crate::{Column, Error, ModelFile, Place, Result, Settings};
 /// With keys, this many rows of each are gathered so that its state is fetched once for them all.
 const ROWS_A_KEY: usize = 8;
 const GATHERED_ROWS: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 19;
+/// Long rows are gathered only until they take this many bytes.
+const GATHERED_BYTES: usize = 128 << 20;
 
 /// Replays history in order. After an error the model is part-way through: drop the job.
 ///
@@ -280,10 +283,11 @@ impl Replay {
                 .try_for_each(|destination| run.start_writing(destination, file))?;
         }
         run.overlap = self.remember_files.then(|| Overlap::new(&file.marks));
-        let mut gathered: Option<Batch> = None;
+        let (mut gathered, mut gathered_bytes) = (None::<Batch>, 0);
         let fingerprint = reader::read(input, file, (purpose, attached), |file, mut batch| {
             run.log.iter_mut().for_each(|log| log.fill(&mut batch));
             run.inspect(file, &batch, watcher)?;
+            gathered_bytes += batch.footprint();
             match &mut gathered {
                 Some(earlier) => earlier.append(batch),
                 None => gathered = Some(batch),
@@ -291,8 +295,9 @@ impl Replay {
             let enough = (ROWS_A_KEY * file.model.keys())
                 .clamp(*GATHERED_ROWS.start(), *GATHERED_ROWS.end());
             if let Some(batch) =
-                gathered.take_if(|batch| !batch.has_keys() || batch.count() >= enough)
+                gathered.take_if(|batch| !batch.has_keys() || batch.count() >= enough || gathered_bytes >= GATHERED_BYTES)
             {
+                gathered_bytes = 0;
                 run.replay(file, &batch)?;
             }
             if watcher.proceed(run.rows, run.progress.bytes()) {
