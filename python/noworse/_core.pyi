@@ -85,7 +85,11 @@ def answer_many(
     engine: Engine, rows: Rows, options: _Options, proposals: Numbers | None, preview: bool
 ) -> _Answers: ...
 def learn_many(
-    engine: Engine, ids: list[Any], labels: list[Any], keys: list[Any] | None, times: list[Any] | None
+    engine: Engine,
+    ids: list[Any],
+    labels: list[Any],
+    keys: list[Any] | None,
+    times: list[Any] | None,
 ) -> tuple[NDArray[np.uint8], _Refused]: ...
 def settled(engine: Engine, ids: list[Any], key: Any) -> tuple[Numbers, Numbers, Numbers]: ...
 

@@ -80,7 +80,9 @@ class Ledger(Reported):
         (1, 1, {2: UnknownIdError('id "3" is unknown')})
         """
         ids, labels = _values.as_list(ids), _values.as_list(y)
-        keys, times = (None if each is None else _values.as_list(each) for each in (key, label_time))
+        keys, times = (
+            None if each is None else _values.as_list(each) for each in (key, label_time)
+        )
         for name, values in (("y", labels), ("key", keys), ("label_time", times)):
             if values is not None and len(values) != len(ids):
                 raise InputError(f"{name} has {len(values)} values for {len(ids)} ids", name)

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+import urllib.request
 
 import numpy as np
 import pandas as pd
@@ -11,13 +13,58 @@ import pytest
 def command(tmp_path):
     """Runs the package's command in the test's folder, and gives its JSON."""
 
-    def run(*args):
+    def run(*args, statuses=(0,)):
         line = [sys.executable, "-m", "noworse", *map(str, args), "--json"]
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode in statuses, done.stderr
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture
+def service(tmp_path):
+    """Starts the service on the folder `store`, and gives a function that calls it."""
+    started = []
+
+    def start():
+        line = [sys.executable, "-m", "noworse", "serve", "--dir", "store", "--port", "0", "--json"]
+        started.append(subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE))
+        url = json.loads(started[-1].stdout.readline())["url"].rstrip("/")
+
+        def call(method, path, body=None):
+            kind = "octet-stream" if isinstance(body, bytes) else "json"
+            data = json.dumps(body).encode() if isinstance(body, dict | list) else body
+            headers = {"Content-Type": f"application/{kind}"}
+            request = urllib.request.Request(url + path, data, headers, method=method)
+            with urllib.request.urlopen(request) as reply:
+                return json.load(reply)
+
+        return call
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """A local cluster with two executors."""
+    from pyspark.sql import SparkSession
+
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "Europe/Berlin",
+    }
+    session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings)
+    with session.getOrCreate() as spark:
+        yield spark
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 import copy
 import datetime as dt
+import fcntl
 import pickle
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from decimal import Decimal
 
 import numpy as np
@@ -70,7 +71,7 @@ def test_a_batch_of_labels_reports_each_refused_row():
     learned = model.learn_many(list("aaabzcd"), [1, True, 0, "no", 1, "maybe", None])
     assert (learned.settled, learned.repeated, learned.unlabelled) == (2, 1, 1)
     kinds = {row: type(error).__name__ for row, error in learned.errors.items()}
-    assert kinds == {2: "ChangedLabelError", 4: "UnknownIdError", 5: "InputError"}
+    assert kinds == {4: "UnknownIdError", 5: "InputError"}
     assert model.summary["pending"] == 2
 
 
@@ -237,3 +238,67 @@ def test_a_whole_number_is_one_name_in_tables_and_single_calls():
     model.predict({}, baseline=1.0, id=(6, "x"), key="1.0")
     assert model.learn((5, "x"), 1.5, key="1.0") and model.learn((6, "x"), 1.5, key="1.0")
     assert (model.summary["labelled"], model.summary["keys"]) == (5, 1)
+
+
+def test_a_row_has_its_roles_as_in_a_table():
+    model = noworse.Model("squared", segment="region", weight="w", baseline="plan")
+    model.predict({"Region": "north", "W": 3.0, "PLAN": 1.0}, id=1)
+    model.predict({"region": None, "w": 1.0, "plan": 1.0}, id=2)
+    model.learn(1, 2.0)
+    assert [(g["segment"], g["loss"]) for g in model.summary["groups"]] == [("north", 3.0)]
+    for row, role in [({"w": 1.0}, "segment"), ({"region": "north"}, "weight")]:
+        with pytest.raises(noworse.InputError, match=f"{role} must be given"):
+            model.predict(row, 1.0, 3)
+    with pytest.raises(noworse.InputError, match=r"row 2.*row 0"):
+        noworse.Model("squared").predict_many({"b": [1.0] * 3, "id": [1, 2, 1]}, "b", "id")
+
+
+def test_an_array_never_replaces_a_column(sales):
+    rows = sales[["id", "plan", "price"]][:50]
+    served = noworse.Model("squared").predict_many(rows, "plan", "id", weight=1 / rows.plan)
+    assert served.tolist() == rows.plan.tolist()
+
+    def features(**roles):
+        summary = noworse.replay(sales[["y", "plan", "stock"]], **roles).summary
+        return [feature["name"] for feature in summary["features"]]
+
+    assert features(target=sales.y, baseline=sales.plan, weight=sales.stock + 1) == ["stock"]
+    assert features(target=2 * sales.y, baseline=2 * sales.plan) == ["plan", "stock"]
+
+
+def test_saving_never_loses_a_jobs_work(command, tmp_path):
+    path, model = tmp_path / "m", noworse.Model("squared", id="id")
+    model.predict({}, 1.0, "a")
+    for _ in range(2):
+        model.save(path)
+    (tmp_path / "labels.csv").write_text("id,y\na,2\n")
+    command("learn", "labels.csv", "--model", "m", "--target", "y")
+    with pytest.raises(noworse.StateError, match="has changed"):
+        model.save(path)
+    model = noworse.Model.load(path)
+    with ThreadPoolExecutor(1) as pool, open(f"{path}.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        saving = pool.submit(model.save, path)
+        assert not wait([saving], timeout=0.3).done
+        fcntl.flock(lock, fcntl.LOCK_UN)
+        saving.result()
+    assert noworse.Model.load(path).summary["labelled"] == 1
+
+
+def test_an_uploaded_backup_keeps_its_savings_only_if_it_was_moved(service):
+    model, call = noworse.Model("absolute", alpha=0.5), service()
+    for id in range(50):
+        model.predict({}, 10.0, id, time="2020-01-01")
+        model.learn(id, 12.0)
+    model.predict({}, 10.0, "pending", time="2020-01-01")
+    for query, expected in [("", 10.0), ("?replace=true&moved=true", 12.0)]:
+        call("PUT", f"/v1/models/m{query}", model.to_bytes())
+        answer = call("POST", "/v1/models/m/predict", {"id": "new", "baseline": 10})
+        assert answer["prediction"] == pytest.approx(expected, abs=0.2)
+        label = {"id": "pending", "y": 12}
+        assert call("POST", "/v1/models/m/learn", label)["outcome"] == "settled"
+
+
+def test_counts_that_begin_as_0s_and_1s_are_replayed_as_counts():
+    y = np.append(np.arange(9000) % 2, 4)
+    assert noworse.replay({"y": y}, target="y").summary["loss_name"] == "squared"

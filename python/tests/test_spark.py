@@ -1,5 +1,3 @@
-import os
-import sys
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -8,27 +6,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyspark.sql import SparkSession
 
 import noworse
 import noworse.spark
-
-
-@pytest.fixture(scope="module")
-def spark():
-    """A local cluster with two executors."""
-    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.session.timeZone": "Europe/Berlin",
-    }
-    session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings)
-    with session.getOrCreate() as spark:
-        yield spark
 
 
 @pytest.fixture
@@ -108,7 +88,7 @@ def test_a_restarted_stream_counts_each_label_once(spark, hourly, keeps_promise,
         ("label", "new"): 920,
         ("label", "repeat"): 350,
         ("label", "waiting"): 5,
-        ("label", "refused"): 1,
+        ("label", "revised"): 1,
     }
     new = events[events.status == "new"]
     served = new[new.event == "prediction"].set_index("id").prediction

@@ -161,7 +161,7 @@ impl Backtest {
                 &text(&summary),
                 &page("the prices", &portfolio, &summary, &others),
             ),
-            notes: notes.iter().map(|note| note.clone()).collect(),
+            notes,
             columns: ledger_columns(&portfolio),
             days,
             ledger: PyArray1::from_vec(py, ledger),

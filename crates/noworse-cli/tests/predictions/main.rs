@@ -3,6 +3,7 @@
 mod bad_input;
 mod formats;
 mod harness;
+mod honesty;
 mod live;
 mod misreads;
 #[cfg(unix)]

@@ -30,7 +30,7 @@ fn first_baselines(sheet: &Sheet, name: &str) -> FirstBaselines {
     let are_probabilities = sheet.position(name).is_some_and(|column| {
         let mut numbers =
             sheet.first_cells(column).filter_map(|cell| cell.number(sheet.decimal(column)));
-        numbers.all(|p| p.is_nan() || (0.0..=1.0).contains(&p))
+        numbers.all(|p| p.is_nan() || 0.0 < p && p < 1.0)
     });
     if are_probabilities { FirstBaselines::Probabilities } else { FirstBaselines::Numbers }
 }

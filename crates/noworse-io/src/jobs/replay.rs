@@ -294,9 +294,9 @@ impl Replay {
             }
             let enough = (ROWS_A_KEY * file.model.keys())
                 .clamp(*GATHERED_ROWS.start(), *GATHERED_ROWS.end());
-            if let Some(batch) =
-                gathered.take_if(|batch| !batch.has_keys() || batch.count() >= enough || gathered_bytes >= GATHERED_BYTES)
-            {
+            if let Some(batch) = gathered.take_if(|batch| {
+                !batch.has_keys() || batch.count() >= enough || gathered_bytes >= GATHERED_BYTES
+            }) {
                 gathered_bytes = 0;
                 run.replay(file, &batch)?;
             }

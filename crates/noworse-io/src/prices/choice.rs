@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use noworse::portfolio::Portfolio;
+use noworse::{Message, message};
 
 use super::bars::{self, Findings};
 use super::fields::{self, Asset};
@@ -57,11 +58,13 @@ pub(super) fn assets(
     if let Some(saved) = context.saved {
         use_saved_names(&names, &mut assets, saved);
         if let Some(name) = wrongly_traded(&names, &assets, saved) {
-            return Err(sheet.place().column(name).error(
+            return Err(sheet.place().column(name).error(message!(
                 "the saved run trades this column as an asset, but it is not among the table's \
                  closes; run the whole history again in a new model, or name the columns to go on \
-                 with, as in --price all",
-            ));
+                 with, as in ",
+                [price],
+                " all"
+            )));
         }
     }
     Ok((assets, note))
@@ -112,14 +115,14 @@ fn left_out(names: &[&str], assets: &[Asset]) -> String {
         all.join(", ").escape_debug().to_string()
     };
     format!(
-        "The prices are taken from {}. Left out: {}. --price chooses others.",
+        "The prices are taken from {}. Left out: {}. The option price chooses others.",
         list(true),
         list(false)
     )
 }
 
 /// Says why the table cannot be traded as it is, and what to give instead.
-fn refusal(findings: &Findings, names: &[&str]) -> Option<String> {
+fn refusal(findings: &Findings, names: &[&str]) -> Option<Message> {
     let shown = |column: usize| format!("{:?}", spaced(names[column]));
     let volume = findings
         .volumes
@@ -136,20 +139,28 @@ fn refusal(findings: &Findings, names: &[&str]) -> Option<String> {
             );
             let closes: Vec<_> = findings.bars.iter().map(|bar| bar.close).collect();
             let closes = argument(&closes, [bar.close, bar.high], names);
-            let advice = format!(
-                "Name the adjusted closes, or else the closes; they seem to be --price {closes}"
+            let advice = message!(
+                "Name the adjusted closes, or else the closes; they seem to be ",
+                [price],
+                " ",
+                closes
             );
             ([bracket].into_iter().chain(volume).collect::<Vec<_>>().join(", and "), advice)
         }
         None => {
             let first = *findings.volumes.first()?;
             let volumes = argument(&findings.volumes, [first, first], names);
-            (volume?, format!("Leave it out with --ignore {volumes}"))
+            (volume?, message!("Leave it out with ", [ignore], " ", volumes))
         }
     };
-    Some(format!(
-        "not every column is an asset: {reason}. {advice} (or give --price all if each column is \
-         an asset's price)"
+    Some(message!(
+        "not every column is an asset: ",
+        reason,
+        ". ",
+        advice,
+        " (or give ",
+        [price],
+        " all if each column is an asset's price)"
     ))
 }
 

@@ -63,7 +63,7 @@ pub(super) fn roles(sheet: &Sheet, layout: &Layout, saved: Option<&Portfolio>) -
     };
     let found = match &layout.time {
         Some(time) => Some(named(sheet, time)?[0]),
-        None => (used().find(|&column| days::holds_dates(sheet, column)))
+        None => (used().find(|&column| sheet.holds_dates(column)))
             .or_else(|| used().find(is_named_date))
             .or_else(|| used().next().filter(|&column| days::holds_digit_dates(sheet, column)))
             .or_else(|| used().find(is_counter))

@@ -6,7 +6,7 @@ use noworse::portfolio::{Day, Portfolio};
 
 use super::zone::Zone;
 use crate::Result;
-use crate::sheet::{Cell, DateOrder, Page, Sheet, Stored, TimeStyle, name_levels, spell_time};
+use crate::sheet::{Cell, Page, Sheet, Stored, TimeStyle, name_levels, spell_time};
 
 /// Numbers from here on are dates, such as 20240131 or seconds since 1970.
 const FIRST_DATE: f64 = 1e7;
@@ -123,18 +123,6 @@ pub(super) fn holds_years_or_months(sheet: &Sheet, column: usize, expected: bool
     let is_usual =
         |usual: &f64| 2 * steps.iter().filter(|step| step.abs() == *usual).count() > steps.len();
     is_ordered && (expected || steps.len() >= 2 && [1.0, 3.0, 5.0, 6.0, 12.0].iter().any(is_usual))
-}
-
-/// Whether its first value is a date that is no bare number, in one order of day and month or both.
-pub(super) fn holds_dates(sheet: &Sheet, column: usize) -> bool {
-    let Some(cell) = sheet.first_cells(column).find(|cell| !cell.is_missing()) else {
-        return false;
-    };
-    cell.number(sheet.decimal(column)).is_none() && {
-        let mut style = sheet.time_style(column);
-        style.order = style.order.or(Some(DateOrder::Dmy));
-        style.read(cell).is_ok()
-    }
 }
 
 /// Whether its first values are all dates such as 20240131.

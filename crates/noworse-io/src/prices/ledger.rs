@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use csv::ByteRecord;
+use noworse::message;
 use noworse::portfolio::{Entry, Portfolio};
 
 use crate::escape::escape;
@@ -85,9 +86,11 @@ impl Ledger {
             return Ok(ledger);
         }
         if start.periods() > 0 && old_header.is_some_and(|old| old != header) {
-            return Err(Place::file(&ledger.file).line(1).error(
-                "these are not the columns of this run's ledger; give --ledger another file",
-            ));
+            return Err(Place::file(&ledger.file).line(1).error(message!(
+                "these are not the columns of this run's ledger; give ",
+                [ledger],
+                " another file"
+            )));
         }
         ledger.keep(rows, start.periods()).map_err(|error| ledger.failed(error))?;
         Ok(ledger)
@@ -121,9 +124,7 @@ impl Ledger {
         }
         if self.periods_to_match > 0 {
             return Err(Place::file(&self.file).error(
-                "this run would replace a longer ledger of the same assets. To add to it, give the \
-                 --model of the run that wrote it; else give --ledger another file, or delete \
-                 this one",
+                message!("this run would replace a longer ledger of the same assets. To add to it, give the ", [model], " of the run that wrote it; else give ", [ledger], " another file, or delete this one"),
             ));
         }
         self.writer.into_inner().map_err(|error| Error::io(self.file)(error.into_error()))?.commit()
@@ -158,9 +159,7 @@ impl Ledger {
 
     fn would_erase(&self, row: &ByteRecord) -> Error {
         Place::file(&self.file).line(row.position().map_or(1, csv::Position::line)).error(
-            "this run would erase the ledger's rows from here on. To go on with the run that \
-             wrote them, check the name given to --model; else give --ledger another file, or \
-             delete those rows",
+            message!("this run would erase the ledger's rows from here on. To go on with the run that wrote them, check the name given to ", [model], "; else give ", [ledger], " another file, or delete those rows"),
         )
     }
 

@@ -85,9 +85,10 @@ impl Values {
                     });
                 });
                 if let Some((row, cell)) = first_word.filter(|_| faults[at].is_none()) {
-                    faults[at] = Some(page.place(row, column).error(format_args!(
-                        "{} is not a number; if this column is no asset, leave it out with --ignore",
-                        cell.shown()
+                    faults[at] = Some(page.place(row, column).error(noworse::message!(
+                        cell.shown(),
+                        " is not a number; if this column is no asset, leave it out with ",
+                        [ignore]
                     )));
                 }
             }

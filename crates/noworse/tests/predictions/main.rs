@@ -1,7 +1,9 @@
 //! The prediction guard and the model, through the public API.
 
 mod adversary;
+mod expiry;
 mod ids;
+mod labels;
 mod learning;
 mod safe_sets;
 mod textbook;
