@@ -216,6 +216,7 @@ class Guarded(BaseEstimator):  # type: ignore[misc]
             unserved = X if history.all() else _safe_indexing(X, history)
             features, columns = self._split(unserved)
             roles = {"target": labels[history], **self._roles(unserved, columns)}
+            roles["delay"] = self.model_.options["delay"]
             layout = self.model_._layout(features, roles)
             _core.teach_many(self.model_._engine, layout.rows, layout.options)
         if hasattr(self.challenger_, "partial_fit"):

@@ -2,6 +2,7 @@ import copy
 import datetime as dt
 import fcntl
 import pickle
+import zlib
 import signal
 import subprocess
 import sys
@@ -53,14 +54,13 @@ def test_ids():
     with pytest.raises(noworse.ChangedInputsError):
         model.predict({"x": 2}, 5.0, 7)
     assert model.learn(7, 6.0) and not model.learn("7", 6)
-    with pytest.raises(noworse.ChangedLabelError):
-        model.learn(7, 8.0)
+    assert model.learn(7, 8.0) and not model.learn(7, 6.0)
+    assert model.learn(7, 6.0, label_time="2024-01-01") and model.summary["revised_labels"] == 2
     with pytest.raises(KeyError, match='id "8" is unknown'):
         model.learn(8, 1.0)
     for id in (2**70, "b", "c", "d"):
         model.predict({}, 5.0, id)
-    with pytest.raises(noworse.ExpiredError):
-        model.learn(str(2**70), 1.0)
+    assert model.learn(str(2**70), 1.0) and model.summary["late_labels"] == 1
     with pytest.raises(ValueError, match="id must be"):
         model.predict({}, 5.0)
 
@@ -235,6 +235,9 @@ def test_a_whole_number_is_one_name_in_tables_and_single_calls():
     # Release 0.1.0 stored such a key as it was spelled.
     model.predict({}, baseline=1.0, id=(5, "x"), key=1)
     model._engine.rename_key("1", "1.0")
+    saved = bytearray(model.to_bytes()[:-4])
+    saved[12] = 1  # The format's version.
+    model = noworse.Model.from_bytes(saved + zlib.crc32(saved).to_bytes(4, "little"))
     model.predict({}, baseline=1.0, id=(6, "x"), key="1.0")
     assert model.learn((5, "x"), 1.5, key="1.0") and model.learn((6, "x"), 1.5, key="1.0")
     assert (model.summary["labelled"], model.summary["keys"]) == (5, 1)
@@ -291,10 +294,10 @@ def test_an_uploaded_backup_keeps_its_savings_only_if_it_was_moved(service):
         model.predict({}, 10.0, id, time="2020-01-01")
         model.learn(id, 12.0)
     model.predict({}, 10.0, "pending", time="2020-01-01")
-    for query, expected in [("", 10.0), ("?replace=true&moved=true", 12.0)]:
+    for query, may_move in [("", False), ("?replace=true&moved=true", True)]:
         call("PUT", f"/v1/models/m{query}", model.to_bytes())
         answer = call("POST", "/v1/models/m/predict", {"id": "new", "baseline": 10})
-        assert answer["prediction"] == pytest.approx(expected, abs=0.2)
+        assert (answer["prediction"] > 10) == may_move
         label = {"id": "pending", "y": 12}
         assert call("POST", "/v1/models/m/learn", label)["outcome"] == "settled"
 

@@ -79,7 +79,6 @@ class ScikitLearn:
 
     def step(self, labels, rows):
         if not hasattr(self.model, "model_"):
-            self.model.set_params(options={"time": "t", "delay": 0})
             self.model.partial_fit(rows[:1].assign(id="history"), [10.0])
         if len(labels):
             self.model.partial_fit(labels.drop(columns="y"), labels.y)

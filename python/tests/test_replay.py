@@ -136,8 +136,8 @@ def test_classes_by_name_or_by_position():
 
 
 def test_a_failed_replay_names_the_cell_and_leaves_the_model(sales):
-    model = noworse.replay(sales[:100], "y", "plan").model
-    before, bad = model.to_bytes(), sales.astype({"stock": object})
+    model = noworse.replay(sales[2900:], "y", "plan").model
+    before, bad = model.to_bytes(), sales[:2900].astype({"stock": object})
     bad.loc[2500, "stock"] = "12kg"
     with pytest.raises(noworse.InputError, match="row 2500, column stock"):
         noworse.replay(bad, model=model)

@@ -30,17 +30,17 @@ def stream(
     """Predicts a stream of requests, and settles them with a stream of late labels.
 
     `requests` has the columns `key`, `id`, `baseline` and the features. `labels` has `key`, `id`
-    and `target`, and any `label_time`. `model` is a keyed model that each key starts from; without one, state the
-    `loss`. The other options are those of `noworse.Model`. Within a micro-batch, rows are taken
-    in the order of `order_by`, or else of their times and ids.
+    and `target`, and any `label_time`. `model` is a keyed model that each key starts from; without
+    one, state the `loss`. The other options are those of `noworse.Model`. Within a micro-batch,
+    rows are taken in the order of `order_by`, or else of their times and ids.
 
     Each key remembers its latest `remember` ids beside the pending ones, and as many labels that
     came before their requests.
 
     It gives a stream, for the append mode, with a row for each request and label: its key and id;
     `event`, which is `prediction` or `label`; `status`, which is `new`, `repeat`, `late`,
-    `revised`, `waiting`, `empty` or `refused`; `baseline`, `prediction`, `weight` and `y`; `arrival`, which numbers a
-    key's booked labels; and `error`.
+    `revised`, `waiting`, `empty` or `refused`; `baseline`, `prediction`, `weight` and `y`;
+    `arrival`, which numbers a key's booked labels; and `error`.
     """
     if remember < 1:
         raise OptionError(f"remember must be at least 1, but is {remember}")
