@@ -50,6 +50,10 @@ def test_a_spark_checkpoint_goes_on(spark, tmp_path):
     shutil.unpack_archive(SAVED / "v1-checkpoint.zip", tmp_path / "state")
     figures = FIGURES["checkpoint"]
     check(noworse.spark.load_model(spark, tmp_path / "state").summary, figures)
+    # Spark's own record of the files that it has read names the folder that they were in.
+    for path in list((tmp_path / "state" / "sources").glob("*/[0-9]")):
+        path.write_text(path.read_text().replace("file:///tmp/stream", tmp_path.as_uri()))
+        path.with_name(f".{path.name}.crc").unlink()
     sources = []
     # The label of the id "early" waits in the checkpoint.
     for name, schema, row in [

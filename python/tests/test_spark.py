@@ -101,8 +101,10 @@ def test_a_restarted_stream_counts_each_label_once(spark, hourly, keeps_promise,
 
     model = noworse.spark.load_model(spark, tmp_path / "state")
     summary = model.summary
-    assert (summary["labelled"], summary["pending"], summary["violations"]) == (920, 279, 0)
-    assert summary["loss"] == pytest.approx(((settled.prediction - settled.y) ** 2).sum())
+    assert (summary["labelled"], summary["pending"], summary["revised_labels"]) == (920, 279, 1)
+    last = settled.y.where(settled.id != changed.id[0], -5.0)
+    assert summary["loss"] == pytest.approx(((settled.prediction - last) ** 2).sum())
+    assert summary["violations"] == 0
     assert summary["ratio"] < 1 and summary["groups"] == twin.summary["groups"]
     requests = hourly[:1200].drop(index=1000, columns="y")
     assert twin.predict_many(requests).tolist() == served[requests.id].tolist()
