@@ -1,7 +1,7 @@
 //! A row's features.
 
-use crate::learn::{prefetch, prefetch_at};
 use crate::name::{Name, scramble};
+use crate::simd::{prefetch, prefetch_at};
 
 /// One row's features, borrowed. [`Features`] builds one by name.
 #[derive(Debug, Clone, Copy, Default)]

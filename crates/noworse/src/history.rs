@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::guard::{IssuedPrediction, Losses};
-use crate::{Loss, Time};
+use crate::{Link, Loss, Time};
 
 /// The most snapshots. When there would be more, every other one is dropped.
 const SNAPSHOTS: usize = 256;
@@ -37,9 +37,9 @@ impl Score {
         (losses, saved): (Losses, f64),
         time: Option<Time>,
     ) -> Self {
-        let claim = |point: &[f64]| match *point {
-            [value] => (value, y),
-            _ => {
+        let claim = |point: &[f64]| match loss.link() {
+            Link::Identity | Link::Log | Link::Logit => (point[point.len() / 2], y),
+            Link::Softmax => {
                 let (class, top) = point
                     .iter()
                     .enumerate()

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 macro_rules! named {
     ($(#[$doc:meta])* $kind:ident as $option:literal { $($(#[$each:meta])* $variant:ident = $name:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String", rename_all = "lowercase")]
         pub enum $kind { $($(#[$each])* $variant,)* }
 
@@ -21,13 +21,13 @@ macro_rules! named {
             pub const NAMES: &[&str] = &[$($name),*];
         }
 
-        impl Display for $kind {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        impl std::fmt::Display for $kind {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.write_str(match self { $(Self::$variant => $name,)* })
             }
         }
 
-        impl FromStr for $kind {
+        impl std::str::FromStr for $kind {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self> {
@@ -51,25 +51,7 @@ macro_rules! named {
     };
 }
 
-named! {
-    /// The name of a loss. [`Loss`](crate::Loss) has the formulas.
-    LossKind as "loss" {
-        /// Squared error.
-        Squared = "squared",
-        /// Absolute error.
-        Absolute = "absolute",
-        /// The pinball loss.
-        Quantile = "quantile",
-        /// Huber's loss.
-        Huber = "huber",
-        /// The Poisson deviance.
-        Poisson = "poisson",
-        /// The log loss of a probability.
-        Logistic = "logistic",
-        /// The log loss of class probabilities.
-        Softmax = "softmax",
-    }
-}
+pub(crate) use named;
 
 named! {
     /// What proposes corrections to the baseline.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Loss;
 
-/// One number, or one probability a class. `Many` never holds exactly one.
+/// One number for each output of the loss. `Many` never holds exactly one.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Point {
     One(f64),
@@ -44,20 +44,20 @@ impl Point {
     /// then knows that there is just one.
     #[inline(always)]
     pub fn under(&self, loss: Loss) -> &[f64] {
-        match (self, loss) {
-            (Self::One(value), _) => std::slice::from_ref(value),
-            (Self::Many(values), Loss::Softmax(_)) => values,
-            _ => unreachable!("only softmax predicts several numbers"),
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many(_) if loss.is_scalar() => unreachable!("this loss predicts one number"),
+            Self::Many(values) => values,
         }
     }
 
     /// As [`under`](Self::under).
     #[inline(always)]
     pub fn under_mut(&mut self, loss: Loss) -> &mut [f64] {
-        match (self, loss) {
-            (Self::One(value), _) => std::slice::from_mut(value),
-            (Self::Many(values), Loss::Softmax(_)) => values,
-            _ => unreachable!("only softmax predicts several numbers"),
+        match self {
+            Self::One(value) => std::slice::from_mut(value),
+            Self::Many(_) if loss.is_scalar() => unreachable!("this loss predicts one number"),
+            Self::Many(values) => values,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The exact guard: how far a prediction may move from its baseline, and what a round costs.
 
 use super::{IssuedPrediction, Point, Promise};
-use crate::loss::{Scalar, Shown, Step, softmax, with_scalar};
-use crate::{Error, LabelRange, Loss, Result};
+use crate::loss::{Limit, Shown};
+use crate::{Error, LabelRange, Link, Loss, Result};
 
 /// The largest weight, so that no weighted sum of losses overflows.
 pub const MAX_WEIGHT: f64 = 1e40;
@@ -28,20 +28,22 @@ impl Terms {
     /// Refuses a label that the loss or the stated range rules out.
     #[inline(always)]
     pub fn check_label(&self, y: f64) -> Result<()> {
-        match self.loss {
-            Loss::Softmax(classes) if y >= 0.0 && y < classes as f64 && y.fract() == 0.0 => Ok(()),
-            Loss::Softmax(_) => Err(self.bad_label(y)),
-            _ if self.range.contains(y) => Ok(()),
-            _ => Err(self.bad_label(y)),
-        }
+        let is_valid = if self.loss.link() == Link::Softmax {
+            y >= 0.0 && y < self.loss.outputs() as f64 && y.fract() == 0.0
+        } else {
+            self.range.contains(y)
+        };
+        if is_valid { Ok(()) } else { Err(self.bad_label(y)) }
     }
 
     #[cold]
     fn bad_label(self, y: f64) -> Error {
-        let allowed = match self.loss {
-            Loss::Softmax(classes) => format!("a class index below {classes}"),
-            _ if self.range == self.loss.domain() => format!("a number {:#}", self.range),
-            _ => format!("in the label range, {:#}", self.range),
+        let allowed = if self.loss.link() == Link::Softmax {
+            format!("a class index below {}", self.loss.outputs())
+        } else if self.range == self.loss.domain() {
+            format!("a number {:#}", self.range)
+        } else {
+            format!("in the label range, {:#}", self.range)
         };
         Error::value("y", allowed, Shown(y))
     }
@@ -58,15 +60,14 @@ impl Terms {
     /// Brings a proposal into the label range. A faulty one becomes the baseline, and gives `true`.
     #[inline(always)]
     pub(crate) fn repair(self, proposal: &mut Point, baseline: &[f64]) -> bool {
-        let is_sound = match (&mut *proposal, self.loss) {
-            (_, Loss::Softmax(_)) => self.loss.admit("proposal", proposal).is_ok(),
-            (Point::One(z), _) if self.loss.domain().contains(*z) => {
-                *z = z.clamp(self.range.low, self.range.high);
-                true
-            }
-            _ => false,
-        };
-        if !is_sound {
+        let is_sound = self.loss.admit("proposal", proposal).is_ok();
+        if is_sound {
+            let range = self.range;
+            proposal
+                .under_mut(self.loss)
+                .iter_mut()
+                .for_each(|z| *z = z.clamp(range.low, range.high));
+        } else {
             proposal.set(baseline);
         }
         !is_sound
@@ -103,7 +104,9 @@ impl Terms {
     /// form only suggests a point, and bisection takes over where there is none or it is off.
     #[inline(never)]
     fn hold_back(self, issued: &mut IssuedPrediction, budget: f64) {
-        let reach = self.reach(&issued.baseline, &issued.proposal, budget / issued.weight);
+        let (alpha, range) = (self.promise.spendable_alpha(), self.range);
+        let limit = Limit { alpha, budget: budget / issued.weight, range };
+        let reach = self.loss.safe_share(&issued.baseline, &issued.proposal, limit);
         let mut is_safe = |share: f64| {
             issued.prediction.set(&issued.baseline);
             issued
@@ -136,43 +139,19 @@ impl Terms {
         if p == b {
             return 0.0;
         }
-        let alpha = self.promise.spendable_alpha();
-        let cost = with_scalar!(self.loss, loss => {
-            let y = loss.worst_label(p[0], b[0], alpha).clamp(self.range.low, self.range.high);
-            self.promise.cost(loss.value(p[0], y), loss.value(b[0], y)) + loss.noise(p[0], b[0], y)
-        }, softmax => {
-            let falling = p.iter().zip(b).filter(|(p, b)| p <= b);
-            let costs = falling.map(|(&p, &b)| self.promise.cost(softmax::of_class(p), softmax::of_class(b)));
-            costs.reduce(f64::max).unwrap_or(0.0) + softmax::NOISE
-        });
+        let cost = self.loss.worst_cost(p, b, self.promise, self.range);
         if cost.is_nan() { f64::INFINITY } else { weigh(cost, weight).max(0.0) }
     }
 
     #[inline(always)]
     fn quick_bound(self, p: &[f64], b: &[f64]) -> Option<f64> {
-        let bound = with_scalar!(
-            self.loss,
-            loss => loss.quick_bound(p[0], b[0])? + loss.noise(p[0], b[0], b[0]),
-            softmax => softmax::quick_bound(p, b) + softmax::NOISE
-        );
-        Some(bound * (1.0 + 1e-9) + 1e-11)
-    }
-
-    fn reach(&self, b: &[f64], z: &[f64], budget: f64) -> Option<f64> {
-        let alpha = self.promise.spendable_alpha();
-        let step = Step { baseline: b[0], up: z[0] > b[0], alpha, budget, range: self.range };
-        with_scalar!(
-            self.loss,
-            loss => Some(loss.reach(step)? / (z[0] - b[0]).abs()),
-            softmax => Some(softmax::reach(b, z, alpha, budget))
-        )
+        Some(self.loss.quick_bound(p, b)? * (1.0 + 1e-9) + 1e-11)
     }
 
     /// What a settled round takes from the spendable budget, given its two unweighted losses.
     #[inline(always)]
     pub(crate) fn cost(self, p: &[f64], b: &[f64], y: f64, losses: (f64, f64), weight: f64) -> f64 {
-        let noise =
-            with_scalar!(self.loss, loss => loss.noise(p[0], b[0], y), softmax => softmax::NOISE);
+        let noise = self.loss.noise(p, b, y);
         if p == b || weight == 0.0 {
             -self.promise.spendable_alpha() * (losses.1 - noise).max(0.0) * weight
         } else {

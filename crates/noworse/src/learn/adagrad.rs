@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::head::{MARGIN, OWN};
-use super::inputs::Encoded;
+use super::inputs::{Encoded, Picked};
 use super::lanes::FLOOR;
 use super::scaler::{Change, Scaler};
-use super::simd::*;
 use super::table::Table;
-use super::work::Round;
+use super::workspace::RoundBuffers;
 use crate::Row;
+use crate::simd::*;
 
 const STEP: f32 = 0.8;
 
@@ -36,14 +36,6 @@ pub(super) struct Dense {
     #[serde(with = "crate::packed")]
     squares: Vec<Block>,
     margin: Scaler,
-}
-
-/// Eight of a row's sparse inputs, with their state.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Picked {
-    weights: Block,
-    squares: Block,
-    x: Block,
 }
 
 impl Dense {
@@ -119,7 +111,13 @@ impl Adagrad {
     }
 
     #[inline(always)]
-    pub fn forward<S: Simd>(&self, simd: S, setup: Setup, row: &Row<'_>, round: &mut Round<'_>) {
+    pub fn forward<S: Simd>(
+        &self,
+        simd: S,
+        setup: Setup,
+        row: &Row<'_>,
+        round: &mut RoundBuffers<'_>,
+    ) {
         let (outputs, inputs) = (setup.loss.outputs(), &mut *round.inputs);
         inputs.locate(row, &self.table, outputs);
         let blocks = self.pick(simd, outputs, inputs);
@@ -149,7 +147,7 @@ impl Adagrad {
         simd: S,
         setup: Setup,
         (row, unit): (&Row<'_>, f32),
-        round: &mut Round<'_>,
+        round: &mut RoundBuffers<'_>,
     ) {
         let (outputs, inputs) = (setup.loss.outputs(), &mut *round.inputs);
         if inputs.settle_in(row, &mut self.table, setup) {
@@ -165,7 +163,8 @@ impl Adagrad {
             if outputs > 1 {
                 inputs.x[0].set(head.own_inputs(simd, round.issued.margins[k]));
             }
-            let (gradient, curvature) = (round.slopes[k][0].0[0], round.slopes[k][1].0[0]);
+            let (gradient, curvature) =
+                (round.derivatives[k][0].0[0], round.derivatives[k][1].0[0]);
             let (square, mut reach) = (gradient * gradient + FLOOR, V::splat(simd, 0.0));
             for (squares, x) in head.squares.iter_mut().zip(&inputs.x) {
                 reach += accumulate(simd, squares, x, square);

@@ -8,15 +8,16 @@ use super::inputs::Encoded;
 use super::kalman::Filter;
 use super::lanes::{self, Entry, Inputs};
 use super::mixer::Mixer;
+use super::scale::ErrorScale;
 use super::scaler::Change;
 use super::schedule::Schedule;
 use super::seasons::Seasons;
-use super::simd::*;
-use super::slopes::{CLIP, ErrorScale};
 use super::table::Table;
-use super::work::{ForwardPass, Round};
+use super::workspace::{ForwardPass, RoundBuffers};
 use super::{Feedback, Setup};
-use crate::{Loss, Row};
+use crate::loss::CLIP;
+use crate::simd::*;
+use crate::{Link, Row};
 
 /// Eight lanes, three filters and four trackers.
 pub(super) const CANDIDATES: usize = 15;
@@ -102,7 +103,7 @@ impl Auto {
         simd: S,
         setup: Setup,
         (columns, row): (&Columns, &Row<'_>),
-        round: &mut Round<'_>,
+        round: &mut RoundBuffers<'_>,
     ) {
         let (outputs, width) = (setup.loss.outputs(), setup.own_inputs());
         if self.labels >= WARM_UP && !setup.linear {
@@ -129,7 +130,7 @@ impl Auto {
         setup: Setup,
         (row, feedback): (&Row<'_>, Feedback<'_>),
         (scale, mixer): (&ErrorScale, &Mixer),
-        round: &mut Round<'_>,
+        round: &mut RoundBuffers<'_>,
     ) {
         let (unit, precision) = (scale.step(setup.loss), scale.precision());
         round.inputs.settle_in(row, &mut self.table, setup);
@@ -140,10 +141,10 @@ impl Auto {
         let filtering = !thinned && self.schedule.any_filter_works();
         let (outputs, width) = (setup.loss.outputs(), setup.own_inputs());
         for (k, head) in self.heads[..outputs].iter_mut().enumerate() {
-            let [gradients, curvatures] = &round.slopes[2 * k];
+            let [gradients, curvatures] = &round.derivatives[2 * k];
             if outputs > 1 {
                 // A class that no candidate thought likely, and that was not the label, has little to learn.
-                if (gradients.get(simd).abs().max(round.slopes[2 * k + 1][0].get(simd).abs()))
+                if (gradients.get(simd).abs().max(round.derivatives[2 * k + 1][0].get(simd).abs()))
                     .reduce_max()
                     < 1e-4
                 {
@@ -155,14 +156,20 @@ impl Auto {
                     &mut round.inputs.x,
                 );
             }
-            let slopes = (gradients.get(simd), curvatures.get(simd));
+            let derivatives = (gradients.get(simd), curvatures.get(simd));
             let x = inputs(round.inputs, k);
             let x = if thinned { x.first(1, round.inputs.tokens(row)) } else { x };
-            lanes::learn(simd, (&mut head.dense, &mut self.table.entries), x, slopes, (step, unit));
+            lanes::learn(
+                simd,
+                (&mut head.dense, &mut self.table.entries),
+                x,
+                derivatives,
+                (step, unit),
+            );
             head.learn(
                 simd,
                 &round.inputs.x,
-                &round.slopes[2 * k + 1],
+                &round.derivatives[2 * k + 1],
                 (unit, precision),
                 (self.labels, filtering),
             );
@@ -187,15 +194,11 @@ impl Auto {
         self.known = self.known.max(issued.stamp.round.saturating_add(1));
         let mut error = 0.0;
         for (k, (&b, &margin)) in feedback.baseline.iter().zip(&*issued.margins).enumerate() {
-            let y = if let Loss::Softmax(_) = setup.loss {
-                f64::from(k == feedback.y as usize)
-            } else {
-                feedback.y
-            };
-            error = match setup.loss {
-                Loss::Poisson => libm::log((y + 0.5) / (b + 0.5)),
-                Loss::Logistic | Loss::Softmax(_) => y - b,
-                _ => y - margin,
+            let y = setup.loss.link().target(k, feedback.y);
+            error = match setup.loss.link() {
+                Link::Identity => y - margin,
+                Link::Log => libm::log((y + 0.5) / (b + 0.5)),
+                Link::Logit | Link::Softmax => y - b,
             };
             if latest {
                 self.heads[k].remember(margin, y, error);

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
+use super::groups::Groups;
 use super::head::{GAINS, NOISES, OWN, OWN_NAMES};
 use super::inputs::salt;
 use super::lanes::{DECAYS, STEPS};
-use super::simd::{Block, flat};
-use super::{Body, Learner, Setup};
+use super::{Learner, OwnCandidates, Setup};
 use crate::LearnerKind;
+use crate::simd::{Block, flat};
 
 /// How far one feature moves the proposal's margin: when it is present, or for a number, when it
 /// is one standard deviation above its mean.
@@ -43,7 +44,7 @@ impl Setup {
             LearnerKind::None => {}
         }
         names.push("baseline".to_owned());
-        names.extend(challengers.iter().map(|name| format!("challenger {name}")));
+        names.extend(Groups::names(*self, challengers));
         names
     }
 }
@@ -82,8 +83,8 @@ impl Learner {
 
     fn dense_effect(&self, output: usize, input: usize) -> f64 {
         let mix = flat(&self.mixer.weights);
-        let effect = match &self.body {
-            Body::Auto(auto) => {
+        let effect = match &self.own {
+            OwnCandidates::Auto(auto) => {
                 let head = &auto.heads[output];
                 let filters =
                     head.filters.iter().map(|filter| filter.as_ref().or(head.filters[0].as_ref()));
@@ -93,8 +94,8 @@ impl Learner {
                 let weights = head.dense[input].weights.0.iter().chain(filters).chain(levels);
                 weights.zip(mix).map(|(weight, share)| weight * share).sum()
             }
-            Body::Adagrad(adagrad) => flat(&adagrad.heads[output].weights)[input] * mix[0],
-            Body::None => 0.0,
+            OwnCandidates::Adagrad(adagrad) => flat(&adagrad.heads[output].weights)[input] * mix[0],
+            OwnCandidates::None => 0.0,
         };
         f64::from(effect) * self.scale.unit
     }
@@ -102,8 +103,8 @@ impl Learner {
     fn sparse_effect(&self, id: u32) -> f64 {
         let mut place = Vec::new();
         let Block(mix) = self.mixer.weights[0];
-        let effect = match &self.body {
-            Body::Auto(auto) => {
+        let effect = match &self.own {
+            OwnCandidates::Auto(auto) => {
                 auto.table.find(&[id], 0, &mut place);
                 auto.table.entries[place[0] as usize]
                     .weights
@@ -113,11 +114,11 @@ impl Learner {
                     .map(|(weight, share)| weight * share)
                     .sum()
             }
-            Body::Adagrad(adagrad) => {
+            OwnCandidates::Adagrad(adagrad) => {
                 adagrad.table.find(&[id], 0, &mut place);
                 adagrad.table.entries[place[0] as usize][0] * mix[0]
             }
-            Body::None => 0.0,
+            OwnCandidates::None => 0.0,
         };
         f64::from(effect) * self.scale.unit
     }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::kalman::{Filter, MAX_BLOCKS, Update};
 use super::lanes::Entry;
 use super::scaler::{Change, Scaler};
-use super::simd::*;
 use crate::Loss;
+use crate::simd::*;
 
 /// The inputs that an output has beside the columns and challengers, named in [`OWN_NAMES`].
 pub(super) const OWN: usize = 8;

@@ -4,13 +4,12 @@ use bytemuck::Pod;
 use fearless_simd::{f64x8, u32x8, u64x8};
 
 use super::Setup;
-use super::adagrad::Picked;
 use super::columns::{Columns, Gathered};
 use super::head::OWN;
-use super::simd::*;
 use super::table::Table;
 use crate::Row;
 use crate::name::scramble;
+use crate::simd::*;
 
 /// Standardised columns are clipped at this many deviations.
 const COLUMN_LIMIT: f32 = 6.0;
@@ -30,6 +29,14 @@ pub(super) struct Encoded {
     pub sparse: Sparse,
     all_known: bool,
     pub picked: Vec<Picked>,
+}
+
+/// Eight of a row's sparse inputs, with their state.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Picked {
+    pub weights: Block,
+    pub squares: Block,
+    pub x: Block,
 }
 
 /// For each output in turn, the sparse inputs' places in the table and their scaled values.

@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::simd::*;
+use crate::simd::*;
 
 /// The most blocks of eight inputs that a filter covers.
 pub(super) const MAX_BLOCKS: usize = 9;

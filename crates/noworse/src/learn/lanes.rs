@@ -10,7 +10,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::simd::*;
+use crate::simd::*;
 
 /// Each lane's step size, before the scaling by the errors' size and the rows' length.
 pub(super) const STEPS: Block = Block([0.03, 0.1, 0.3, 1.0, 3.0, 0.1, 1.0, 3.0]);

@@ -9,7 +9,7 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::simd::*;
+use crate::simd::*;
 
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -30,6 +30,12 @@ pub(super) struct Mixer {
 impl Mixer {
     pub fn new(blocks: usize) -> Self {
         Self { records: vec![Record::default(); blocks], weights: vec![Block::default(); blocks] }
+    }
+
+    /// Adds lanes without weight, up to this many blocks.
+    pub fn widen(&mut self, blocks: usize) {
+        self.records.resize(blocks.max(self.records.len()), Record::default());
+        self.weights.resize(blocks.max(self.weights.len()), Block::default());
     }
 
     pub fn is_sound(&self, blocks: usize) -> bool {

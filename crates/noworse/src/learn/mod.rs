@@ -7,43 +7,44 @@ mod adagrad;
 mod auto;
 mod columns;
 mod explain;
+mod groups;
 mod head;
 mod inputs;
 mod kalman;
 mod lanes;
+mod link;
 mod mixer;
-mod moves;
 mod outage;
 mod saved_pass;
+mod scale;
 mod scaler;
 mod schedule;
 mod seasons;
 mod setup;
 mod signs;
-mod simd;
-mod slopes;
 mod table;
 mod update;
-mod work;
+mod workspace;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{LearnerKind, Loss, Row};
+use crate::simd::*;
+use crate::{LearnerKind, Link, Row};
 use adagrad::Adagrad;
 use auto::Auto;
 use columns::Columns;
 pub use explain::Effect;
+pub(crate) use groups::Given;
+use groups::Groups;
 use mixer::Mixer;
 use outage::Outages;
 pub(crate) use saved_pass::SavedForwardPass;
+use scale::ErrorScale;
 pub(crate) use setup::Setup;
 pub(crate) use signs::Signs;
-use simd::*;
-pub(crate) use simd::{Simd, prefetch, prefetch_at, usual_simd};
-use slopes::ErrorScale;
 use update::EAGER_ROWS;
-pub(crate) use work::Work;
-use work::{Round, Stamp};
+pub(crate) use workspace::Workspace;
+use workspace::{IssueStamp, RoundBuffers};
 
 /// A label, with what the guard made of the proposal.
 #[derive(Debug, Clone, Copy)]
@@ -55,8 +56,9 @@ pub(crate) struct Feedback<'a> {
     pub share: f64,
 }
 
+/// The candidates that the option `learner` chooses.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-enum Body {
+enum OwnCandidates {
     Auto(Auto),
     Adagrad(Adagrad),
     None,
@@ -64,7 +66,10 @@ enum Body {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Learner {
-    body: Body,
+    #[serde(rename = "body")]
+    own: OwnCandidates,
+    #[serde(default)]
+    groups: Groups,
     mixer: Mixer,
     columns: Columns,
     scale: ErrorScale,
@@ -76,7 +81,7 @@ pub(crate) struct Learner {
     mean_weight: f64,
 }
 
-impl Body {
+impl OwnCandidates {
     fn new(setup: Setup, columns: usize) -> Self {
         match setup.kind {
             LearnerKind::Auto => Self::Auto(Auto::new(setup, columns)),
@@ -89,7 +94,8 @@ impl Body {
 impl Learner {
     pub fn new(setup: Setup) -> Self {
         Self {
-            body: Body::new(setup, 0),
+            own: OwnCandidates::new(setup, 0),
+            groups: Groups::default(),
             mixer: Mixer::new(setup.blocks()),
             columns: Columns::default(),
             scale: ErrorScale::new(setup.loss),
@@ -101,41 +107,47 @@ impl Learner {
         }
     }
 
+    /// Gives lanes to the groups of candidates that a saved model did not have.
+    pub fn reopen(&mut self, setup: Setup) {
+        self.mixer.widen(setup.blocks());
+    }
+
     /// Whether loaded state has the shape that `setup` implies.
     pub fn is_sound(&self, setup: Setup) -> bool {
         let columns = self.columns.names.len();
-        let body = match (&self.body, setup.kind) {
-            (Body::Auto(auto), LearnerKind::Auto) => auto.is_sound(setup, columns),
-            (Body::Adagrad(adagrad), LearnerKind::Adagrad) => adagrad.is_sound(setup, columns),
-            (Body::None, LearnerKind::None) => true,
+        let own = match (&self.own, setup.kind) {
+            (OwnCandidates::Auto(auto), LearnerKind::Auto) => auto.is_sound(setup, columns),
+            (OwnCandidates::Adagrad(adagrad), LearnerKind::Adagrad) => {
+                adagrad.is_sound(setup, columns)
+            }
+            (OwnCandidates::None, LearnerKind::None) => true,
             _ => false,
         };
-        body && self.mixer.is_sound(setup.blocks()) && self.columns.is_sound()
+        own && self.mixer.is_sound(setup.blocks()) && self.columns.is_sound()
     }
 
-    /// Corrects `baseline` into `proposal`. It changes nothing, and leaves in `work` what
-    /// [`learn`](Self::learn) needs. A challenger's entries are NaN where it has no prediction.
+    /// Corrects the baseline into `proposal`. It changes nothing, and leaves in `work` what
+    /// [`learn`](Self::learn) needs.
     #[inline(always)]
     pub fn propose<S: Simd>(
         &self,
         simd: S,
         setup: Setup,
-        row: &Row<'_>,
-        (baseline, challengers): (&[f64], &[f64]),
+        given @ Given { row, baseline, .. }: Given<'_>,
         proposal: &mut [f64],
-        work: &mut Work,
+        work: &mut Workspace,
     ) {
         let round = &mut work.round(setup);
-        let stamp = Stamp { round: self.rounds, unknown: 0, unit: self.scale.unit };
-        round.issued.begin(setup, stamp, baseline, challengers);
+        let stamp = IssueStamp { round: self.rounds, unknown: 0, unit: self.scale.unit };
+        round.issued.begin(setup, stamp, given, &self.groups);
         self.blend(simd, setup, row, baseline, round);
         if (0..baseline.len()).all(|k| round.issued.mix(setup, k) == 0.0) {
             return proposal.copy_from_slice(baseline);
         }
         for (k, (z, &b)) in proposal.iter_mut().zip(baseline).enumerate() {
-            *z = moves::apply(setup.loss, b, round.issued.mix(setup, k), self.scale.unit);
+            *z = link::apply(setup.loss.link(), b, round.issued.mix(setup, k), self.scale.unit);
         }
-        if proposal.len() > 1 {
+        if setup.loss.link() == Link::Softmax {
             let sum: f64 = proposal.iter().sum();
             proposal.iter_mut().for_each(|p| *p /= sum);
         }
@@ -157,7 +169,7 @@ impl Learner {
         setup: Setup,
         (row, feedback): (&Row<'_>, Feedback<'_>),
         fresh: bool,
-        work: &mut Work,
+        work: &mut Workspace,
     ) {
         let round = &mut work.round(setup);
         let mut origin = feedback.baseline[0];
@@ -166,6 +178,7 @@ impl Learner {
             origin = round.issued.margins[0];
         }
         let is_renewed = self.scale.observe(setup.loss, origin, feedback.y);
+        self.groups.learn(row, feedback);
         self.labels = self.labels.wrapping_add(1);
         if feedback.weight != self.mean_weight {
             self.mean_weight +=
@@ -175,9 +188,11 @@ impl Learner {
             self.renew(setup, row, work);
         } else if !fresh && self.scale.unit > 0.0 {
             self.forward(simd, setup, row, round);
-            if setup.loss == Loss::Logistic {
-                for (corrections, chances) in round.corrections.iter().zip(&mut *round.slopes) {
-                    moves::logistic(feedback.baseline[0], corrections.get(simd), chances);
+            if setup.loss.link() == Link::Logit {
+                for (corrections, probabilities) in
+                    round.corrections.iter().zip(&mut *round.derivatives)
+                {
+                    link::logistic(feedback.baseline[0], corrections.get(simd), probabilities);
                 }
             }
         }
@@ -192,18 +207,18 @@ impl Learner {
 
     /// Forgets what was learned in another unit, and asks the new candidates about `row`.
     #[cold]
-    fn renew(&mut self, setup: Setup, row: &Row<'_>, work: &mut Work) {
-        self.body = Body::new(setup, self.columns.names.len());
+    fn renew(&mut self, setup: Setup, row: &Row<'_>, work: &mut Workspace) {
+        self.own = OwnCandidates::new(setup, self.columns.names.len());
         self.mixer = Mixer::new(setup.blocks());
         crate::vectorised!(work.level, simd => self.forward(simd, setup, row, &mut work.round(setup)));
     }
 
     /// Starts to fetch what a coming row will need.
     pub fn prefetch(&self, tokens: &[u32]) {
-        match &self.body {
-            Body::Auto(auto) => auto.table.prefetch(tokens),
-            Body::Adagrad(adagrad) => adagrad.table.prefetch(tokens),
-            Body::None => {}
+        match &self.own {
+            OwnCandidates::Auto(auto) => auto.table.prefetch(tokens),
+            OwnCandidates::Adagrad(adagrad) => adagrad.table.prefetch(tokens),
+            OwnCandidates::None => {}
         }
     }
 
@@ -215,7 +230,7 @@ impl Learner {
         setup: Setup,
         row: &Row<'_>,
         baseline: &[f64],
-        round: &mut Round<'_>,
+        round: &mut RoundBuffers<'_>,
     ) {
         let (lane, blocks) = (setup.baseline_lane(), setup.blocks());
         if setup.repairs() {
@@ -226,17 +241,17 @@ impl Learner {
                 flat_mut(round.issued.candidates)[..lane].fill(shift);
             }
         }
-        if let (LearnerKind::Auto, Body::Auto(auto)) = (setup.kind, &self.body) {
+        if let (LearnerKind::Auto, OwnCandidates::Auto(auto)) = (setup.kind, &self.own) {
             auto.recall(simd, setup, &mut round.issued);
         }
         self.forward(simd, setup, row, round);
-        moves::add(
+        link::add_moves(
             simd,
-            setup.loss,
+            setup.loss.link(),
             baseline,
             round.corrections,
             round.issued.candidates,
-            round.slopes,
+            round.derivatives,
         );
         for output in 0..baseline.len() {
             let issued = &mut round.issued.candidates[output * blocks..][..blocks];
@@ -257,15 +272,15 @@ impl Learner {
     /// Asks the candidates for their corrections. Matching the setup's kind too lets the compiler
     /// drop the other kinds where it knows the setup.
     #[inline(always)]
-    fn forward<S: Simd>(&self, simd: S, setup: Setup, row: &Row<'_>, round: &mut Round<'_>) {
+    fn forward<S: Simd>(&self, simd: S, setup: Setup, row: &Row<'_>, round: &mut RoundBuffers<'_>) {
         if setup.kind != LearnerKind::None {
             round.inputs.encode(simd, setup, &self.columns, row);
         }
-        match (setup.kind, &self.body) {
-            (LearnerKind::Auto, Body::Auto(auto)) => {
+        match (setup.kind, &self.own) {
+            (LearnerKind::Auto, OwnCandidates::Auto(auto)) => {
                 auto.forward(simd, setup, (&self.columns, row), round)
             }
-            (LearnerKind::Adagrad, Body::Adagrad(adagrad)) => {
+            (LearnerKind::Adagrad, OwnCandidates::Adagrad(adagrad)) => {
                 adagrad.forward(simd, setup, row, round)
             }
             _ => round.corrections.fill(Block::default()),

@@ -3,11 +3,11 @@
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use serde::{Deserialize, Serialize};
 
-use super::work::Stamp;
-use super::{Setup, Work};
+use super::workspace::IssueStamp;
+use super::{Setup, Workspace};
 use crate::Row;
 
-/// A header, the parts of [`ForwardPass`](super::work::ForwardPass), and the row. Each part starts on a word.
+/// A header, the parts of [`ForwardPass`](super::workspace::ForwardPass), and the row. Each part starts on a word.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct SavedForwardPass(#[serde(with = "crate::packed")] Vec<u64>);
@@ -22,19 +22,19 @@ impl SavedForwardPass {
     /// Starts to fetch it into the cache.
     #[inline]
     pub fn prefetch(&self) {
-        self.0.iter().step_by(8).take(16).for_each(super::prefetch);
+        self.0.iter().step_by(8).take(16).for_each(crate::simd::prefetch);
     }
 
     /// Keeps the row, and the proposal that `work` holds.
     #[inline(always)]
-    pub fn keep(&mut self, setup: Setup, row: &Row<'_>, work: &mut Work) {
+    pub fn keep(&mut self, setup: Setup, row: &Row<'_>, work: &mut Workspace) {
         let issued = work.round(setup).issued;
         let values = u64::from(row.absent_is_zero) | (row.values.len() as u64) << 1;
         let header: [u64; HEADER] = [
             issued.stamp.round,
             issued.stamp.unknown,
             issued.stamp.unit.to_bits(),
-            row.names.len() as u64,
+            row.names.len() as u64 | (setup.blocks() as u64) << 32,
             row.tokens.len() as u64,
             values,
         ];
@@ -60,17 +60,28 @@ impl SavedForwardPass {
 
     /// Puts the proposal back into `work` and gives the row, or `None` if nothing is kept.
     #[inline(always)]
-    pub fn recall(&self, setup: Setup, work: &mut Work) -> Option<Row<'_>> {
+    pub fn recall(&self, setup: Setup, work: &mut Workspace) -> Option<Row<'_>> {
         let (&[round, unknown, unit, numbers, tokens, values], mut rest) =
             self.0.split_first_chunk::<HEADER>()?;
         let issued = work.round(setup).issued;
-        *issued.stamp = Stamp { round, unknown, unit: f64::from_bits(unit) };
+        *issued.stamp = IssueStamp { round, unknown, unit: f64::from_bits(unit) };
         for part in [issued.margins, issued.own] {
             let kept = take(&mut rest, part.len() as u64)?;
             part.copy_from_slice(kept);
         }
-        let candidates: &mut [f32] = cast_slice_mut(issued.candidates);
-        candidates.copy_from_slice(take(&mut rest, candidates.len() as u64)?);
+        // Groups that were added since have no moves here, and so count as the baseline. Format 1
+        // does not say how many blocks it has: they end with the challengers.
+        let blocks = match numbers >> 32 {
+            0 => (setup.baseline_lane() + 1 + setup.challengers).div_ceil(8),
+            blocks => blocks as usize,
+        };
+        for output in issued.candidates.chunks_exact_mut(setup.blocks()) {
+            let (kept, added) =
+                cast_slice_mut::<_, f32>(output).split_at_mut_checked(8 * blocks)?;
+            kept.copy_from_slice(take(&mut rest, kept.len() as u64)?);
+            added.fill(0.0);
+        }
+        let numbers = u64::from(numbers as u32);
         Some(Row {
             numbers: take(&mut rest, numbers)?,
             names: take(&mut rest, numbers)?,

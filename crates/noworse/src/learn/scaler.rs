@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::f64x8;
 use serde::{Deserialize, Serialize};
 
-use super::simd::*;
+use crate::simd::*;
 
 /// Standardised values are clipped here before they update the statistics.
 const CLIP: f64 = 6.0;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::simd::Block;
+use crate::simd::Block;
 
 /// Parts are reviewed after each stretch of this many labels.
 const REVIEW: u64 = 1024;

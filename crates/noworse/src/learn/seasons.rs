@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::simd::*;
+use crate::simd::*;
 
 /// Enough for a week of hours, or four days of half-hours.
 const LAGS: usize = 192;

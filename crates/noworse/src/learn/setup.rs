@@ -1,7 +1,8 @@
 //! A learner's shape: how many candidates and inputs it has, and where each one lies.
 
+use super::groups::Groups;
 use super::{auto, head};
-use crate::{LearnerKind, Loss};
+use crate::{LearnerKind, Link, Loss};
 
 /// The fixed facts that a learner is built for.
 #[derive(Debug, Clone, Copy)]
@@ -16,7 +17,7 @@ pub(crate) struct Setup {
 
 impl Setup {
     /// The baseline's place among the candidates. The learner's own come before it, and the
-    /// challengers after it.
+    /// [`Groups`] after it.
     #[inline(always)]
     pub(super) fn baseline_lane(self) -> usize {
         match self.kind {
@@ -28,7 +29,7 @@ impl Setup {
 
     #[inline(always)]
     pub(super) fn candidates(self) -> usize {
-        self.baseline_lane() + 1 + self.challengers
+        self.baseline_lane() + 1 + Groups::count(self)
     }
 
     /// The blocks that hold one output's candidates.
@@ -48,8 +49,8 @@ impl Setup {
     pub(super) fn repairs(self) -> bool {
         self.kind == LearnerKind::Auto
             && !self.linear
-            && !self.loss.is_classification()
-            && self.loss != Loss::Poisson
+            && self.loss.link() == Link::Identity
+            && self.loss.is_scalar()
     }
 
     /// How many inputs each output has beside the row's columns.

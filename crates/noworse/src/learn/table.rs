@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::simd::prefetch_at;
+use crate::simd::prefetch_at;
 
 /// An index up to this long stays in the cache by itself.
 const CACHED_INDEX: usize = 1 << 13;

@@ -1,11 +1,10 @@
-//! What a label does to a learner: slopes, the mixer's regrets, the candidates' steps, new columns.
+//! What a label does to a learner: gradients, the mixer's regrets, the candidates' steps, new columns.
 
 use super::columns::Gathered;
 use super::scaler::Change;
-use super::simd::*;
-use super::slopes::{self, Outcome};
-use super::work::Round;
-use super::{Body, Feedback, Learner, Setup};
+use super::workspace::RoundBuffers;
+use super::{Feedback, Learner, OwnCandidates, Setup};
+use crate::simd::*;
 use crate::{LearnerKind, Loss, Row};
 
 /// The columns' statistics see every row for this long after a new column, then one in `STRIDE`.
@@ -32,7 +31,7 @@ impl Learner {
         simd: S,
         setup: Setup,
         (row, feedback): (&Row<'_>, Feedback<'_>),
-        round: &mut Round<'_>,
+        round: &mut RoundBuffers<'_>,
     ) {
         let (live, lane) = (setup.live_blocks(), setup.baseline_lane());
         if !setup.loss.is_classification() {
@@ -42,35 +41,21 @@ impl Learner {
             } else {
                 0.0
             };
-            let mix = V::splat(simd, round.issued.mix(setup, 0) - shift as f32);
-            let block = &mut round.corrections[lane / 8];
-            block.set(is_lane(simd, lane / 8, lane).select(mix, block.get(simd)));
-        }
-        if let Loss::Softmax(_) = setup.loss {
-            let truth = (round.issued.margins.iter().copied(), feedback.y as usize);
-            slopes::softmax(simd, truth, round.corrections, live, round.slopes);
-        } else if setup.loss == Loss::Logistic {
-            for slopes in &mut *round.slopes {
-                slopes::logistic(simd, feedback.y as f32, slopes);
-            }
-        } else {
-            let outcome =
-                Outcome::new(setup.loss, &self.scale, round.issued.margins[0], feedback.y);
-            for ([gradient, curvature], corrections) in
-                round.slopes.iter_mut().zip(&*round.corrections)
-            {
-                let slopes = outcome.slopes(simd, corrections.get(simd));
-                gradient.set(slopes.0);
-                curvature.set(slopes.1);
+            for output in 0..setup.loss.outputs() {
+                let mix = V::splat(simd, round.issued.mix(setup, output) - shift as f32);
+                let block = &mut round.corrections[output * live + lane / 8];
+                block.set(is_lane(simd, lane / 8, lane).select(mix, block.get(simd)));
             }
         }
+        let outcome = self.scale.outcome(round.issued.margins, feedback.y);
+        setup.loss.derivatives(simd, outcome, round.corrections, round.derivatives);
         if setup.loss == Loss::Squared {
-            self.scale.observe_mix(round.slopes[lane / 8][0].0[lane % 8], self.labels);
+            self.scale.observe_mix(round.derivatives[lane / 8][0].0[lane % 8], self.labels);
         }
         let mut weight = 1.0;
         if feedback.weight != self.mean_weight {
             weight = (feedback.weight / self.mean_weight).clamp(1e-6, 1e3) as f32;
-            for block in round.slopes.as_flattened_mut() {
+            for block in round.derivatives.as_flattened_mut() {
                 block.set(block.get(simd) * weight);
             }
         }
@@ -80,7 +65,7 @@ impl Learner {
             || self.labels.is_multiple_of(JUDGING_STRIDE);
         if is_judged && round.issued.stamp.unit == self.scale.unit {
             let share = (feedback.share as f32).max(LEAST_SHARE) * self.scale.precision();
-            round.judge(
+            round.find_regrets(
                 simd,
                 setup,
                 feedback,
@@ -88,11 +73,11 @@ impl Learner {
             );
             self.mixer.learn(simd, round.regrets);
         }
-        match (setup.kind, &mut self.body) {
-            (LearnerKind::Auto, Body::Auto(auto)) => {
+        match (setup.kind, &mut self.own) {
+            (LearnerKind::Auto, OwnCandidates::Auto(auto)) => {
                 auto.backward(simd, setup, (row, feedback), (&self.scale, &self.mixer), round)
             }
-            (LearnerKind::Adagrad, Body::Adagrad(adagrad)) => {
+            (LearnerKind::Adagrad, OwnCandidates::Adagrad(adagrad)) => {
                 adagrad.backward(simd, setup, (row, step), round)
             }
             _ => {}
@@ -101,7 +86,7 @@ impl Learner {
 
     /// Opens slots for new columns and updates the statistics that standardise the inputs.
     #[inline(always)]
-    pub(super) fn observe(&mut self, setup: Setup, row: &Row<'_>, round: &mut Round<'_>) {
+    pub(super) fn observe(&mut self, setup: Setup, row: &Row<'_>, round: &mut RoundBuffers<'_>) {
         let gathered = &mut round.inputs.gathered;
         if !gathered.newcomers.is_empty() {
             self.admit(setup, row, gathered);
@@ -118,10 +103,10 @@ impl Learner {
         self.columns.admit(row, &gathered.newcomers);
         self.columns.gather(row, gathered);
         self.eager_until = self.labels.saturating_add(EAGER_ROWS);
-        match &mut self.body {
-            Body::Auto(auto) => auto.grow(setup, self.columns.names.len()),
-            Body::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
-            Body::None => {}
+        match &mut self.own {
+            OwnCandidates::Auto(auto) => auto.grow(setup, self.columns.names.len()),
+            OwnCandidates::Adagrad(adagrad) => adagrad.grow(self.columns.names.len()),
+            OwnCandidates::None => {}
         }
     }
 
@@ -135,10 +120,10 @@ impl Learner {
     ) {
         changes.clear();
         self.columns.scaler.observe(raw, (0, 0.0), changes);
-        match &mut self.body {
-            Body::Auto(auto) => auto.restandardise(own, noise, changes),
-            Body::Adagrad(adagrad) => adagrad.restandardise(margins, noise, changes),
-            Body::None => {}
+        match &mut self.own {
+            OwnCandidates::Auto(auto) => auto.restandardise(own, noise, changes),
+            OwnCandidates::Adagrad(adagrad) => adagrad.restandardise(margins, noise, changes),
+            OwnCandidates::None => {}
         }
     }
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Time;
 use crate::guard::IssuedPrediction;
-use crate::learn::{SavedForwardPass, prefetch};
+use crate::learn::SavedForwardPass;
+use crate::simd::prefetch;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct PendingPrediction {

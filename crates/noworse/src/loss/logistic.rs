@@ -1,7 +1,10 @@
 //! The log loss. The safe set is `e^(−F) b^(1+α) ≤ p ≤ 1 − e^(−F) (1 − b)^(1+α)`.
 
+use super::function::{Limit, Outcome, ScalarLoss};
 use super::ln::ln;
-use super::{EDGE, Scalar, Step};
+use super::softmax::{LEAST_CURVATURE, NOISE};
+use super::{EDGE, Link};
+use crate::simd::*;
 
 pub(crate) struct Logistic;
 
@@ -10,7 +13,9 @@ fn inside(p: f64) -> f64 {
     p.clamp(EDGE, 1.0 - EDGE)
 }
 
-impl Scalar for Logistic {
+impl ScalarLoss for Logistic {
+    const LINK: Link = Link::Logit;
+
     #[inline(always)]
     fn value(&self, p: f64, y: f64) -> f64 {
         let p = inside(p);
@@ -23,12 +28,35 @@ impl Scalar for Logistic {
     }
 
     #[inline]
+    fn gradient(&self, p: f64, y: f64) -> f64 {
+        (p - y) / (p * (1.0 - p)).max(1e-6)
+    }
+
+    /// The logit link has left each candidate's probabilities of 1 and of 0 in `out`.
+    #[inline(always)]
+    fn derivatives<S: Simd>(
+        &self,
+        simd: S,
+        outcome: Outcome<'_>,
+        _: &[Block],
+        out: &mut [[Block; 2]],
+    ) {
+        let y = outcome.y as f32;
+        for [first, second] in out {
+            let (p, rest) = (first.get(simd), second.get(simd));
+            let gradient = p * (1.0 - y) - rest * y;
+            first.set(gradient);
+            second.set((p * rest).max(gradient.abs() * LEAST_CURVATURE));
+        }
+    }
+
+    #[inline]
     fn worst_label(&self, p: f64, b: f64, _: f64) -> f64 {
         f64::from(p < b)
     }
 
     #[inline]
-    fn reach(&self, Step { baseline, up, alpha, budget, .. }: Step) -> Option<f64> {
+    fn reach(&self, baseline: f64, up: bool, Limit { alpha, budget, .. }: Limit) -> Option<f64> {
         let losing = if up { 1.0 - inside(baseline) } else { inside(baseline) };
         Some(-losing * libm::expm1(alpha * libm::log(losing) - budget))
     }
@@ -43,6 +71,6 @@ impl Scalar for Logistic {
     /// `1 − p` is rounded before its logarithm is taken.
     #[inline]
     fn noise(&self, _: f64, _: f64, _: f64) -> f64 {
-        super::softmax::NOISE
+        NOISE
     }
 }

@@ -1,23 +1,51 @@
-//! The losses: each one's value, and the label that hurts a move the most.
+//! The list of losses. Each has a file of its own, and [`function`] says what that must hold.
 
+mod function;
 mod huber;
+mod link;
 mod ln;
 mod logistic;
 mod poisson;
 mod quantile;
-pub(crate) mod softmax;
+mod softmax;
 mod squared;
 
 use serde::{Deserialize, Serialize};
 
-use crate::guard::Point;
+use crate::guard::{Point, Promise};
+use crate::simd::{Block, Simd};
+use crate::values::named;
 use crate::{Error, LabelRange, Result};
+use function::LossFunction;
+pub(crate) use function::{CLIP, Limit, Outcome};
+pub use link::Link;
+pub(crate) use link::floored;
 
 /// The largest magnitude of a label or a baseline, so that no weighted sum of losses overflows.
 pub const MAX_VALUE: f64 = 1e120;
 
 /// Inside a loss, probabilities and rates are kept this far from 0, and probabilities from 1.
 pub const EDGE: f64 = 1e-15;
+
+named! {
+    /// The name of a loss. [`Loss`](crate::Loss) has the formulas.
+    LossKind as "loss" {
+        /// Squared error.
+        Squared = "squared",
+        /// Absolute error.
+        Absolute = "absolute",
+        /// The pinball loss.
+        Quantile = "quantile",
+        /// Huber's loss.
+        Huber = "huber",
+        /// The Poisson deviance.
+        Poisson = "poisson",
+        /// The log loss of a probability.
+        Logistic = "logistic",
+        /// The log loss of class probabilities.
+        Softmax = "softmax",
+    }
+}
 
 /// A loss with its parameter.
 ///
@@ -48,67 +76,23 @@ pub enum Loss {
     Softmax(usize),
 }
 
-/// A move away from the baseline, for working out how far it may go.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Step {
-    pub baseline: f64,
-    /// Whether the prediction is above the baseline.
-    pub up: bool,
-    pub alpha: f64,
-    /// The most that the move may cost, for a weight of 1.
-    pub budget: f64,
-    pub range: LabelRange,
-}
-
-/// A convex loss of one number.
-pub(crate) trait Scalar {
-    fn value(&self, p: f64, y: f64) -> f64;
-
-    /// The label that maximises `loss(p, y) − (1 + α) loss(b, y)`. That excess rises up to this
-    /// label and falls after it, so clamping it to a range gives the worst label in the range.
-    fn worst_label(&self, p: f64, b: f64, alpha: f64) -> f64;
-
-    /// How far the step may go, where a closed form is known. The guard checks the answer.
-    fn reach(&self, _: Step) -> Option<f64> {
-        None
-    }
-
-    /// An upper bound on the worst excess that needs no logarithm, where the exact one does.
-    fn quick_bound(&self, _p: f64, _b: f64) -> Option<f64> {
-        None
-    }
-
-    /// A bound on the absolute error of the loss when it is computed naively.
-    fn noise(&self, _p: f64, _b: f64, _y: f64) -> f64 {
-        0.0
-    }
-}
-
-/// Runs `$body` with `$loss` bound to the [`Scalar`] behind a [`Loss`], or `$softmax`.
-macro_rules! with_scalar {
-    ($of:expr, $loss:ident => $body:expr, softmax => $softmax:expr) => {{
-        use $crate::loss::{Loss, scalars::*};
-        match $of {
-            Loss::Squared => with_scalar!(@ $loss = Squared, $body),
-            Loss::Absolute => with_scalar!(@ $loss = Pinball::ABSOLUTE, $body),
-            Loss::Quantile(level) => with_scalar!(@ $loss = Pinball::at(level), $body),
-            Loss::Huber(threshold) => with_scalar!(@ $loss = Huber(threshold), $body),
-            Loss::Poisson => with_scalar!(@ $loss = Poisson, $body),
-            Loss::Logistic => with_scalar!(@ $loss = Logistic, $body),
-            Loss::Softmax(_) => $softmax,
+/// Runs `$body` with `$function` bound to the [`LossFunction`] behind a [`Loss`].
+macro_rules! with_function {
+    ($loss:expr, $function:ident => $body:expr) => {
+        match $loss {
+            Loss::Squared => with_function!(@ $function = squared::Squared, $body),
+            Loss::Absolute => with_function!(@ $function = quantile::Pinball::ABSOLUTE, $body),
+            Loss::Quantile(level) => with_function!(@ $function = quantile::Pinball::at(level), $body),
+            Loss::Huber(threshold) => with_function!(@ $function = huber::Huber(threshold), $body),
+            Loss::Poisson => with_function!(@ $function = poisson::Poisson, $body),
+            Loss::Logistic => with_function!(@ $function = logistic::Logistic, $body),
+            Loss::Softmax(classes) => with_function!(@ $function = softmax::Softmax(classes), $body),
         }
-    }};
-    (@ $loss:ident = $value:expr, $body:expr) => {{
-        let $loss = $value;
+    };
+    (@ $function:ident = $value:expr, $body:expr) => {{
+        let $function = $value;
         $body
     }};
-}
-pub(crate) use with_scalar;
-
-pub(crate) mod scalars {
-    pub(crate) use super::{
-        huber::Huber, logistic::Logistic, poisson::Poisson, quantile::Pinball, squared::Squared,
-    };
 }
 
 impl Loss {
@@ -118,37 +102,99 @@ impl Loss {
     /// If the prediction has no entry for the label.
     #[inline(always)]
     pub fn value(self, prediction: &[f64], y: f64) -> f64 {
-        with_scalar!(self, loss => loss.value(prediction[0], y), softmax => softmax::value(prediction, y))
+        with_function!(self, f => f.value(prediction, y))
     }
 
-    /// The prediction with the least loss for `y` among those from `low` to `high`.
-    pub(crate) fn best_between(self, low: &[f64], high: &[f64], y: f64) -> Point {
-        match self {
-            Self::Softmax(_) => Point::from_slice(high),
-            _ => Point::One(y.max(low[0]).min(high[0])),
-        }
+    /// The loss's derivative by one output of `prediction`.
+    #[inline(always)]
+    pub fn gradient(self, prediction: &[f64], output: usize, y: f64) -> f64 {
+        with_function!(self, f => f.gradient(prediction, output, y))
+    }
+
+    /// The scale on which the learner corrects a baseline.
+    #[inline(always)]
+    pub fn link(self) -> Link {
+        with_function!(self, f => f.link())
     }
 
     /// How many numbers a prediction has.
     #[inline(always)]
     pub fn outputs(self) -> usize {
-        if let Self::Softmax(classes) = self { classes } else { 1 }
+        with_function!(self, f => f.outputs()).unwrap_or(1)
+    }
+
+    /// Whether a prediction is always one number.
+    #[inline(always)]
+    pub fn is_scalar(self) -> bool {
+        with_function!(self, f => f.outputs()).is_none()
     }
 
     /// Whether predictions are probabilities.
     #[inline(always)]
     pub fn is_classification(self) -> bool {
-        matches!(self, Self::Logistic | Self::Softmax(_))
+        matches!(self.link(), Link::Logit | Link::Softmax)
+    }
+
+    /// Turns margins into a prediction, in place: log-odds into a probability, and so on.
+    #[inline]
+    pub fn from_margins(self, margins: &mut [f64]) {
+        self.link().invert(margins);
+    }
+
+    #[inline(always)]
+    pub(crate) fn derivatives<S: Simd>(
+        self,
+        simd: S,
+        outcome: Outcome<'_>,
+        corrections: &[Block],
+        out: &mut [[Block; 2]],
+    ) {
+        with_function!(self, f => f.derivatives(simd, outcome, corrections, out));
+    }
+
+    #[inline(always)]
+    pub(crate) fn spread(self, mean: f64) -> f64 {
+        with_function!(self, f => f.spread(mean))
+    }
+
+    #[inline(always)]
+    pub(crate) fn worst_cost(
+        self,
+        p: &[f64],
+        b: &[f64],
+        promise: Promise,
+        range: LabelRange,
+    ) -> f64 {
+        with_function!(self, f => f.worst_cost(p, b, promise, range))
+    }
+
+    pub(crate) fn safe_share(self, b: &[f64], z: &[f64], limit: Limit) -> Option<f64> {
+        with_function!(self, f => f.safe_share(b, z, limit))
+    }
+
+    #[inline(always)]
+    pub(crate) fn quick_bound(self, p: &[f64], b: &[f64]) -> Option<f64> {
+        with_function!(self, f => f.quick_bound(p, b))
+    }
+
+    #[inline(always)]
+    pub(crate) fn noise(self, p: &[f64], b: &[f64], y: f64) -> f64 {
+        with_function!(self, f => f.noise(p, b, y))
+    }
+
+    /// The prediction with the least loss for `y` among those from `low` to `high`.
+    pub(crate) fn best_between(self, low: &[f64], high: &[f64], y: f64) -> Point {
+        let mut best = Point::from_slice(high);
+        for (output, (p, low)) in best.iter_mut().zip(low).enumerate() {
+            *p = self.link().target(output, y).max(*low).min(*p);
+        }
+        best
     }
 
     /// The values that a label, or one number of a prediction, can take.
     #[inline(always)]
     pub(crate) fn domain(self) -> LabelRange {
-        match self {
-            Self::Logistic | Self::Softmax(_) => LabelRange { low: 0.0, high: 1.0 },
-            Self::Poisson => LabelRange { low: 0.0, high: MAX_VALUE },
-            _ => LabelRange { low: -MAX_VALUE, high: MAX_VALUE },
-        }
+        self.link().domain()
     }
 
     /// Checks a prediction from outside, and rescales class probabilities that nearly sum to 1.
@@ -163,18 +209,7 @@ impl Loss {
             let kind = if self.is_classification() { "a probability" } else { "a number" };
             return Err(Error::value(field, format_args!("{kind} {domain:#}"), Shown(bad)));
         }
-        if let Self::Softmax(_) = self { softmax::rescale(field, prediction) } else { Ok(()) }
-    }
-
-    /// Turns margins into a prediction, in place: log-odds into a probability, and so on.
-    #[inline]
-    pub fn from_margins(self, margins: &mut [f64]) {
-        match self {
-            Self::Logistic => margins.iter_mut().for_each(|m| *m = 1.0 / (1.0 + libm::exp(-*m))),
-            Self::Poisson => margins.iter_mut().for_each(|m| *m = libm::exp(*m)),
-            Self::Softmax(_) => softmax::from_margins(margins),
-            _ => {}
-        }
+        if self.link() == Link::Softmax { softmax::rescale(field, prediction) } else { Ok(()) }
     }
 }
 

@@ -1,10 +1,14 @@
 //! The Poisson deviance. Lowering a rate is dear unless labels have an upper bound.
 
-use super::{EDGE, Scalar};
+use super::function::{Outcome, ScalarLoss, deviance_derivatives};
+use super::{EDGE, Link};
+use crate::simd::*;
 
 pub(crate) struct Poisson;
 
-impl Scalar for Poisson {
+impl ScalarLoss for Poisson {
+    const LINK: Link = Link::Log;
+
     #[inline]
     fn value(&self, p: f64, y: f64) -> f64 {
         let p = p.max(EDGE);
@@ -14,9 +18,36 @@ impl Scalar for Poisson {
     }
 
     #[inline]
+    fn gradient(&self, p: f64, y: f64) -> f64 {
+        2.0 * (1.0 - y / p.max(EDGE))
+    }
+
+    #[inline(always)]
+    fn derivatives<S: Simd>(
+        &self,
+        simd: S,
+        outcome: Outcome<'_>,
+        corrections: &[Block],
+        out: &mut [[Block; 2]],
+    ) {
+        let rate = libm::exp(outcome.margins[0]);
+        let dispersion = (outcome.typical_error * outcome.typical_error).max(1e-4 * rate);
+        let (rate, y) =
+            ((rate / dispersion).max(1e-9) as f32, (outcome.y / dispersion).min(1e9) as f32);
+        for (out, corrections) in out.iter_mut().zip(corrections) {
+            deviance_derivatives(rough_exp(corrections.get(simd)) * rate, V::splat(simd, y), out);
+        }
+    }
+
+    #[inline]
     fn worst_label(&self, p: f64, b: f64, alpha: f64) -> f64 {
         let (p, b) = (p.max(EDGE), b.max(EDGE));
         if p == b { b } else { b * libm::exp(libm::log1p((b - p) / p) / alpha) }
+    }
+
+    #[inline]
+    fn spread(&self, mean: f64) -> f64 {
+        mean.sqrt()
     }
 
     #[inline]

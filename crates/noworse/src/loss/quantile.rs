@@ -1,6 +1,8 @@
 //! The pinball loss, and absolute loss as its symmetric case. A move costs its length times a slope.
 
-use super::{Scalar, Step};
+use super::Link;
+use super::function::{Limit, Outcome, Ramp, ScalarLoss};
+use crate::simd::*;
 
 pub(crate) struct Pinball {
     /// The cost of each unit by which the prediction is too high.
@@ -17,10 +19,41 @@ impl Pinball {
     }
 }
 
-impl Scalar for Pinball {
+impl ScalarLoss for Pinball {
+    const LINK: Link = Link::Identity;
+
     #[inline]
     fn value(&self, p: f64, y: f64) -> f64 {
         (self.over * (p - y)).max(self.under * (y - p))
+    }
+
+    #[inline]
+    fn gradient(&self, p: f64, y: f64) -> f64 {
+        if p > y {
+            self.over
+        } else if p < y {
+            -self.under
+        } else {
+            0.0
+        }
+    }
+
+    #[inline(always)]
+    fn derivatives<S: Simd>(
+        &self,
+        simd: S,
+        outcome: Outcome<'_>,
+        corrections: &[Block],
+        out: &mut [[Block; 2]],
+    ) {
+        // The kink is rounded off over a thirtieth of a typical error.
+        let odds = ((self.under / self.over).sqrt() as f32).clamp(1e-3, 1e3);
+        Ramp { gain: 30.0, low: -odds, high: 1.0 / odds }.derivatives(
+            simd,
+            outcome,
+            corrections,
+            out,
+        );
     }
 
     #[inline]
@@ -29,8 +62,8 @@ impl Scalar for Pinball {
     }
 
     #[inline]
-    fn reach(&self, step: Step) -> Option<f64> {
-        let slope = if step.up { self.over } else { self.under };
-        step.range.contains(step.baseline).then(|| step.budget / slope)
+    fn reach(&self, baseline: f64, up: bool, limit: Limit) -> Option<f64> {
+        let slope = if up { self.over } else { self.under };
+        limit.range.contains(baseline).then(|| limit.budget / slope)
     }
 }

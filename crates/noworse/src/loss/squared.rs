@@ -1,13 +1,33 @@
 //! `(p − y)²`. Without a label range, a move δ can cost `δ²(1 + 1/α)`.
 
-use super::{Scalar, Step};
+use super::Link;
+use super::function::{CLIP, Limit, Outcome, Ramp, ScalarLoss};
+use crate::simd::*;
 
 pub(crate) struct Squared;
 
-impl Scalar for Squared {
+impl ScalarLoss for Squared {
+    const LINK: Link = Link::Identity;
+
     #[inline]
     fn value(&self, p: f64, y: f64) -> f64 {
         (p - y) * (p - y)
+    }
+
+    #[inline]
+    fn gradient(&self, p: f64, y: f64) -> f64 {
+        2.0 * (p - y)
+    }
+
+    #[inline(always)]
+    fn derivatives<S: Simd>(
+        &self,
+        simd: S,
+        outcome: Outcome<'_>,
+        corrections: &[Block],
+        out: &mut [[Block; 2]],
+    ) {
+        Ramp { gain: 1.0, low: -CLIP, high: CLIP }.derivatives(simd, outcome, corrections, out);
     }
 
     #[inline]
@@ -16,7 +36,7 @@ impl Scalar for Squared {
     }
 
     #[inline]
-    fn reach(&self, Step { baseline, up, alpha, budget, range }: Step) -> Option<f64> {
+    fn reach(&self, baseline: f64, up: bool, Limit { alpha, budget, range }: Limit) -> Option<f64> {
         let behind = if up { baseline - range.low } else { range.high - baseline };
         let unbounded = (budget * alpha / (1.0 + alpha)).sqrt();
         if unbounded < alpha * behind {

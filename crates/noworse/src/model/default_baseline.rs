@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::config::Config;
 use crate::guard::{Point, Terms};
-use crate::learn::{Feedback, Learner, Setup, Work};
-use crate::{Loss, Row, vectorised};
+use crate::learn::{Feedback, Given, Learner, Setup, Workspace};
+use crate::{Link, Loss, Row, vectorised};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct DefaultBaseline {
@@ -21,10 +21,10 @@ impl DefaultBaseline {
     /// The mean starts at 0, and shares start equal with one count for each class.
     pub fn new(config: &Config) -> Self {
         let loss = config.terms.loss;
-        let (start, weight) = match loss {
-            Loss::Logistic => (0.5, 2.0),
-            Loss::Softmax(classes) => (1.0 / classes as f64, classes as f64),
-            _ => (0.0, 0.0),
+        let (start, weight) = match loss.link() {
+            Link::Identity | Link::Log => (0.0, 0.0),
+            Link::Logit => (0.5, 2.0),
+            Link::Softmax => (1.0 / loss.outputs() as f64, loss.outputs() as f64),
         };
         let fit = (config.baseline_rows > 0).then(|| Box::new(Learner::new(config.linear_setup())));
         Self { mean: Point::from_slice(&vec![start; loss.outputs()]), weight, fit, fitted_rows: 0 }
@@ -36,7 +36,13 @@ impl DefaultBaseline {
     }
 
     #[inline(always)]
-    pub fn baseline(&self, config: Config, row: &Row<'_>, baseline: &mut Point, work: &mut Work) {
+    pub fn baseline(
+        &self,
+        config: Config,
+        row: &Row<'_>,
+        baseline: &mut Point,
+        work: &mut Workspace,
+    ) {
         baseline.set(self.mean.under(config.terms.loss));
         if let Some(fit) = &self.fit {
             self.correct(fit, (config.linear_setup(), config.terms), row, baseline, work);
@@ -50,9 +56,10 @@ impl DefaultBaseline {
         (setup, terms): (Setup, Terms),
         row: &Row<'_>,
         baseline: &mut Point,
-        work: &mut Work,
+        work: &mut Workspace,
     ) {
-        vectorised!(work.level, simd => fit.propose(simd, setup, row, (&self.mean, &[]), baseline, work));
+        let given = Given { row, baseline: &self.mean, challengers: &[] };
+        vectorised!(work.level, simd => fit.propose(simd, setup, given, baseline, work));
         terms.repair(baseline, &self.mean);
     }
 
@@ -71,7 +78,7 @@ impl DefaultBaseline {
         row: &Row<'_>,
         label: Option<f64>,
         weight: f64,
-        work: &mut Work,
+        work: &mut Workspace,
     ) {
         self.fitted_rows += 1;
         let Some(y) = label.filter(|_| weight > 0.0) else { return };
@@ -94,8 +101,7 @@ impl DefaultBaseline {
         self.weight += weight;
         let (rate, domain) = (weight / self.weight, loss.domain());
         for (class, mean) in self.mean.under_mut(loss).iter_mut().enumerate() {
-            let target =
-                if let Loss::Softmax(_) = loss { f64::from(class == y as usize) } else { y };
+            let target = loss.link().target(class, y);
             *mean = (*mean + rate * (target - *mean)).clamp(domain.low, domain.high);
         }
     }

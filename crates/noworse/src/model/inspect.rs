@@ -6,7 +6,7 @@ use crate::contest::Tally;
 use crate::guard::{Account, Budget};
 use crate::ledger::Ledger;
 use crate::summary::{Group, ratio};
-use crate::{Closed, Effect, History, Loss, Summary};
+use crate::{Closed, Effect, History, Summary};
 
 /// The summary lists at most this many keys or segments.
 const GROUPS: usize = 100;
@@ -134,10 +134,7 @@ impl Model {
         }
         sums.retain(|(.., effect)| effect.is_normal());
         sums.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
-        let class = |output: usize| {
-            matches!(self.config.terms.loss, Loss::Softmax(_))
-                .then(|| self.saved.options.classes[output].clone())
-        };
+        let class = |output: usize| self.saved.options.classes.get(output).cloned();
         sums.iter()
             .take(most)
             .map(|&(name, output, effect)| Effect {

@@ -7,8 +7,9 @@ use super::default_baseline::DefaultBaseline;
 use super::round::RoundContext;
 use crate::guard::IssuedPrediction;
 use crate::history::Score;
-use crate::learn::{Feedback, Learner, Signs, Simd, Work};
+use crate::learn::{Feedback, Given, Learner, Signs, Workspace};
 use crate::ledger::Ledger;
+use crate::simd::Simd;
 use crate::{Closed, Name, Prediction, Request, Row};
 
 /// What rounds leave behind for the model as a whole, and the space they work in.
@@ -16,10 +17,10 @@ use crate::{Closed, Name, Prediction, Request, Row};
 pub(super) struct Scratch {
     /// The round that is being predicted.
     pub issued: IssuedPrediction,
-    pub work: Work,
+    pub work: Workspace,
     /// The pending row whose proposal `work` still holds, if nothing has been learned since.
     pub fresh: Option<u64>,
-    pub fit_work: Work,
+    pub fit_work: Workspace,
     pub scores: Vec<Score>,
     pub journal: Vec<Closed>,
 }
@@ -148,9 +149,9 @@ impl KeyLearner {
             issued.proposal.set(proposal);
         } else {
             issued.proposal.set(baseline);
-            let (given, proposal) =
-                ((baseline, &*issued.challengers), issued.proposal.under_mut(loss));
-            self.corrections.propose(simd, config.setup, row, given, proposal, work);
+            let given = Given { row, baseline, challengers: &issued.challengers };
+            let proposal = issued.proposal.under_mut(loss);
+            self.corrections.propose(simd, config.setup, given, proposal, work);
             if config.prediction_range.is_none() && !loss.is_classification() {
                 self.signs.keep_sign(baseline, proposal);
             }
@@ -192,7 +193,7 @@ impl KeyLearner {
         config: Config,
         (row, issued, y): (&Row<'_>, &IssuedPrediction, f64),
         fresh: bool,
-        work: &mut Work,
+        work: &mut Workspace,
     ) {
         let baseline = issued.baseline.under(config.terms.loss);
         let feedback = Feedback { y, weight: issued.weight, baseline, share: issued.share };

@@ -234,11 +234,12 @@ impl Serialize for Model {
 impl TryFrom<SavedModel> for Model {
     type Error = Error;
 
-    fn try_from(saved: SavedModel) -> Result<Self> {
+    fn try_from(mut saved: SavedModel) -> Result<Self> {
         let mut config = Config { shadow: saved.shadow, ..Config::new(&saved.options)? };
         if let Some(shape) = saved.shape {
             config.fix(shape)?;
         }
+        saved.keys.values_mut().for_each(|state| state.learner.corrections.reopen(config.setup));
         let sound = (saved.shape.is_some() || saved.keys.is_empty())
             && saved.keys.values().all(|state| state.is_sound(&config))
             && saved.replay_history.is_sound()

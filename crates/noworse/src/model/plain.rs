@@ -10,8 +10,8 @@ use super::dispatch::specialised;
 use super::examples::{Replayed, RowStatus};
 use super::key::{KeyLearner, KeyState, Scratch};
 use super::round::AfterPredicting;
-use crate::learn::Simd;
 use crate::ledger::Ledger;
+use crate::simd::Simd;
 use crate::{Features, Request, Span};
 
 /// Rows that have features, a label, a weight and perhaps a baseline, and nothing else.

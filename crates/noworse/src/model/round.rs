@@ -3,8 +3,8 @@
 use super::config::Config;
 use super::dispatch::specialised;
 use super::key::{KeyLearner, Scratch};
-use crate::learn::Simd;
 use crate::ledger::{Entry, IdHash, IdRecord, IdStatus, Ledger, NewLabel};
+use crate::simd::Simd;
 use crate::{Error, Learned, Prediction, Request, Result, Row};
 
 /// One ledger of one key, with all else that a round touches.

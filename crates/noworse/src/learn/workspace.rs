@@ -2,24 +2,25 @@
 
 use fearless_simd::Level;
 
+use super::groups::{Given, Groups};
 use super::head::OWN;
 use super::inputs::Encoded;
 use super::scaler::Change;
-use super::simd::*;
-use super::{Feedback, Setup, moves};
+use super::{Feedback, Setup, link};
+use crate::simd::*;
 
 /// Under a log loss, no round counts for a larger regret than this.
 const SURPRISE: f32 = 20.0;
 
 /// Holds up to `N` items in place. Where the compiler knows their number, it knows their address.
 #[derive(Debug, Clone)]
-struct Room<T, const N: usize> {
+struct InlineVec<T, const N: usize> {
     few: [T; N],
     many: Vec<T>,
     blank: T,
 }
 
-impl<T: Copy, const N: usize> Room<T, N> {
+impl<T: Copy, const N: usize> InlineVec<T, N> {
     fn new(blank: T) -> Self {
         Self { few: [blank; N], many: Vec::new(), blank }
     }
@@ -36,7 +37,7 @@ impl<T: Copy, const N: usize> Room<T, N> {
 
 /// When a proposal was made.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Stamp {
+pub(super) struct IssueStamp {
     pub round: u64,
     /// How many rounds just before it had no label yet.
     pub unknown: u64,
@@ -44,15 +45,15 @@ pub(super) struct Stamp {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Work {
+pub(crate) struct Workspace {
     pub(crate) level: Level,
-    stamp: Stamp,
-    margins: Room<f64, 1>,
-    own: Room<f64, OWN>,
-    candidates: Room<Block, 2>,
-    corrections: Room<Block, 2>,
-    slopes: Room<[Block; 2], 2>,
-    regrets: Room<Block, 2>,
+    stamp: IssueStamp,
+    margins: InlineVec<f64, 1>,
+    own: InlineVec<f64, OWN>,
+    candidates: InlineVec<Block, 2>,
+    corrections: InlineVec<Block, 2>,
+    derivatives: InlineVec<[Block; 2], 2>,
+    regrets: InlineVec<Block, 2>,
     inputs: Encoded,
     changes: Vec<Change>,
 }
@@ -60,7 +61,7 @@ pub(crate) struct Work {
 /// What a proposal was made from, beyond its row. Each slice has one part an output.
 #[derive(Debug)]
 pub(super) struct ForwardPass<'a> {
-    pub stamp: &'a mut Stamp,
+    pub stamp: &'a mut IssueStamp,
     pub margins: &'a mut [f64],
     /// The inputs that are not columns, before standardising.
     pub own: &'a mut [f64],
@@ -68,41 +69,41 @@ pub(super) struct ForwardPass<'a> {
     pub candidates: &'a mut [Block],
 }
 
-/// A [`Work`], cut to the sizes of a [`Setup`].
+/// A [`Workspace`], cut to the sizes of a [`Setup`].
 #[derive(Debug)]
-pub(super) struct Round<'a> {
+pub(super) struct RoundBuffers<'a> {
     pub issued: ForwardPass<'a>,
     pub inputs: &'a mut Encoded,
     /// The candidates' present corrections, and the gradient and curvature at each. Under the
-    /// logistic loss, `slopes` holds each one's chances of 1 and of 0 until the label comes.
+    /// logit link, `derivatives` holds each one's probabilities of 1 and of 0 until the label comes.
     pub corrections: &'a mut [Block],
-    pub slopes: &'a mut [[Block; 2]],
+    pub derivatives: &'a mut [[Block; 2]],
     pub regrets: &'a mut [Block],
     pub changes: &'a mut Vec<Change>,
 }
 
-impl Default for Work {
+impl Default for Workspace {
     fn default() -> Self {
         Self {
             level: Level::new(),
-            stamp: Stamp::default(),
-            margins: Room::new(0.0),
-            own: Room::new(f64::NAN),
-            candidates: Room::new(Block::default()),
-            corrections: Room::new(Block::default()),
-            slopes: Room::new(Default::default()),
-            regrets: Room::new(Block::default()),
+            stamp: IssueStamp::default(),
+            margins: InlineVec::new(0.0),
+            own: InlineVec::new(f64::NAN),
+            candidates: InlineVec::new(Block::default()),
+            corrections: InlineVec::new(Block::default()),
+            derivatives: InlineVec::new(Default::default()),
+            regrets: InlineVec::new(Block::default()),
             inputs: Encoded::default(),
             changes: Vec::new(),
         }
     }
 }
 
-impl Work {
+impl Workspace {
     #[inline(always)]
-    pub(super) fn round(&mut self, setup: Setup) -> Round<'_> {
+    pub(super) fn round(&mut self, setup: Setup) -> RoundBuffers<'_> {
         let outputs = setup.loss.outputs();
-        Round {
+        RoundBuffers {
             issued: ForwardPass {
                 stamp: &mut self.stamp,
                 margins: self.margins.sized(outputs),
@@ -111,7 +112,7 @@ impl Work {
             },
             inputs: &mut self.inputs,
             corrections: self.corrections.sized(outputs * setup.live_blocks()),
-            slopes: self.slopes.sized(outputs * setup.live_blocks()),
+            derivatives: self.derivatives.sized(outputs * setup.live_blocks()),
             regrets: self.regrets.sized(setup.blocks()),
             changes: &mut self.changes,
         }
@@ -119,26 +120,24 @@ impl Work {
 }
 
 impl ForwardPass<'_> {
-    /// Starts a round with the baseline's margins and the challengers' corrections to them.
+    /// Starts a round with the baseline's margins and the moves of the `groups`. The challengers'
+    /// corrections are also inputs of the learner's own candidates.
     #[inline(always)]
-    pub fn begin(&mut self, setup: Setup, stamp: Stamp, baseline: &[f64], challengers: &[f64]) {
+    pub fn begin(&mut self, setup: Setup, stamp: IssueStamp, given: Given<'_>, groups: &Groups) {
         *self.stamp = stamp;
-        for (margin, &b) in self.margins.iter_mut().zip(baseline) {
-            *margin = moves::margin(setup.loss, b);
-        }
         self.candidates.fill(Block::default());
-        for c in 0..setup.challengers {
-            for (k, (&b, margin)) in baseline.iter().zip(&*self.margins).enumerate() {
-                let p = Some(challengers[c * baseline.len() + k]).filter(|p| !p.is_nan());
-                let p = p.unwrap_or(b);
-                let gap = moves::margin(setup.loss, p) - margin;
-                if setup.own_inputs() > 0 {
-                    self.own[k * setup.own_inputs() + OWN + c] = gap;
-                }
-                let lane = 8 * k * setup.blocks() + setup.baseline_lane() + 1 + c;
-                flat_mut(self.candidates)[lane] =
-                    moves::of_challenger(setup.loss, (p, b), gap, stamp.unit);
+        let link = setup.loss.link();
+        for (k, (margin, &b)) in self.margins.iter_mut().zip(given.baseline).enumerate() {
+            *margin = link.margin(b);
+            for c in (0..setup.challengers).filter(|_| setup.own_inputs() > 0) {
+                self.own[k * setup.own_inputs() + OWN + c] =
+                    link.margin(given.challenger(c, k)) - *margin;
             }
+            let mut lane = 8 * k * setup.blocks() + setup.baseline_lane();
+            groups.predict(setup, given, k, |p| {
+                lane += 1;
+                flat_mut(self.candidates)[lane] = link::move_to(link, b, p, stamp.unit);
+            });
         }
     }
 
@@ -149,19 +148,25 @@ impl ForwardPass<'_> {
     }
 }
 
-impl Round<'_> {
+impl RoundBuffers<'_> {
     /// Works out each candidate's regret: how much better than the mix it would have done.
     #[inline(always)]
-    pub fn judge<S: Simd>(&mut self, simd: S, setup: Setup, feedback: Feedback<'_>, factor: f32) {
+    pub fn find_regrets<S: Simd>(
+        &mut self,
+        simd: S,
+        setup: Setup,
+        feedback: Feedback<'_>,
+        factor: f32,
+    ) {
         let (lane, blocks) = (setup.baseline_lane(), setup.blocks());
         self.regrets.fill(Block::default());
         for (output, &b) in feedback.baseline.iter().enumerate() {
             let mix = self.issued.mix(setup, output);
             let gradient = if setup.loss.is_classification() {
-                let p = moves::apply(setup.loss, b, mix, 1.0);
-                moves::log_loss_gradient(setup.loss, output, p, feedback.y)
+                let p = link::apply(setup.loss.link(), b, mix, 1.0);
+                link::log_loss_gradient(setup.loss.link(), output, p, feedback.y)
             } else {
-                self.slopes[lane / 8][0].0[lane % 8]
+                self.derivatives[output * setup.live_blocks() + lane / 8][0].0[lane % 8]
             };
             for (block, regrets) in self.regrets.iter_mut().enumerate() {
                 // The baseline's own move is 0.

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 pub(crate) use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8, u32x8};
 
-pub(super) type V<S> = f32x8<S>;
+pub(crate) type V<S> = f32x8<S>;
 
 /// Halving a float's bits and taking them from this halves and negates its logarithm.
 const RSQRT_MAGIC: u32 = 0x5f37_642f;
@@ -30,12 +30,12 @@ impl Block {
 }
 
 #[inline(always)]
-pub(super) fn flat(blocks: &[Block]) -> &[f32] {
+pub(crate) fn flat(blocks: &[Block]) -> &[f32] {
     bytemuck::cast_slice(blocks)
 }
 
 #[inline(always)]
-pub(super) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
+pub(crate) fn flat_mut(blocks: &mut [Block]) -> &mut [f32] {
     bytemuck::cast_slice_mut(blocks)
 }
 
@@ -47,18 +47,18 @@ fn lanes<S: Simd>(simd: S, block: usize) -> u32x8<S> {
 
 /// Picks one lane. Writing that lane to memory instead would stall the next load of its block.
 #[inline(always)]
-pub(super) fn is_lane<S: Simd>(simd: S, block: usize, lane: usize) -> mask32x8<S> {
+pub(crate) fn is_lane<S: Simd>(simd: S, block: usize, lane: usize) -> mask32x8<S> {
     lanes(simd, block).simd_eq(lane as u32)
 }
 
 #[inline(always)]
-pub(super) fn is_below<S: Simd>(simd: S, block: usize, end: usize) -> mask32x8<S> {
+pub(crate) fn is_below<S: Simd>(simd: S, block: usize, end: usize) -> mask32x8<S> {
     lanes(simd, block).simd_lt(end as u32)
 }
 
 /// Up to eight items, filled up with zeros.
 #[inline(always)]
-pub(super) fn padded<T: Pod>(items: &[T]) -> [T; 8] {
+pub(crate) fn padded<T: Pod>(items: &[T]) -> [T; 8] {
     let mut all = [T::zeroed(); 8];
     for (i, item) in all.iter_mut().enumerate() {
         *item = items.get(i).copied().unwrap_or(T::zeroed());
@@ -67,7 +67,7 @@ pub(super) fn padded<T: Pod>(items: &[T]) -> [T; 8] {
 }
 
 #[inline(always)]
-pub(super) fn dot<S: Simd>(simd: S, a: &[Block], b: &[Block]) -> f32 {
+pub(crate) fn dot<S: Simd>(simd: S, a: &[Block], b: &[Block]) -> f32 {
     let mut sum = V::splat(simd, 0.0);
     for (a, b) in a.iter().zip(b) {
         sum += a.get(simd) * b.get(simd);
@@ -77,13 +77,13 @@ pub(super) fn dot<S: Simd>(simd: S, a: &[Block], b: &[Block]) -> f32 {
 
 /// `1/√x` within 4%, which is enough for a step size.
 #[inline(always)]
-pub(super) fn rough_rsqrt<S: Simd>(simd: S, x: V<S>) -> V<S> {
+pub(crate) fn rough_rsqrt<S: Simd>(simd: S, x: V<S>) -> V<S> {
     (u32x8::splat(simd, RSQRT_MAGIC) - (x.bitcast::<u32x8<S>>() >> 1)).bitcast()
 }
 
 /// `e^x` to four digits, with `x` clamped to ±20 so that squares of the result stay normal.
 #[inline(always)]
-pub(super) fn rough_exp<S: Simd>(x: V<S>) -> V<S> {
+pub(crate) fn rough_exp<S: Simd>(x: V<S>) -> V<S> {
     // Adding 1.5 × 2²³ rounds to a whole number, and leaves that number in the low bits.
     const ROUND: f32 = 12_582_912.0;
     let power = x.max_precise(-20.0).min(20.0) * std::f32::consts::LOG2_E;
@@ -96,7 +96,7 @@ pub(super) fn rough_exp<S: Simd>(x: V<S>) -> V<S> {
 
 /// `ln x` of a positive normal number, within 2e-5 and without a division.
 #[inline(always)]
-pub(super) fn rough_ln(x: f32) -> f32 {
+pub(crate) fn rough_ln(x: f32) -> f32 {
     // The exponent is rounded so that the rest lies between √½ and √2.
     let exponent = x.to_bits().wrapping_sub(0x3f35_04f3).cast_signed() >> 23;
     let f = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23).cast_unsigned())) - 1.0;
@@ -127,7 +127,7 @@ pub(crate) fn prefetch_at<T>(items: &[T], index: usize) {
 }
 
 #[inline(always)]
-pub(super) fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
+pub(crate) fn sum_of_squares<S: Simd>(simd: S, values: &[f32]) -> f32 {
     let (whole, rest) = values.as_chunks::<8>();
     let mut sum = V::splat(simd, 0.0);
     for values in whole {
