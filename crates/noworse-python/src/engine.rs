@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use noworse::{Example, Guard, Label, Learned, Loss, Model, Options, Prediction, Replayed};
+use noworse::{Example, Guard, Label, Learned, Model, Options, Prediction, Replayed};
 use noworse_io::{CanonicalNames, FileVersion, ModelFile, ModelPath, Savings, Settings, store};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -71,9 +71,10 @@ impl State {
     }
 
     fn shown<'py>(&self, py: Python<'py>, prediction: &Prediction) -> Bound<'py, PyAny> {
-        match self.file.model.terms().loss {
-            Loss::Softmax(_) => PyArray1::from_slice(py, prediction.values()).into_any(),
-            _ => PyFloat::new(py, prediction.value()).into_any(),
+        if self.file.model.terms().loss.is_scalar() {
+            PyFloat::new(py, prediction.value()).into_any()
+        } else {
+            PyArray1::from_slice(py, prediction.values()).into_any()
         }
     }
 }

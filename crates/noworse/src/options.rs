@@ -157,11 +157,12 @@ impl Options {
             ));
         }
         let defaults = Self::default();
-        for (name, used, needs) in [
-            ("quantile", self.quantile != defaults.quantile, LossKind::Quantile),
-            ("huber_threshold", self.huber_threshold != defaults.huber_threshold, LossKind::Huber),
-            ("classes", !self.classes.is_empty(), LossKind::Softmax),
-        ] {
+        let are_given = [
+            self.quantile != defaults.quantile,
+            self.huber_threshold != defaults.huber_threshold,
+            !self.classes.is_empty(),
+        ];
+        for (&(name, needs), used) in LossKind::PARAMETERS.iter().zip(are_given) {
             if used && self.loss != needs {
                 return Err(Error::option("loss", format_args!("{needs} with {name}"), self.loss));
             }

@@ -15,6 +15,9 @@ pub struct Review {
     pub summary: Summary,
     /// The model's options.
     pub options: Options,
+    /// The loss, with its parameter.
+    #[serde(skip)]
+    pub loss: Loss,
     /// The ledger's course.
     #[serde(skip)]
     pub history: History,
@@ -82,6 +85,7 @@ impl Review {
         Self {
             summary,
             options: model.options().clone(),
+            loss: model.terms().loss,
             measures: measures(&history, model.terms().loss),
             history,
             mixer_weights,

@@ -116,10 +116,7 @@ fn ranges(model: &Model, first: &Batch) -> Vec<LabelRange> {
         .labels
         .iter()
         .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
-    if model.options().label_range.is_some()
-        || !matches!(loss, Loss::Squared | Loss::Poisson)
-        || low >= high
-    {
+    if model.options().label_range.is_some() || !loss.gains_from_label_range() || low >= high {
         return Vec::new();
     }
     let spread = high - low;

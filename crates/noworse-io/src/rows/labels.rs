@@ -1,7 +1,7 @@
 //! Reads labels: numbers, the usual spellings of yes and no, and class names.
 
 use foldhash::HashMap;
-use noworse::{Loss, Message, Name, Options, guard::Terms, message};
+use noworse::{Link, Loss, Message, Name, Options, guard::Terms, message};
 
 use crate::Schema;
 use crate::error::no_such;
@@ -113,14 +113,14 @@ impl LabelReader {
     /// so that [`NegativeSpelling`] can tell when a file mixes them.
     #[inline(always)]
     pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
-        let y = match self.terms.loss {
-            Loss::Logistic if self.positive.is_some() => return self.logistic(cell, decimal),
-            Loss::Logistic => {
+        let y = match self.terms.loss.link() {
+            Link::Logit if self.positive.is_some() => return self.logistic(cell, decimal),
+            Link::Logit => {
                 let plain = cell.number(decimal).filter(|&y| (y.abs() == 1.0) | (y == 0.0));
                 return plain.map_or_else(|| self.logistic(cell, decimal), Ok);
             }
-            Loss::Softmax(_) => return self.class(cell, decimal),
-            _ => cell.number(decimal).ok_or_else(|| not_a_number(cell))?,
+            Link::Softmax => return self.class(cell, decimal),
+            Link::Identity | Link::Log => cell.number(decimal).ok_or_else(|| not_a_number(cell))?,
         };
         if y.is_nan() {
             Ok(y)

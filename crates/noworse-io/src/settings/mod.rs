@@ -149,14 +149,14 @@ impl Settings {
     /// The loss that was named, or that other options leave no doubt about.
     pub(crate) fn loss(&self) -> Option<LossKind> {
         let named_classes = self.roles.baseline.as_deref().and_then(classes_named).is_some();
-        let implied = [
-            (self.gives("loss"), self.given().loss),
-            (self.gives("quantile"), LossKind::Quantile),
-            (self.gives("huber_threshold"), LossKind::Huber),
-            (self.gives("classes") || named_classes, LossKind::Softmax),
+        let parameters = LossKind::PARAMETERS.iter().map(|&(name, loss)| (self.gives(name), loss));
+        let roles = [
+            (named_classes, LossKind::Softmax),
             (self.roles.positive.is_some() || self.given().baseline_logit, LossKind::Logistic),
         ];
-        implied.into_iter().find_map(|(applies, loss)| applies.then_some(loss))
+        let mut implied =
+            [(self.gives("loss"), self.given().loss)].into_iter().chain(parameters).chain(roles);
+        implied.find_map(|(applies, loss)| applies.then_some(loss))
     }
 
     /// A model with these settings, which must state the loss.

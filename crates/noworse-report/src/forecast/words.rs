@@ -1,8 +1,6 @@
 //! A review in plain words, for the terminal and for the page.
 
-use noworse::{
-    Effect, LossKind, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message,
-};
+use noworse::{Effect, Link, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message};
 
 use crate::Table;
 use crate::number::{count, figure, percent, plural};
@@ -216,8 +214,8 @@ pub(super) fn remedy(review: &Review) -> Option<Message> {
             Some(message!(lead, " With ", change(run), result))
         }
         None if review.what_ifs.is_empty() => {
-            let would_help = review.options.label_range.is_none()
-                && matches!(review.options.loss, LossKind::Squared | LossKind::Poisson);
+            let would_help =
+                review.options.label_range.is_none() && review.loss.gains_from_label_range();
             let range =
                 if would_help { message!("a ", [label_range], ", ") } else { Message::default() };
             Some(message!(
@@ -278,12 +276,7 @@ pub(super) fn warnings(review: &Review) -> Vec<Message> {
 pub(super) fn facts(review: &Review) -> Vec<(&'static str, String)> {
     let (summary, options) = (&review.summary, &review.options);
     let optional = |name, n: u64| (n > 0).then(|| (name, count(n)));
-    let loss = match options.loss {
-        LossKind::Quantile => format!("quantile {}", options.quantile),
-        LossKind::Huber => format!("huber, threshold {}", options.huber_threshold),
-        LossKind::Softmax => format!("softmax, {} classes", options.classes.len()),
-        other => other.to_string(),
-    };
+    let loss = review.loss.to_string();
     let facts = [
         Some(("Rows", count(summary.rows))),
         Some(("Labelled", count(summary.labelled))),
@@ -326,9 +319,9 @@ pub(super) fn effect_name(effect: &Effect) -> String {
 }
 
 pub(super) fn margin_name(review: &Review) -> &'static str {
-    match review.options.loss {
-        LossKind::Logistic | LossKind::Softmax => "in log-odds",
-        LossKind::Poisson => "in the rate's logarithm",
-        _ => "in the label's units",
+    match review.loss.link() {
+        Link::Logit | Link::Softmax => "in log-odds",
+        Link::Log => "in the rate's logarithm",
+        Link::Identity => "in the label's units",
     }
 }

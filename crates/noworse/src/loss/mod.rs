@@ -47,6 +47,15 @@ named! {
     }
 }
 
+impl LossKind {
+    /// The options that belong to one loss each. Giving one implies that loss.
+    pub const PARAMETERS: &[(&str, Self)] = &[
+        ("quantile", Self::Quantile),
+        ("huber_threshold", Self::Huber),
+        ("classes", Self::Softmax),
+    ];
+}
+
 /// A loss with its parameter.
 ///
 /// A prediction is a slice: one number, or under softmax one probability a class. A softmax label
@@ -95,6 +104,20 @@ macro_rules! with_function {
     }};
 }
 
+impl std::fmt::Display for Loss {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Squared => write!(f, "squared"),
+            Self::Absolute => write!(f, "absolute"),
+            Self::Quantile(level) => write!(f, "quantile {level}"),
+            Self::Huber(threshold) => write!(f, "huber, threshold {threshold}"),
+            Self::Poisson => write!(f, "poisson"),
+            Self::Logistic => write!(f, "logistic"),
+            Self::Softmax(classes) => write!(f, "softmax, {classes} classes"),
+        }
+    }
+}
+
 impl Loss {
     /// The loss of `prediction` when the label is `y`.
     ///
@@ -133,6 +156,13 @@ impl Loss {
     #[inline(always)]
     pub fn is_classification(self) -> bool {
         matches!(self.link(), Link::Logit | Link::Softmax)
+    }
+
+    /// Whether the worst label for a move can lie far from the baseline, so that a label range makes
+    /// moves much cheaper. That is so if the gradient grows without bound with the label.
+    pub fn gains_from_label_range(self) -> bool {
+        let steepness = |y| self.gradient(&vec![1.0; self.outputs()], 0, y).abs();
+        !self.is_classification() && steepness(2.0 * MAX_VALUE) > steepness(1.5 * MAX_VALUE)
     }
 
     /// Turns margins into a prediction, in place: log-odds into a probability, and so on.
