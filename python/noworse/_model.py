@@ -15,9 +15,9 @@ from .errors import InputError
 class Model(Ledger):
     """Learns corrections to a baseline, and keeps the promise after every label.
 
-    `loss` is `"squared"`, `"absolute"`, `"quantile"`, `"huber"`, `"poisson"`, `"logistic"` or
-    `"softmax"`. The other keywords are the options of `replay`, such as `alpha`, `allowance`,
-    `label_range`, `max_budget`, `learner`, `classes`, `expire_after`, `categorical` and `cross`.
+    `loss` is `"squared"`, `"absolute"`, `"quantile"`, `"huber"`, `"poisson"`, `"tweedie"`,
+    `"logistic"` or `"softmax"`. The other keywords are the options of `replay`, such as `alpha`,
+    `allowance`, `label_range`, `learner`, `classes`, `expire_after`, `categorical` and `cross`.
 
     >>> import noworse
     >>> model = noworse.Model(loss="squared", alpha=0.01)

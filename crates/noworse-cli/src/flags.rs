@@ -37,6 +37,9 @@ pub struct Promise {
     /// Where Huber's loss turns linear [default: 1]
     #[arg(long, value_name = "SIZE", value_parser = finite)]
     huber_threshold: Option<f64>,
+    /// The power of the Tweedie loss, between 1 (Poisson) and 2 (gamma) [default: 1.5]
+    #[arg(long, value_name = "POWER", value_parser = finite)]
+    tweedie_power: Option<f64>,
     /// The share by which the total loss may exceed the baseline's [default: 0.01]
     #[arg(long, value_name = "SHARE", value_parser = finite, allow_negative_numbers = true)]
     alpha: Option<f64>,

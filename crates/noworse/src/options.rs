@@ -33,6 +33,8 @@ pub struct Options {
     pub quantile: f64,
     /// Where Huber's loss turns linear.
     pub huber_threshold: f64,
+    /// The power of the Tweedie deviance: the labels' variance grows as their mean to this power.
+    pub tweedie_power: f64,
     /// The names of the classes under softmax, in the order of a prediction's entries.
     pub classes: Vec<String>,
     /// The share by which the total loss may exceed the baseline's.
@@ -78,6 +80,7 @@ impl Options {
             loss,
             quantile: 0.5,
             huber_threshold: 1.0,
+            tweedie_power: 1.5,
             classes: Vec::new(),
             alpha: 0.01,
             allowance: 0.0,
@@ -156,10 +159,14 @@ impl Options {
                 self.huber_threshold,
             ));
         }
+        if !(1.01..=1.99).contains(&self.tweedie_power) {
+            return Err(Error::option("tweedie_power", "from 1.01 to 1.99", self.tweedie_power));
+        }
         let defaults = Self::default();
         let are_given = [
             self.quantile != defaults.quantile,
             self.huber_threshold != defaults.huber_threshold,
+            self.tweedie_power != defaults.tweedie_power,
             !self.classes.is_empty(),
         ];
         for (&(name, needs), used) in LossKind::PARAMETERS.iter().zip(are_given) {
@@ -173,6 +180,7 @@ impl Options {
             LossKind::Quantile => Loss::Quantile(self.quantile),
             LossKind::Huber => Loss::Huber(self.huber_threshold),
             LossKind::Poisson => Loss::Poisson,
+            LossKind::Tweedie => Loss::Tweedie(self.tweedie_power),
             LossKind::Logistic => Loss::Logistic,
             LossKind::Softmax => Loss::Softmax(self.checked_classes()?),
         })

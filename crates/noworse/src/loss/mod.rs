@@ -9,6 +9,7 @@ mod poisson;
 mod quantile;
 mod softmax;
 mod squared;
+mod tweedie;
 
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,8 @@ named! {
         Huber = "huber",
         /// The Poisson deviance.
         Poisson = "poisson",
+        /// The Tweedie deviance.
+        Tweedie = "tweedie",
         /// The log loss of a probability.
         Logistic = "logistic",
         /// The log loss of class probabilities.
@@ -52,6 +55,7 @@ impl LossKind {
     pub const PARAMETERS: &[(&str, Self)] = &[
         ("quantile", Self::Quantile),
         ("huber_threshold", Self::Huber),
+        ("tweedie_power", Self::Tweedie),
         ("classes", Self::Softmax),
     ];
 }
@@ -79,6 +83,8 @@ pub enum Loss {
     Huber(f64),
     /// The deviance `2(y ln(y/p) − y + p)`.
     Poisson,
+    /// The Tweedie deviance with this power.
+    Tweedie(f64),
     /// `−y ln p − (1 − y) ln(1 − p)`.
     Logistic,
     /// `−ln p[y]`, over this many classes.
@@ -94,6 +100,7 @@ macro_rules! with_function {
             Loss::Quantile(level) => with_function!(@ $function = quantile::Pinball::at(level), $body),
             Loss::Huber(threshold) => with_function!(@ $function = huber::Huber(threshold), $body),
             Loss::Poisson => with_function!(@ $function = poisson::Poisson, $body),
+            Loss::Tweedie(power) => with_function!(@ $function = tweedie::Tweedie(power), $body),
             Loss::Logistic => with_function!(@ $function = logistic::Logistic, $body),
             Loss::Softmax(classes) => with_function!(@ $function = softmax::Softmax(classes), $body),
         }
@@ -112,6 +119,7 @@ impl std::fmt::Display for Loss {
             Self::Quantile(level) => write!(f, "quantile {level}"),
             Self::Huber(threshold) => write!(f, "huber, threshold {threshold}"),
             Self::Poisson => write!(f, "poisson"),
+            Self::Tweedie(power) => write!(f, "tweedie, power {power}"),
             Self::Logistic => write!(f, "logistic"),
             Self::Softmax(classes) => write!(f, "softmax, {classes} classes"),
         }

@@ -48,7 +48,7 @@ fn draw(random: &mut ChaCha8Rng, loss: LossKind, scale: f64) -> Vec<f64> {
             let odds = [probability(), probability(), probability() + 1e-30];
             odds.iter().map(|odd| odd / odds.iter().sum::<f64>()).collect()
         }
-        LossKind::Poisson => vec![scale * random.random_range(0.0..4.0)],
+        LossKind::Poisson | LossKind::Tweedie => vec![scale * random.random_range(0.0..4.0)],
         _ => vec![scale * random.random_range(-4.0..4.0)],
     }
 }

@@ -76,7 +76,8 @@ fn each_learner_corrects_each_loss_at_any_scale() {
     for loss in ALL {
         for learner in [LearnerKind::Auto, LearnerKind::Adagrad] {
             // Rates below 1e-15 all count as that.
-            for scale in [if loss == LossKind::Poisson { 1e-6 } else { 1e-100 }, 1.0, 1e100] {
+            let is_rate = matches!(loss, LossKind::Poisson | LossKind::Tweedie);
+            for scale in [if is_rate { 1e-6 } else { 1e-100 }, 1.0, 1e100] {
                 let options = Options { learner, ..textbook::options(loss, scale) };
                 let ratio = late_ratio(&options, &stream(loss, scale, 3000));
                 assert!(ratio < 0.5, "{loss}, {learner}, {scale:e}: {ratio}");

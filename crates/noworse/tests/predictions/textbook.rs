@@ -2,12 +2,13 @@
 
 use noworse::{LossKind, Options};
 
-pub const ALL: [LossKind; 7] = [
+pub const ALL: [LossKind; 8] = [
     LossKind::Squared,
     LossKind::Absolute,
     LossKind::Quantile,
     LossKind::Huber,
     LossKind::Poisson,
+    LossKind::Tweedie,
     LossKind::Logistic,
     LossKind::Softmax,
 ];
@@ -18,6 +19,7 @@ pub fn options(loss: LossKind, scale: f64) -> Options {
     match loss {
         LossKind::Quantile => options.quantile = 0.9,
         LossKind::Huber => options.huber_threshold = 0.5 * scale,
+        LossKind::Tweedie => options.tweedie_power = 1.3,
         LossKind::Softmax => options.classes = ["a", "b", "c"].map(String::from).into(),
         _ => {}
     }
@@ -36,6 +38,11 @@ pub fn loss(options: &Options, prediction: &[f64], y: f64) -> f64 {
         LossKind::Huber => h * (p - y).abs() - h * h / 2.0,
         LossKind::Poisson if y == 0.0 => 2.0 * p.max(1e-15),
         LossKind::Poisson => 2.0 * (y * (y / p.max(1e-15)).ln() - y + p.max(1e-15)),
+        LossKind::Tweedie => {
+            let (p, a, c) =
+                (p.max(1e-15), 1.0 - options.tweedie_power, 2.0 - options.tweedie_power);
+            (2.0 * (y.powf(c) / (a * c) - y * p.powf(a) / a + p.powf(c) / c)).max(0.0)
+        }
         LossKind::Logistic => -y * inside(p).ln() - (1.0 - y) * (1.0 - inside(p)).ln(),
         LossKind::Softmax => -inside(prediction[y as usize]).ln(),
     }
@@ -57,7 +64,7 @@ pub fn worst_label(options: &Options, prediction: &[f64], baseline: &[f64]) -> f
     match options.loss {
         LossKind::Logistic => return worst(vec![0.0, 0.5, 1.0]),
         LossKind::Softmax => return worst(vec![0.0, 1.0, 2.0]),
-        LossKind::Poisson => low = low.max(0.0),
+        LossKind::Poisson | LossKind::Tweedie => low = low.max(0.0),
         _ => {}
     }
     let (b, moved) = (baseline[0], (prediction[0] - baseline[0]).abs());
