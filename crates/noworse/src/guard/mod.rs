@@ -7,6 +7,8 @@ mod point;
 mod sharing;
 mod sum;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use account::{Account, IssuedPrediction, Losses, Unreserved};
 pub use audit::{Audit, Findings};

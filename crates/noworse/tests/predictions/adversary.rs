@@ -1,7 +1,9 @@
 //! The promise against an adversary that sees each prediction, picks the label that hurts most,
 //! and delivers labels in any order or never. The sums are recomputed here in plain floats.
 
-use noworse::{Features, Guard, LabelRange, LossKind, Model, Options, Request, Span};
+use noworse::{
+    Example, Features, Guard, LabelRange, LossKind, Model, Options, Replayed, Request, Span,
+};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -57,7 +59,7 @@ fn hostile_options(random: &mut ChaCha8Rng, loss: LossKind, scale: f64) -> Optio
     let mut options = textbook::options(loss, scale);
     let is_regression = !matches!(loss, LossKind::Logistic | LossKind::Softmax);
     let unit = if is_regression { textbook::loss(&options, &[scale], 2.0 * scale) } else { 1.0 };
-    options.alpha = pick(random, &[0.001, 0.01, 0.01, 0.5]);
+    options.alpha = pick(random, &[0.0, 0.001, 0.01, 0.01, 0.5]);
     options.allowance = pick(random, &[0.0, 0.0, 3.0 * unit]);
     options.max_budget = pick(random, &[None, None, Some(unit)]);
     options.expire_after = pick(random, &[None, Some(Span::Rows(30))]);
@@ -138,6 +140,51 @@ fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
         "{loss}, seed {seed}"
     );
     outcome
+}
+
+/// Replays rows whose labels come after random waits. The adversary reads each prediction from a copy
+/// of the model before it writes the row's label.
+fn replay(loss: LossKind, seed: u64) -> Outcome {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let scale = pick(random, &[1e-8, 1.0, 1e60]);
+    let options = Options { expire_after: None, ..hostile_options(random, loss, scale) };
+    let (mut model, mut out) = (Model::new(options.clone()).unwrap(), Replayed::default());
+    let (longest_wait, features) = (pick(random, &[0, 3, 20]), Features::new());
+    let (mut rounds, mut outcome) = (Vec::new(), Outcome::default());
+    for time in 0..ROUNDS as i64 / 2 {
+        let (baseline, challenger) = (draw(random, loss, scale), draw(random, loss, scale));
+        let request = Request::new(&features).baselines(&baseline).challengers(&challenger);
+        let known = time + random.random_range(0..=longest_wait);
+        let kind = worst_label(&options, &baseline, &challenger);
+        let mut example =
+            Example { label_time: Some(known), ..Example::new(request.time(Some(time)), kind) };
+        model.clone().replay(std::slice::from_ref(&example), false, &mut out);
+        let prediction = out.predictions.clone();
+        let y = if time % 50 < 20 { kind } else { worst_label(&options, &prediction, &baseline) };
+        example.y = Some(y);
+        model.replay(std::slice::from_ref(&example), false, &mut out);
+        assert_eq!((&out.errors[..], &out.predictions), (&[][..], &prediction));
+        outcome.moves += usize::from(prediction != baseline);
+        rounds.push((known, [&prediction, &baseline].map(|p| textbook::loss(&options, p, y))));
+    }
+    rounds.sort_by_key(|&(known, _)| known);
+    let (mut ours, mut theirs) = (0.0, 0.0);
+    for (_, losses) in rounds {
+        (ours, theirs) = (ours + losses[0], theirs + losses[1]);
+        outcome.violations +=
+            usize::from(ours > (1.0 + options.alpha) * theirs + options.allowance);
+    }
+    assert_eq!(model.summary().violations, 0, "{loss}, seed {seed}");
+    outcome
+}
+
+#[test]
+fn a_replay_keeps_the_promise() {
+    for loss in ALL {
+        let outcomes: Vec<_> = (0..SEEDS / 2).map(|seed| replay(loss, seed)).collect();
+        assert!(outcomes.iter().all(|outcome| outcome.violations == 0), "{loss}");
+        assert!(outcomes.iter().map(|outcome| outcome.moves).sum::<usize>() > ROUNDS, "{loss}");
+    }
 }
 
 fn check_holds(player: Player) {

@@ -103,3 +103,23 @@ fn class_probabilities_are_rescaled_if_they_nearly_sum_to_one() {
     let request = Request::new(Row::default()).baselines(&[0.5, 0.3, 0.21]);
     assert!(Guard::new(options).unwrap().predict_with("a", request, &served).is_err());
 }
+
+#[test]
+fn each_gradient_is_the_slope_of_its_loss() {
+    for loss in ALL {
+        let options = textbook::options(loss, 1.0);
+        let function = options.terms().unwrap().loss;
+        for ((point, _), y) in far_apart(loss).into_iter().zip([0.0, 1.0]) {
+            for output in 0..point.len() {
+                let mut nudged = point.clone();
+                nudged[output] += 1e-7;
+                let rise =
+                    textbook::loss(&options, &nudged, y) - textbook::loss(&options, &point, y);
+                assert!(
+                    (function.gradient(&point, output, y) - rise / 1e-7).abs() < 1e-4,
+                    "{loss}"
+                );
+            }
+        }
+    }
+}
