@@ -59,7 +59,7 @@ pub struct Promise {
 
 #[derive(Debug, Args, Serialize)]
 #[command(next_help_heading = "Reading files")]
-pub struct Reading {
+pub struct ReadOptions {
     /// The format of text, where its name and first lines mislead
     #[arg(long, value_parser = ["csv", "tsv", "jsonl", "vw", "libsvm"])]
     format: Option<String>,
@@ -184,5 +184,5 @@ pub struct Model {
     promise: Promise,
     #[command(flatten)]
     #[serde(flatten)]
-    reading: Reading,
+    reading: ReadOptions,
 }

@@ -5,8 +5,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use noworse::message;
+use noworse_formats::files::{Lock, resolve};
 
-use crate::files::{Lock, resolve};
 use crate::{Error, ModelFile, Result, Watcher, store};
 
 /// Tells one version of a saved file from another: its length and its checksum.

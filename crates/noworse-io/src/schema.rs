@@ -1,9 +1,8 @@
 //! The roles of a table's columns: those that the user names, and those that were guessed.
 
 use noworse::{Error, Name};
+use noworse_formats::{Counting, DateOrder, TimeStyle, same_name};
 use serde::{Deserialize, Deserializer, Serialize};
-
-use crate::sheet::{Counting, DateOrder, TimeStyle, same_name};
 
 /// The columns that the user gives a role. Each field is an option of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -7,11 +7,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
+use noworse_formats::files::MAGIC;
+pub use noworse_formats::files::{Lock, Output, check_outputs, same_file, sync_folder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::files::MAGIC;
-pub use crate::files::{Lock, Output, check_outputs, same_file, sync_folder};
 use crate::{Error, Result};
 
 const HEADER: u64 = 16;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ciborium::Value;
 use noworse::{Features, Request};
-use noworse_io::sheet::{Reading, Sheet};
+use noworse_io::formats::{ReadOptions, TableReader};
 use noworse_io::{Destination, ModelFile, Replay, Replayed, Settings, store};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -121,12 +121,12 @@ fn quoting_agrees_with_the_csv_crate_across_chunks() {
         .chain(&rows)
         .for_each(|row| writer.write_record(row).unwrap());
     drop(writer);
-    let (mut sheet, mut read) =
-        (Sheet::open(file.path(), &Reading::default(), &["a"]).unwrap(), Vec::new());
-    while let Some(page) = sheet.next_page().unwrap() {
+    let (mut table, mut read) =
+        (TableReader::open(file.path(), &ReadOptions::default(), &["a"]).unwrap(), Vec::new());
+    while let Some(block) = table.next_block().unwrap() {
         read.extend(
-            (0..page.rows())
-                .map(|row| [0, 1, 2].map(|column| page.text(row, column).unwrap().into_owned())),
+            (0..block.rows())
+                .map(|row| [0, 1, 2].map(|column| block.text(row, column).unwrap().into_owned())),
         );
     }
     assert!(read == rows);

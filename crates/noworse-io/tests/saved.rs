@@ -58,7 +58,7 @@ fn a_live_model_of_version_1_books_pending_late_and_revised_labels() {
     let (mut file, figures) = model_with_figures("v1-live.model");
     let mut features = Features::new();
     let mut encoder = file.field_encoder();
-    encoder.field("x", noworse_io::sheet::Cell::Number(1.0), &mut features).unwrap();
+    encoder.field("x", noworse_io::formats::Cell::Number(1.0), &mut features).unwrap();
     encoder.field("t", "2024-02-10".into(), &mut features).unwrap();
     encoder.finish(None, &mut features);
     let request =

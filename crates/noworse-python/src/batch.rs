@@ -1,7 +1,7 @@
 //! Live calls on many rows at once.
 
 use noworse::{Learned, Prediction};
-use noworse_io::sheet::{Sheet, batch_rows};
+use noworse_io::formats::{TableReader, batch_rows};
 use noworse_io::{RefusedRow, Settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -51,9 +51,9 @@ impl Rows<'_> {
 }
 
 impl Source<'_> {
-    pub fn sheet(mut self, settings: &Settings) -> noworse_io::Result<Sheet> {
+    pub fn reader(mut self, settings: &Settings) -> noworse_io::Result<TableReader> {
         self.table.step = self.matrix.map_or(usize::MAX, |matrix| batch_rows(matrix.width()));
-        Sheet::from_arrow(Box::new(self.table), "the table", &settings.reading)
+        TableReader::from_arrow(Box::new(self.table), "the table", &settings.reading)
     }
 }
 
@@ -115,7 +115,7 @@ pub fn answer_many<'py>(
     };
     let result = job::here(py, |watch| {
         let attached = matrix.map(|matrix| matrix.attach(Some(&mut *file)));
-        let table = (source.sheet(&settings)?, attached.as_deref());
+        let table = (source.reader(&settings)?, attached.as_deref());
         if preview {
             noworse_io::look_at_table(
                 table,
@@ -160,7 +160,7 @@ pub fn fingerprints<'py>(
     let before = file.schema.clone();
     let result = job::here(py, |watch| {
         let attached = source.matrix.map(|matrix| matrix.attach(Some(&mut *file)));
-        let table = (source.sheet(&settings)?, attached.as_deref());
+        let table = (source.reader(&settings)?, attached.as_deref());
         let take = |hash: std::result::Result<_, RefusedRow>| {
             hash.map(|hash| hashes.push(hash)).map_err(|row| row.error)
         };

@@ -2,7 +2,7 @@
 
 use noworse::{Message, Time};
 use noworse_io::Spelled;
-use noworse_io::sheet::Cell;
+use noworse_io::formats::Cell;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

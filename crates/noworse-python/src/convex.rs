@@ -19,7 +19,8 @@ use crate::shared::Shared;
 #[derive(Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "a player is made once, and lives on Python's heap")]
 enum AnyPlayer {
-    Plain(AnyLearner),
+    #[serde(rename = "Plain")]
+    Unguarded(AnyLearner),
     Wrapped(Box<Conservative<AnyLearner>>),
     Crdg(Box<Crdg>),
 }
@@ -27,7 +28,7 @@ enum AnyPlayer {
 impl AnyPlayer {
     fn get(&mut self) -> &mut dyn convex::Player {
         match self {
-            Self::Plain(learner) => learner,
+            Self::Unguarded(learner) => learner,
             Self::Wrapped(wrapper) => &mut **wrapper,
             Self::Crdg(crdg) => &mut **crdg,
         }
@@ -37,13 +38,13 @@ impl AnyPlayer {
         match self {
             Self::Wrapped(wrapper) => Ok((wrapper.budget(), wrapper.breaches())),
             Self::Crdg(crdg) => Ok((crdg.budget(), crdg.breaches())),
-            Self::Plain(_) => Err(wrong_kind()),
+            Self::Unguarded(_) => Err(wrong_kind()),
         }
     }
 
     fn learner(&self) -> Result<&AnyLearner> {
         match self {
-            Self::Plain(learner) => Ok(learner),
+            Self::Unguarded(learner) => Ok(learner),
             Self::Wrapped(wrapper) => Ok(wrapper.learner()),
             Self::Crdg(_) => Err(wrong_kind()),
         }
@@ -89,13 +90,13 @@ impl Player {
         let start = start.map(|start| vector("start", &start)).transpose()?;
         let recipe: Recipe = pythonize::depythonize(recipe)?;
         let learner = starting_at(recipe.learner(domain.0.clone())?, start)?;
-        Ok(Self(Shared::new(AnyPlayer::Plain(learner))))
+        Ok(Self(Shared::new(AnyPlayer::Unguarded(learner))))
     }
 
     #[staticmethod]
     fn foreign(object: &Bound<'_, PyAny>, domain: &Domain) -> Result<Self> {
         let learner = ForeignLearner::new(object, domain.0.clone())?;
-        Ok(Self(Shared::new(AnyPlayer::Plain(AnyLearner::ForeignLearner(learner)))))
+        Ok(Self(Shared::new(AnyPlayer::Unguarded(AnyLearner::ForeignLearner(learner)))))
     }
 
     #[staticmethod]
@@ -130,7 +131,7 @@ impl Player {
 
     /// A copy of the learner inside.
     fn inner(&self, py: Python<'_>) -> Result<Self> {
-        Ok(Self(Shared::new(AnyPlayer::Plain(self.0.turn(py)?.learner()?.clone()))))
+        Ok(Self(Shared::new(AnyPlayer::Unguarded(self.0.turn(py)?.learner()?.clone()))))
     }
 
     fn point<'py>(&self, py: Python<'py>) -> Result<Numbers<'py>> {
@@ -149,7 +150,7 @@ impl Player {
     }
 
     fn update(&self, gradient: &Bound<'_, PyAny>) -> Result<()> {
-        let AnyPlayer::Plain(learner) = &mut *self.0.turn(gradient.py())? else {
+        let AnyPlayer::Unguarded(learner) = &mut *self.0.turn(gradient.py())? else {
             return Err(wrong_kind());
         };
         Ok(learner.update(&vector("gradient", gradient)?)?)
@@ -165,7 +166,7 @@ impl Player {
         match &mut *self.0.turn(default.py())? {
             AnyPlayer::Wrapped(wrapper) => Ok(wrapper.set_default(&point)?),
             AnyPlayer::Crdg(crdg) => Ok(crdg.set_default(&point)?),
-            AnyPlayer::Plain(_) => Err(wrong_kind()),
+            AnyPlayer::Unguarded(_) => Err(wrong_kind()),
         }
     }
 

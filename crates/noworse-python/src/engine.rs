@@ -21,14 +21,14 @@ pub fn settings(options: &Bound<'_, PyDict>) -> Result<Settings> {
     Ok(Settings::new(depythonize(options)?)?)
 }
 
-pub struct State {
+pub struct EngineState {
     pub file: ModelFile,
     pub rows: DictReader,
     /// The version of each file as it was when this model was last loaded from it or saved to it.
     pub versions: HashMap<PathBuf, Option<FileVersion>>,
 }
 
-impl State {
+impl EngineState {
     pub fn new(file: ModelFile) -> Result<Self> {
         Ok(Self { rows: DictReader::new(&file)?, file, versions: HashMap::new() })
     }
@@ -79,7 +79,7 @@ impl State {
 }
 
 #[pyclass(frozen, module = "noworse._core")]
-pub struct Engine(pub Shared<State>);
+pub struct Engine(pub Shared<EngineState>);
 
 impl Engine {
     /// A model that has just been loaded from `path` or saved there.
@@ -89,11 +89,11 @@ impl Engine {
         version: Option<FileVersion>,
     ) -> Result<Self> {
         let versions = [(ModelPath::identity(path), version)].into();
-        Ok(Self(Shared::new(State { versions, ..State::new(file)? })))
+        Ok(Self(Shared::new(EngineState { versions, ..EngineState::new(file)? })))
     }
 
     pub fn of(file: ModelFile) -> Result<Self> {
-        Ok(Self(Shared::new(State::new(file)?)))
+        Ok(Self(Shared::new(EngineState::new(file)?)))
     }
 }
 
@@ -126,7 +126,7 @@ impl Engine {
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
         let locked = py.detach(|| ModelPath::lock(&path, || ()))?;
-        let State { file, versions, .. } = &mut *self.0.turn(py)?;
+        let EngineState { file, versions, .. } = &mut *self.0.turn(py)?;
         let identity = ModelPath::identity(&path);
         let known = versions.get(&identity).copied().flatten();
         py.detach(|| locked.save_from_memory(file, known))?;

@@ -51,7 +51,7 @@ mod _core {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pymodule_export]
-    const SAMPLE_ROWS: usize = noworse_io::sheet::SAMPLE_ROWS;
+    const SAMPLE_ROWS: usize = noworse_io::formats::SAMPLE_ROWS;
 
     /// Runs the command, and gives its exit status.
     #[pyfunction]

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use noworse::portfolio::{self, Options};
+use noworse_io::formats::{ReadOptions, TableReader};
 use noworse_io::prices::{self, Layout, Ledger, ledger_columns, ledger_numbers};
-use noworse_io::sheet::{Reading, Sheet};
 use noworse_io::store;
 use noworse_report::portfolio::{page, text};
 use numpy::PyArray1;
@@ -81,10 +81,10 @@ impl Given<'_> {
 }
 
 impl Unread {
-    fn open(self, reading: &Reading) -> noworse_io::Result<Sheet> {
+    fn open(self, reading: &ReadOptions) -> noworse_io::Result<TableReader> {
         match self {
-            Self::File(path) => Sheet::open(&path, reading, &[]),
-            Self::Table(table, name) => Sheet::from_arrow(Box::new(table), name, reading),
+            Self::File(path) => TableReader::open(&path, reading, &[]),
+            Self::Table(table, name) => TableReader::from_arrow(Box::new(table), name, reading),
         }
     }
 }
@@ -107,7 +107,7 @@ pub struct Outcome<'py> {
 
 #[pymethods]
 impl Backtest {
-    /// `reading` has the keys of both `Reading` and `Layout`.
+    /// `reading` has the keys of both `ReadOptions` and `Layout`.
     #[new]
     fn new(
         prices: Given<'_>,
@@ -117,7 +117,7 @@ impl Backtest {
         saved: Option<&Portfolio>,
     ) -> Result<Self> {
         let (py, layout): (_, Layout) = (given.py(), options(reading)?);
-        let (reading, given): (Reading, Options) = (options(reading)?, options(given)?);
+        let (reading, given): (ReadOptions, Options) = (options(reading)?, options(given)?);
         let prices = prices.unread("the prices")?;
         let weights = weights.map(|weights| weights.unread("the weights")).transpose()?;
         py.detach(|| {

@@ -54,7 +54,7 @@ fn replay_table<'a>(
     let mut sources = [Some(source), spare].into_iter().flatten();
     replay.feed(can_reread, watch, |replay, watcher| {
         let table = |source: Source<'_>| {
-            replay.table(source.sheet(settings)?, attached.as_deref(), watcher)
+            replay.table(source.reader(settings)?, attached.as_deref(), watcher)
         };
         sources.next().map_or(Ok(()), table)
     })?;

@@ -90,7 +90,7 @@ impl DictReader {
     pub fn new(file: &ModelFile) -> Result<Self> {
         let dense = file.schema.dense;
         Ok(Self {
-            reader: RowReader::new(file)?,
+            reader: file.row_reader()?,
             dense,
             features: if dense.is_some() { Features::with_zeros() } else { Features::new() },
             roles: RowRoles::default(),

@@ -16,7 +16,7 @@ use arrow_array::{
 };
 use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
-use noworse_io::sheet::Cell;
+use noworse_io::formats::Cell;
 use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;

@@ -13,8 +13,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod api_error;
 mod config;
-mod fault;
 mod http;
 mod model;
 mod registry;

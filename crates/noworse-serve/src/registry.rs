@@ -8,22 +8,22 @@ use noworse_io::{ModelFile, store};
 use parking_lot::{Mutex, RwLock};
 use tokio::task::block_in_place;
 
-use crate::fault::{Code, Fault, Served};
-use crate::model::{Hosted, Site};
+use crate::api_error::{ApiError, ApiResult, ErrorCode};
+use crate::model::{Resources, ServedModel};
 use crate::store::Store;
-use crate::tuner::HostedTuner;
+use crate::tuner::ServedTuner;
 use crate::{Config, Result, log};
 
 /// Things of one kind. One that could not be read at the start is there with the reason.
-pub struct Shelf<T> {
+pub struct Collection<T> {
     kind: &'static str,
     limit: usize,
-    items: RwLock<BTreeMap<String, Served<Arc<T>>>>,
+    items: RwLock<BTreeMap<String, ApiResult<Arc<T>>>>,
     /// Held from the check of a name until the disk and `items` both have the change.
     changing: Mutex<()>,
 }
 
-impl<T> Shelf<T> {
+impl<T> Collection<T> {
     fn new(
         kind: &'static str,
         limit: usize,
@@ -33,26 +33,26 @@ impl<T> Shelf<T> {
             let item = item.map(Arc::new).map_err(|error| {
                 let why = format!("{kind} {name} cannot be read: {error}");
                 log(&why);
-                Fault::new(Code::Unavailable, why)
+                ApiError::new(ErrorCode::Unavailable, why)
             });
             (name, item)
         });
         Self { kind, limit, items: RwLock::new(items.collect()), changing: Mutex::new(()) }
     }
 
-    pub fn get(&self, name: &str) -> Served<Arc<T>> {
+    pub fn get(&self, name: &str) -> ApiResult<Arc<T>> {
         self.items.read().get(name).cloned().unwrap_or_else(|| Err(self.missing(name)))
     }
 
     /// All of them, in the order of their names.
-    pub fn all(&self) -> Vec<(String, Served<Arc<T>>)> {
+    pub fn all(&self) -> Vec<(String, ApiResult<Arc<T>>)> {
         self.items.read().clone().into_iter().collect()
     }
 
-    fn missing(&self, name: &str) -> Fault {
+    fn missing(&self, name: &str) -> ApiError {
         let kind = self.kind;
         let message = format!("there is no {kind} {name:?}; PUT /v1/{kind}s/{name} makes one");
-        Fault::new(Code::NotFound, message).at("name")
+        ApiError::new(ErrorCode::NotFound, message).at("name")
     }
 
     /// `store` gets what is being replaced, if that can be read.
@@ -60,8 +60,8 @@ impl<T> Shelf<T> {
         &self,
         name: &str,
         replace: bool,
-        store: impl FnOnce(Option<Arc<T>>) -> Served<T>,
-    ) -> Served<Arc<T>> {
+        store: impl FnOnce(Option<Arc<T>>) -> ApiResult<T>,
+    ) -> ApiResult<Arc<T>> {
         block_in_place(|| {
             let (_changing, kind) = (self.changing.lock(), self.kind);
             let old = self.items.read().get(name).cloned();
@@ -69,10 +69,10 @@ impl<T> Shelf<T> {
                 let message = format!(
                     "the {kind} {name:?} exists and is kept; add ?replace=true to replace it"
                 );
-                return Err(Fault::new(Code::Conflict, message).at("name"));
+                return Err(ApiError::new(ErrorCode::Conflict, message).at("name"));
             }
             if old.is_none() && self.items.read().len() >= self.limit {
-                return Err(Fault::limit(&format!("{kind}s"), self.limit, "--max-models"));
+                return Err(ApiError::limit(&format!("{kind}s"), self.limit, "--max-models"));
             }
             let item = Arc::new(store(old.and_then(Result::ok))?);
             // Freeing a large model takes a while, so that waits until the lock is given up.
@@ -81,7 +81,11 @@ impl<T> Shelf<T> {
         })
     }
 
-    fn delete(&self, name: &str, remove: impl FnOnce(Option<Arc<T>>) -> Served<()>) -> Served<()> {
+    fn delete(
+        &self,
+        name: &str,
+        remove: impl FnOnce(Option<Arc<T>>) -> ApiResult<()>,
+    ) -> ApiResult<()> {
         block_in_place(|| {
             let _changing = self.changing.lock();
             let old = self.items.read().get(name).cloned().ok_or_else(|| self.missing(name))?;
@@ -93,72 +97,83 @@ impl<T> Shelf<T> {
 
     fn unreadable(&self) -> Vec<String> {
         let items = self.items.read();
-        items.values().filter_map(|item| Some(item.as_ref().err()?.error.clone())).collect()
+        items.values().filter_map(|item| Some(item.as_ref().err()?.message.clone())).collect()
     }
 }
 
 pub struct Registry {
-    pub site: Arc<Site>,
-    pub models: Shelf<Hosted>,
-    pub tuners: Shelf<HostedTuner>,
+    pub resources: Arc<Resources>,
+    pub models: Collection<ServedModel>,
+    pub tuners: Collection<ServedTuner>,
 }
 
 impl Registry {
     /// Reads all that the folder holds. One damaged model does not keep the others from serving.
     pub fn open(config: Config) -> Result<Self> {
         let (store, limit) = (Store::open(&config.folder)?, config.limits.models);
-        let site = Arc::new(Site { config, store, copying: tokio::sync::Mutex::default() });
-        let models = site.store.models()?.into_iter().map(|(name, id)| {
-            let model = Hosted::open(&site, &name, id);
+        let resources =
+            Arc::new(Resources { config, store, copying: tokio::sync::Mutex::default() });
+        let models = resources.store.models()?.into_iter().map(|(name, id)| {
+            let model = ServedModel::open(&resources, &name, id);
             (name, model)
         });
-        let tuners = site.store.tuners()?.into_iter().map(|(name, file)| {
+        let tuners = resources.store.tuners()?.into_iter().map(|(name, file)| {
             let tuner = store::from_bytes(&file, crate::store::DATABASE);
-            let tuner = tuner.map(|tuner| HostedTuner::new(&name, tuner)).map_err(Into::into);
+            let tuner = tuner.map(|tuner| ServedTuner::new(&name, tuner)).map_err(Into::into);
             (name, tuner)
         });
         let (models, tuners) =
-            (Shelf::new("model", limit, models), Shelf::new("tuner", limit, tuners));
+            (Collection::new("model", limit, models), Collection::new("tuner", limit, tuners));
         // In a damaged folder, a stray snapshot may be the operator's best copy.
         if models.unreadable().is_empty()
-            && let Err(error) = site.store.sweep()
+            && let Err(error) = resources.store.sweep()
         {
             log(format_args!("leftovers were not removed: {error}"));
         }
-        Ok(Self { site, models, tuners })
+        Ok(Self { resources, models, tuners })
     }
 
     pub fn store(&self) -> &Store {
-        &self.site.store
+        &self.resources.store
     }
 
-    pub fn put_model(&self, name: &str, file: ModelFile, replace: bool) -> Served<Arc<Hosted>> {
-        self.models.put(name, replace, |_| Hosted::create(&self.site, name, file))
+    pub fn put_model(
+        &self,
+        name: &str,
+        file: ModelFile,
+        replace: bool,
+    ) -> ApiResult<Arc<ServedModel>> {
+        self.models.put(name, replace, |_| ServedModel::create(&self.resources, name, file))
     }
 
-    pub fn delete_model(&self, name: &str) -> Served<()> {
+    pub fn delete_model(&self, name: &str) -> ApiResult<()> {
         self.models.delete(name, |_| Ok(self.store().delete_model(name)?))
     }
 
-    pub fn put_tuner(&self, name: &str, tuner: Tuner, replace: bool) -> Served<Arc<HostedTuner>> {
+    pub fn put_tuner(
+        &self,
+        name: &str,
+        tuner: Tuner,
+        replace: bool,
+    ) -> ApiResult<Arc<ServedTuner>> {
         self.tuners.put(name, replace, |old| {
             retiring(old, || self.store().save_tuner(name, &store::to_bytes(&tuner)))?;
-            Ok(HostedTuner::new(name, tuner))
+            Ok(ServedTuner::new(name, tuner))
         })
     }
 
-    pub fn delete_tuner(&self, name: &str) -> Served<()> {
+    pub fn delete_tuner(&self, name: &str) -> ApiResult<()> {
         self.tuners.delete(name, |old| retiring(old, || self.store().delete_tuner(name)))
     }
 
     /// All that an operator should look into.
     pub fn problems(&self) -> Vec<String> {
-        let disk = self.store().trouble().map(|why| {
+        let disk = self.store().problem().map(|why| {
             format!("the disk is failing ({why}), so baselines are served and labels are refused")
         });
         let models =
             self.models.all().into_iter().filter_map(|(name, model)| {
-                Some(format!("model {name}: {}", model.ok()?.trouble()?))
+                Some(format!("model {name}: {}", model.ok()?.problem()?))
             });
         let unreadable = [self.models.unreadable(), self.tuners.unreadable()].concat();
         disk.into_iter().chain(models).chain(unreadable).collect()
@@ -176,7 +191,7 @@ impl Registry {
     }
 }
 
-fn retiring(old: Option<Arc<HostedTuner>>, write: impl FnOnce() -> Result<()>) -> Served<()> {
+fn retiring(old: Option<Arc<ServedTuner>>, write: impl FnOnce() -> Result<()>) -> ApiResult<()> {
     match old {
         Some(old) => old.retire(|| Ok(write()?)),
         None => Ok(write()?),

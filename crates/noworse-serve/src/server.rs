@@ -67,14 +67,14 @@ impl Server {
     /// folds every model's log into its snapshot.
     pub fn run_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { registry, listener, address, runtime } = self;
-        let site = Arc::clone(&registry.site);
+        let resources = Arc::clone(&registry.resources);
         let committer = std::thread::Builder::new()
             .name("commit".to_owned())
-            .spawn(move || site.store.commit_until_closed())
+            .spawn(move || resources.store.commit_until_closed())
             .map_err(noworse_io::Error::io(address))?;
         runtime.block_on(async {
             let (router, limits) =
-                (http::router(Arc::clone(&registry)), registry.site.config.limits);
+                (http::router(Arc::clone(&registry)), registry.resources.config.limits);
             let open = accept_until(stop, listener, router, limits).await;
             if tokio::time::timeout(GRACE, open.shutdown()).await.is_err() {
                 log("closing connections whose requests have not ended");

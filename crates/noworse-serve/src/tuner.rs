@@ -8,40 +8,46 @@ use noworse_io::store::to_bytes;
 use parking_lot::Mutex;
 use tokio::task::block_in_place;
 
-use crate::fault::{Code, Fault, Served, contained};
+use crate::api_error::{ApiError, ApiResult, ErrorCode, catch_panic};
 use crate::store::Store;
 
-pub struct HostedTuner {
+pub struct ServedTuner {
     name: String,
     /// `None` once it is deleted or replaced, so that a late call cannot store it again.
     tuner: Mutex<Option<Tuner>>,
 }
 
-fn gone() -> Fault {
-    Fault::new(Code::NotFound, "this tuner has just been deleted or replaced")
+fn gone() -> ApiError {
+    ApiError::new(ErrorCode::NotFound, "this tuner has just been deleted or replaced")
 }
 
-impl HostedTuner {
+impl ServedTuner {
     pub fn new(name: &str, tuner: Tuner) -> Self {
         Self { name: name.to_owned(), tuner: Mutex::new(Some(tuner)) }
     }
 
-    pub fn read<T>(&self, look: impl FnOnce(&Tuner) -> T) -> Served<T> {
-        block_in_place(|| contained(|| self.tuner.lock().as_ref().map(look)))?.ok_or_else(gone)
+    pub fn read<T>(&self, look: impl FnOnce(&Tuner) -> T) -> ApiResult<T> {
+        block_in_place(|| catch_panic(|| self.tuner.lock().as_ref().map(look)))?.ok_or_else(gone)
     }
 
-    pub fn ask(&self, store: &Store) -> Served<Trial> {
+    pub fn ask(&self, store: &Store) -> ApiResult<Trial> {
         self.change(store, |tuner| Ok((tuner.pending().is_none(), tuner.ask())))
     }
 
-    pub fn tell(&self, store: &Store, id: u64, loss: f64, baseline: Option<f64>) -> Served<Told> {
+    pub fn tell(
+        &self,
+        store: &Store,
+        id: u64,
+        loss: f64,
+        baseline: Option<f64>,
+    ) -> ApiResult<Told> {
         self.change(store, |tuner| {
             let told = tuner.tell_with_baseline(id, loss, baseline)?;
             Ok((!told.repeated, told))
         })
     }
 
-    pub fn set_frozen(&self, store: &Store, frozen: bool) -> Served<()> {
+    pub fn set_frozen(&self, store: &Store, frozen: bool) -> ApiResult<()> {
         self.change(store, |tuner| {
             tuner.set_frozen(frozen);
             Ok((true, ()))
@@ -49,7 +55,7 @@ impl HostedTuner {
     }
 
     /// Runs `remove`, which takes this tuner off the disk, and ends it if that succeeds.
-    pub fn retire<T>(&self, remove: impl FnOnce() -> Served<T>) -> Served<T> {
+    pub fn retire<T>(&self, remove: impl FnOnce() -> ApiResult<T>) -> ApiResult<T> {
         let mut tuner = self.tuner.lock();
         remove().inspect(|_| *tuner = None)
     }
@@ -58,12 +64,12 @@ impl HostedTuner {
     fn change<T>(
         &self,
         store: &Store,
-        work: impl FnOnce(&mut Tuner) -> Served<(bool, T)>,
-    ) -> Served<T> {
+        work: impl FnOnce(&mut Tuner) -> ApiResult<(bool, T)>,
+    ) -> ApiResult<T> {
         block_in_place(|| {
             let mut tuner = self.tuner.lock();
             let mut copy = tuner.clone().ok_or_else(gone)?;
-            let (changed, value) = contained(|| work(&mut copy))??;
+            let (changed, value) = catch_panic(|| work(&mut copy))??;
             if changed {
                 store.save_tuner(&self.name, &to_bytes(&copy))?;
                 *tuner = Some(copy);

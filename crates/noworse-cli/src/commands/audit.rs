@@ -29,7 +29,7 @@ pub struct Args {
     promise: flags::Promise,
     #[command(flatten)]
     #[serde(flatten)]
-    reading: flags::Reading,
+    reading: flags::ReadOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use noworse::Spelling;
-use noworse_io::sheet::spell_time;
+use noworse_io::formats::spell_time;
 use noworse_io::{Destination, Replay, store};
 use noworse_report::forecast;
 use rand::SeedableRng;

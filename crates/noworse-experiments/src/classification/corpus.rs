@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use noworse_io::sheet::{Reading, Sheet};
+use noworse_io::formats::{ReadOptions, TableReader};
 
 use crate::dataset::{Dataset, Scoring};
 use crate::{Constants, Error, Result};
@@ -101,18 +101,18 @@ fn classes(labels: Vec<f64>, path: &Path) -> noworse_io::Result<Vec<f64>> {
 
 /// Reads a table whose label is the column `spam`, or else the last, and scales its features.
 fn table(path: &Path, scoring: Scoring, constants: Constants) -> noworse_io::Result<Dataset> {
-    let mut sheet = Sheet::open(path, &Reading::default(), &["spam"])?;
-    let columns = sheet.columns().len();
+    let mut table = TableReader::open(path, &ReadOptions::default(), &["spam"])?;
+    let columns = table.columns().len();
     if columns < 2 {
-        return Err(sheet.place().error("there must be a feature beside the label"));
+        return Err(table.place().error("there must be a feature beside the label"));
     }
-    (0..columns).try_for_each(|column| sheet.check_numbers(column))?;
-    let label = sheet.position("spam").unwrap_or(columns - 1);
+    (0..columns).try_for_each(|column| table.check_numbers(column))?;
+    let label = table.position("spam").unwrap_or(columns - 1);
     let (mut values, mut labels) = (Vec::new(), Vec::new());
-    while let Some(page) = sheet.next_page()? {
-        for (row, column) in (0..page.rows()).flat_map(|row| (0..columns).map(move |c| (row, c))) {
-            let Some(value) = page.number(row, column)?.filter(|x| x.abs() < 1e100) else {
-                return Err(page.place(row, column).error("a number within ±1e100 is needed"));
+    while let Some(block) = table.next_block()? {
+        for (row, column) in (0..block.rows()).flat_map(|row| (0..columns).map(move |c| (row, c))) {
+            let Some(value) = block.number(row, column)?.filter(|x| x.abs() < 1e100) else {
+                return Err(block.place(row, column).error("a number within ±1e100 is needed"));
             };
             if column == label { &mut labels } else { &mut values }.push(value);
         }

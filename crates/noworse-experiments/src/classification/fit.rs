@@ -13,7 +13,7 @@ const MEMORY: usize = 10;
 const PRECISION: f64 = 1e-6;
 
 /// The objective at a point.
-struct State {
+struct Evaluation {
     point: Vec<f64>,
     value: f64,
     gradient: Vec<f64>,
@@ -21,7 +21,7 @@ struct State {
     curvature: Vec<f64>,
 }
 
-fn evaluate(data: &Dataset, rows: &[usize], ridge: f64, point: Vec<f64>) -> State {
+fn evaluate(data: &Dataset, rows: &[usize], ridge: f64, point: Vec<f64>) -> Evaluation {
     let mut value = 0.5 * ridge * dot(&point, &point);
     let mut sums: Vec<[f64; 2]> = point.iter().map(|x| [ridge * x, ridge + 1e-9]).collect();
     for sample in rows.iter().map(|&row| data.sample(row)) {
@@ -31,15 +31,15 @@ fn evaluate(data: &Dataset, rows: &[usize], ridge: f64, point: Vec<f64>) -> Stat
         sample.for_each(|i, x| sums[i] = [sums[i][0] + slope * x, sums[i][1] + bend * x * x]);
     }
     let (gradient, curvature) = sums.into_iter().map(<(f64, f64)>::from).unzip();
-    State { point, value, gradient, curvature }
+    Evaluation { point, value, gradient, curvature }
 }
 
 /// A past step, the change of the gradient over it, and their product.
 type Pair = (Vec<f64>, Vec<f64>, f64);
 
 /// The L-BFGS direction among the coordinates that the box does not hold back.
-fn direction(state: &State, memory: &VecDeque<Pair>, reach: f64) -> Vec<f64> {
-    let State { point, gradient, curvature, .. } = state;
+fn direction(state: &Evaluation, memory: &VecDeque<Pair>, reach: f64) -> Vec<f64> {
+    let Evaluation { point, gradient, curvature, .. } = state;
     let free = |i: usize| f64::from(point[i].abs() < reach || point[i] * gradient[i] > 0.0);
     let mut direction: Vec<f64> = (0..point.len()).map(|i| -gradient[i] * free(i)).collect();
     let mut shares = Vec::new();

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use noworse::guard::{Audit, Findings};
 use noworse::{LossKind, Options, message};
+use noworse_formats::escape::unescape;
+use noworse_formats::{RecordBlock, TableReader};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::escape::unescape;
 use crate::rows::address_hash;
-use crate::sheet::{Page, Sheet};
 use crate::{Error, LabelReader, Place, Result, Settings};
 
 /// What an audit found.
@@ -84,29 +84,30 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
     let loss = settings.loss().ok_or_else(|| noworse::Error::option("loss", "given", "missing"))?;
     let (mut state, mut numbered) = (None, Vec::new());
     for path in paths {
-        let mut sheet = Sheet::open(path, &settings.reading, &["baseline", "prediction", "y"])?;
+        let mut table =
+            TableReader::open(path, &settings.reading, &["baseline", "prediction", "y"])?;
         let (options, auditor): &mut (Options, Auditor) = match &mut state {
             Some(state) => state,
             None => {
                 let named = |name: &String| Some(name.strip_prefix("prediction_")?.to_owned());
-                let classes = || sheet.columns().iter().filter_map(named).collect();
+                let classes = || table.columns().iter().filter_map(named).collect();
                 let options = settings.model_for(loss, classes)?.model.options().clone();
                 let auditor = Auditor::new(&options)?;
                 state.insert((options, auditor))
             }
         };
-        let source = Arc::new(Source::find(&sheet, &options.classes)?);
+        let source = Arc::new(Source::find(&table, &options.classes)?);
         // A replay's promise holds in input order too; a cap or implied labels need the true one.
         let needs_order = options.max_budget.is_some() || options.expire_label.is_some();
         let (arrival, mut arrived) = (source.arrival.filter(|_| needs_order), Vec::new());
-        while let Some(page) = sheet.next_page()? {
-            for row in 0..page.rows() {
-                match (auditor.read(&page, row, &source)?, arrival) {
+        while let Some(block) = table.next_block()? {
+            for row in 0..block.rows() {
+                match (auditor.read(&block, row, &source)?, arrival) {
                     (None, _) => {}
                     (Some(round), _) if round.booking.is_some() => numbered.push(round),
                     (Some(round), None) => auditor.add(&round)?,
                     (Some(round), Some(column)) => {
-                        arrived.push((page.number(row, column)?.unwrap_or(f64::INFINITY), round))
+                        arrived.push((block.number(row, column)?.unwrap_or(f64::INFINITY), round))
                     }
                 }
             }
@@ -129,22 +130,22 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
 }
 
 impl Source {
-    fn find(sheet: &Sheet, classes: &[String]) -> Result<Self> {
+    fn find(table: &TableReader, classes: &[String]) -> Result<Self> {
         let mut numbers = Vec::new();
         for name in ["baseline", "prediction"] {
             if classes.is_empty() {
-                numbers.push(sheet.find(name)?);
+                numbers.push(table.find(name)?);
             }
             classes.iter().try_for_each(|class| {
-                sheet.find(&format!("{name}_{class}")).map(|column| numbers.push(column))
+                table.find(&format!("{name}_{class}")).map(|column| numbers.push(column))
             })?;
         }
-        let y = sheet.find("y")?;
-        numbers.iter().chain([&y]).try_for_each(|&column| sheet.check_numbers(column))?;
+        let y = table.find("y")?;
+        numbers.iter().chain([&y]).try_for_each(|&column| table.check_numbers(column))?;
         let [id, key, segment, weight, arrival, booking] =
             ["id", "key", "segment", "weight", "arrival", "booking"]
-                .map(|name| sheet.position(name));
-        let (place, names) = (sheet.place(), sheet.columns().to_vec());
+                .map(|name| table.position(name));
+        let (place, names) = (table.place(), table.columns().to_vec());
         Ok(Self { place, names, numbers, y, texts: [id, key, segment], weight, arrival, booking })
     }
 
@@ -179,34 +180,39 @@ impl Auditor {
     }
 
     /// A row's round, unless it has no label.
-    fn read(&mut self, page: &Page, row: usize, source: &Arc<Source>) -> Result<Option<Round>> {
+    fn read(
+        &mut self,
+        block: &RecordBlock,
+        row: usize,
+        source: &Arc<Source>,
+    ) -> Result<Option<Round>> {
         self.counts.rows += 1;
-        let cell = page.cell(row, source.y);
+        let cell = block.cell(row, source.y);
         let label = match cell.text().as_deref().map(|text| (text, unescape(text))) {
             Some((text, bare)) if bare != text => self.labels.read(bare.into()),
-            _ => self.labels.read_with(cell, page.heading.decimals[source.y]),
+            _ => self.labels.read_with(cell, block.header.decimals[source.y]),
         };
-        let Some(y) = label.map_err(|why| page.place(row, source.y).error(why))? else {
+        let Some(y) = label.map_err(|why| block.place(row, source.y).error(why))? else {
             self.counts.pending += 1;
             return Ok(None);
         };
         let number = |column: usize| {
-            let empty = || page.place(row, column).error("this cell is empty");
-            page.number(row, column)?.ok_or_else(empty)
+            let empty = || block.place(row, column).error("this cell is empty");
+            block.number(row, column)?.ok_or_else(empty)
         };
         let numbers =
             source.numbers.iter().map(|&column| number(column)).collect::<Result<Vec<_>>>()?;
         let weight = source.weight.map_or(Ok(1.0), number)?;
         let [id, key, segment] = source.texts.map(|column| {
             column
-                .map(|column| unescape(&page.cell(row, column).lossy()).to_owned())
+                .map(|column| unescape(&block.cell(row, column).lossy()).to_owned())
                 .unwrap_or_default()
         });
         let served = xxh3_128_with_seed(bytemuck::cast_slice(&numbers), weight.to_bits());
         let identity = (!id.is_empty()).then(|| address_hash(&key, &id) ^ served);
-        let booking = source.booking.map(|column| page.number(row, column)).transpose()?.flatten();
+        let booking = source.booking.map(|column| block.number(row, column)).transpose()?.flatten();
         let (booking, source) =
-            (booking.map(|number| number as u64), (source.clone(), page.line(row)));
+            (booking.map(|number| number as u64), (source.clone(), block.line(row)));
         Ok(Some(Round { numbers, y, weight, key, segment, identity, booking, source }))
     }
 

@@ -2,10 +2,10 @@
 
 use indexmap::IndexMap;
 use noworse::{LossKind, Model, message};
+use noworse_formats::{Cell, DecimalMark, TableReader};
 
 use super::Watcher;
 use crate::rows::canonical_label;
-use crate::sheet::{Cell, Decimal, Sheet};
 use crate::{ModelFile, Place, Result};
 
 /// Words that say that there is no label yet.
@@ -38,18 +38,18 @@ pub(super) struct NegativeGuess {
 impl NegativeGuess {
     /// As [`new`](Self::new), from the target column if the table has it.
     pub fn from_table(
-        sheet: &Sheet,
+        table: &TableReader,
         file: &mut ModelFile,
         watcher: &mut dyn Watcher,
     ) -> Option<Self> {
-        let column = sheet.position(file.schema.roles.target.as_deref()?)?;
-        Self::new(sheet.first_cells(column), sheet.decimal(column), file, watcher)
+        let column = table.position(file.schema.roles.target.as_deref()?)?;
+        Self::new(table.first_cells(column), table.decimal(column), file, watcher)
     }
 
     /// Gives a model that does not know its negative label the commonest word that it cannot read.
     pub fn new<'a>(
         labels: impl Iterator<Item = Cell<'a>>,
-        decimal: Decimal,
+        decimal: DecimalMark,
         file: &mut ModelFile,
         watcher: &mut dyn Watcher,
     ) -> Option<Self> {
@@ -67,7 +67,7 @@ impl NegativeGuess {
         });
         let (negative, _) = counts.into_iter().rev().max_by_key(|(_, count)| *count)?;
         file.schema.negative =
-            Some(crate::LabelReader::negative_code(negative.as_str().into(), Decimal::Point));
+            Some(crate::LabelReader::negative_code(negative.as_str().into(), DecimalMark::Point));
         watcher.note(message!(
             format_args!("Labels: {positive:?} is 1 and {negative:?} is 0 ("),
             [negative],

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 use noworse::Time;
+use noworse_formats::TableReader;
 
 use super::label_table::{LabelRow, LabelTable};
 use crate::rows::{Batch, address_hash};
-use crate::sheet::Sheet;
 use crate::{Error, ModelFile, Result};
 
 /// A label and when it came.
@@ -25,10 +25,11 @@ pub(super) struct LabelLog {
 }
 
 impl LabelLog {
-    pub fn read(sheet: Sheet, file: &ModelFile, skip_bad_rows: bool) -> Result<Self> {
-        let mut table = LabelTable::new(sheet, file, false)?;
-        let mut log = Self { keyed: table.has_keys(), timed: table.has_times(), ..Self::default() };
-        table.each(|LabelRow { key, id, label, .. }| {
+    pub fn read(table: TableReader, file: &ModelFile, skip_bad_rows: bool) -> Result<Self> {
+        let mut label_rows = LabelTable::new(table, file, false)?;
+        let mut log =
+            Self { keyed: label_rows.has_keys(), timed: label_rows.has_times(), ..Self::default() };
+        label_rows.each(|LabelRow { key, id, label, .. }| {
             match label {
                 Ok(label) => {
                     label.into_iter().for_each(|label| log.add(address_hash(key, id), label))

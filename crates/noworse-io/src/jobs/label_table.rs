@@ -3,14 +3,18 @@
 use std::path::Path;
 
 use noworse::{Loss, Time};
+use noworse_formats::{RecordBlock, RowFault, TableReader, TimeStyle};
 
 use crate::rows::{NegativeSpelling, joined, names_in};
-use crate::sheet::{Fault, Page, Sheet, TimeStyle};
 use crate::{Error, LabelReader, ModelFile, Result, Settings};
 
 /// Opens a table of ids and labels.
-pub(super) fn open(path: &Path, settings: &Settings, file: Option<&ModelFile>) -> Result<Sheet> {
-    Sheet::open(path, &settings.reading, &super::plan::wanted_names(settings, file))
+pub(super) fn open(
+    path: &Path,
+    settings: &Settings,
+    file: Option<&ModelFile>,
+) -> Result<TableReader> {
+    TableReader::open(path, &settings.reading, &super::plan::wanted_names(settings, file))
 }
 
 /// One row of such a table.
@@ -21,12 +25,12 @@ pub(super) struct LabelRow<'a> {
     pub label: Result<Option<(f64, Option<Time>)>>,
     /// Whether its line could not be split into the header's columns.
     pub is_broken: bool,
-    pub page: &'a Page,
+    pub block: &'a RecordBlock,
     pub row: usize,
 }
 
 pub(super) struct LabelTable {
-    sheet: Sheet,
+    table: TableReader,
     reader: LabelReader,
     negative: Option<NegativeSpelling>,
     pub id: Vec<usize>,
@@ -38,32 +42,32 @@ pub(super) struct LabelTable {
 impl LabelTable {
     /// A table that `settles` live predictions needs the key's columns, and has label times only
     /// if it has their column. One for a replay may leave out the key.
-    pub fn new(sheet: Sheet, file: &ModelFile, settles: bool) -> Result<Self> {
+    pub fn new(table: TableReader, file: &ModelFile, settles: bool) -> Result<Self> {
         let roles = &file.schema.roles;
         let need = |option: &str| {
             noworse::Error::option(option, "given, to match labels with predictions", "missing")
         };
-        let target = sheet.find(roles.target.as_deref().ok_or_else(|| need("target"))?)?;
-        sheet.check_numbers(target)?;
-        let id = Some(names_in(&sheet, &roles.id, true)?)
+        let target = table.find(roles.target.as_deref().ok_or_else(|| need("target"))?)?;
+        table.check_numbers(target)?;
+        let id = Some(names_in(&table, &roles.id, true)?)
             .filter(|id| !id.is_empty())
             .ok_or_else(|| need("id"))?;
         // A predictions file calls the key `key`, whatever its columns were.
         let key =
-            names_in(&sheet, &roles.key, true).or_else(|error| match sheet.position("key") {
+            names_in(&table, &roles.key, true).or_else(|error| match table.position("key") {
                 Some(column) => Ok(vec![column]),
                 None if settles => Err(error),
                 None => Ok(Vec::new()),
             })?;
         let time =
-            roles.label_time.as_deref().filter(|name| !settles || sheet.position(name).is_some());
-        let time = time.map(|name| sheet.find(name)).transpose()?;
+            roles.label_time.as_deref().filter(|name| !settles || table.position(name).is_some());
+        let time = time.map(|name| table.find(name)).transpose()?;
         Ok(Self {
             time: time
-                .map(|column| (column, sheet.time_style_like(column, file.schema.time_style()))),
+                .map(|column| (column, table.time_style_like(column, file.schema.time_style()))),
             negative: (file.model.terms().loss == Loss::Logistic).then(NegativeSpelling::default),
             reader: file.label_reader()?,
-            sheet,
+            table,
             id,
             key,
             target,
@@ -84,20 +88,21 @@ impl LabelTable {
             .key
             .iter()
             .chain(&self.id)
-            .filter_map(|&column| self.sheet.first_cells(column).next());
+            .filter_map(|&column| self.table.first_cells(column).next());
         cells.map(|cell| cell.lossy().into_owned()).collect()
     }
 
     /// Calls `each` with every row, until it gives an error.
     pub fn each(&mut self, mut each: impl FnMut(LabelRow<'_>) -> Result<()>) -> Result<()> {
-        while let Some(page) = self.sheet.next_unchecked()? {
-            let mut faults = page.faults().to_vec();
+        while let Some(block) = self.table.next_unchecked()? {
+            let mut faults = block.faults().to_vec();
             let [ids, keys] =
-                [&self.id, &self.key].map(|columns| joined(&page, columns, true, &mut faults));
-            let mut labels = self.reader.codes(&page, self.target, &mut faults);
+                [&self.id, &self.key].map(|columns| joined(&block, columns, true, &mut faults));
+            let mut labels = self.reader.codes(&block, self.target, &mut faults);
             if let Some(negative) = &mut self.negative {
-                negative
-                    .decode(&mut labels, |row, why| faults.push(Fault::at(row, self.target, why)));
+                negative.decode(&mut labels, |row, why| {
+                    faults.push(RowFault::at(row, self.target, why))
+                });
             }
             faults.sort_by_key(|fault| fault.row);
             let mut faults = faults.iter().peekable();
@@ -105,18 +110,18 @@ impl LabelTable {
                 let fault = std::iter::from_fn(|| faults.next_if(|fault| fault.row == row))
                     .reduce(|first, _| first);
                 let label = match fault {
-                    Some(fault) => Err(fault.error(&page.heading, page.line(row))),
+                    Some(fault) => Err(fault.error(&block.header, block.line(row))),
                     None if y.is_nan() => Ok(None),
-                    None => self.time_of(&page, row).map(|time| Some((y, time))),
+                    None => self.time_of(&block, row).map(|time| Some((y, time))),
                 };
                 let is_broken =
-                    fault.is_some() && page.faults().iter().any(|fault| fault.row == row);
+                    fault.is_some() && block.faults().iter().any(|fault| fault.row == row);
                 each(LabelRow {
                     key: keys.get(row).unwrap_or_default(),
                     id,
                     label,
                     is_broken,
-                    page: &page,
+                    block: &block,
                     row,
                 })?;
             }
@@ -124,9 +129,9 @@ impl LabelTable {
         Ok(())
     }
 
-    fn time_of(&self, page: &Page, row: usize) -> std::result::Result<Option<Time>, Error> {
+    fn time_of(&self, block: &RecordBlock, row: usize) -> std::result::Result<Option<Time>, Error> {
         let Some((column, style)) = &self.time else { return Ok(None) };
-        let missing = || page.place(row, *column).error("this label has no time");
-        page.time(row, *column, style)?.map(Some).ok_or_else(missing)
+        let missing = || block.place(row, *column).error("this label has no time");
+        block.time(row, *column, style)?.map(Some).ok_or_else(missing)
     }
 }

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use noworse::{Label, Learned, Model, Spelling, message};
+use noworse_formats::escape::unescape;
+use noworse_formats::{Destination, FinishedOutput};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::binary::{NegativeGuess, check_both_classes};
 use super::label_table::{self, LabelRow, LabelTable};
 use super::{NOTED, Watcher, plan};
-use crate::escape::unescape;
-use crate::predictions::{Destination, Finished, Layout, Line, Writer};
+use crate::predictions::{PredictionColumns, PredictionRow, PredictionWriter};
 use crate::rows::address_hash;
 use crate::{Error, ModelFile, Result, Settings};
 
@@ -85,25 +86,26 @@ pub fn learn(
     file: &mut ModelFile,
     to: Option<&Destination>,
     watcher: &mut dyn Watcher,
-) -> Result<(Learning, Option<Finished>)> {
+) -> Result<(Learning, Option<FinishedOutput>)> {
     let id_columns = file.schema.roles.id.clone();
     settings.apply_to(file)?;
     plan::drop_outcomes(file, watcher)?;
-    let sheet = label_table::open(path, settings, Some(file))?;
-    settings.roles.label_time.iter().try_for_each(|name| sheet.find(name).map(drop))?;
-    let (place, guess) = (sheet.place(), NegativeGuess::from_table(&sheet, file, watcher));
-    let mut table = LabelTable::new(sheet, file, true)?;
+    let table = label_table::open(path, settings, Some(file))?;
+    settings.roles.label_time.iter().try_for_each(|name| table.find(name).map(drop))?;
+    let (place, guess) = (table.place(), NegativeGuess::from_table(&table, file, watcher));
+    let mut label_rows = LabelTable::new(table, file, true)?;
     // The labels' table may spell the id otherwise than the next one to predict.
     if !id_columns.is_empty() {
         file.schema.roles.id = id_columns;
     }
-    let mut writer = to.map(|to| Writer::new(to, settled_layout(file), true)).transpose()?;
-    for round in file.expired.claim(xxh3_64(table.first_address().join("\0").as_bytes())) {
-        writer.iter_mut().try_for_each(|writer| writer.write(&Line::from(round)))?;
+    let mut writer =
+        to.map(|to| PredictionWriter::new(to, settled_layout(file), true)).transpose()?;
+    for round in file.expired.claim(xxh3_64(label_rows.first_address().join("\0").as_bytes())) {
+        writer.iter_mut().try_for_each(|writer| writer.write(&PredictionRow::from(round)))?;
     }
     let (mut counts, mut written) = (Learning::default(), foldhash::HashSet::default());
-    let (id_column, mut rows, mut has_positive) = (table.id[0], 0, false);
-    table.each(|LabelRow { key, id, label, is_broken, page, row }| {
+    let (id_column, mut rows, mut has_positive) = (label_rows.id[0], 0, false);
+    label_rows.each(|LabelRow { key, id, label, is_broken, block, row }| {
         rows += 1;
         if rows % WATCHED_ROWS == 0 && !watcher.proceed(rows, 0) {
             return Err(Error::Interrupted);
@@ -117,7 +119,7 @@ pub fn learn(
             Ok(Some((y, time))) => {
                 has_positive |= y == 1.0;
                 let learned = file.model.settle(&Label { key, id, y, time, served: None });
-                learned.map_err(|error| page.place(row, id_column).error(error))
+                learned.map_err(|error| block.place(row, id_column).error(error))
             }
             Err(error) if is_broken && !settings.skip_bad_rows => return Err(error),
             Err(error) => {
@@ -128,26 +130,26 @@ pub fn learn(
         match learned {
             Ok(learned) => counts.count(learned),
             Err(error) => {
-                counts.reject((page.line(row), id), &error, watcher);
+                counts.reject((block.line(row), id), &error, watcher);
                 return Ok(());
             }
         }
         let Some(writer) = &mut writer else { return Ok(()) };
         let round = file.model.settled(key, id);
         let round = round.filter(|round| written.insert((address_hash(key, id), round.booking)));
-        round.map_or(Ok(()), |round| writer.write(&Line::from(&round)))
+        round.map_or(Ok(()), |round| writer.write(&PredictionRow::from(&round)))
     })?;
     guess.map_or(Ok(()), |guess| guess.confirm(has_positive, place.clone()))?;
     if counts.settled > 0 {
         check_both_classes(&file.model, file.model.is_live(), place)?;
     }
-    Ok((counts, writer.map(Writer::finish).transpose()?))
+    Ok((counts, writer.map(PredictionWriter::finish).transpose()?))
 }
 
 /// Rows from Python or HTTP may have keys, segments and weights that no column gave.
-fn settled_layout(file: &ModelFile) -> Layout {
-    let layout = Layout::of(file);
-    Layout {
+fn settled_layout(file: &ModelFile) -> PredictionColumns {
+    let layout = PredictionColumns::of(&file.schema, file.model.options());
+    PredictionColumns {
         key: layout.key || file.model.key_names().any(|key| !key.is_empty()),
         segment: layout.segment || file.model.segments() > 0,
         booking: true,

@@ -3,10 +3,10 @@
 
 use foldhash::HashMap;
 use noworse::{Span, message};
+use noworse_formats::{Cell, TableReader};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::rows::names_in;
-use crate::sheet::{Cell, Sheet};
 use crate::{ModelFile, Result};
 
 /// The columns that are tried as the name of a series, beside the key and the segment.
@@ -24,7 +24,7 @@ struct Outcome {
 }
 
 /// Looks at a table's first rows for a date under which each series always has the same label.
-pub(super) fn check(sheet: &Sheet, file: &ModelFile) -> Result<()> {
+pub(super) fn check(table: &TableReader, file: &ModelFile) -> Result<()> {
     let roles = &file.schema.roles;
     let delay = match file.model.options().delay {
         _ if roles.issue_time.is_some() || roles.label_time.is_some() => return Ok(()),
@@ -32,31 +32,31 @@ pub(super) fn check(sheet: &Sheet, file: &ModelFile) -> Result<()> {
         duration if duration.is_zero() => 0,
         _ => return Ok(()),
     };
-    let Some(target) = roles.target.as_deref().and_then(|name| sheet.position(name)) else {
+    let Some(target) = roles.target.as_deref().and_then(|name| table.position(name)) else {
         return Ok(());
     };
-    let ignored = names_in(sheet, &roles.ignore, false)?;
-    let time = roles.time.as_deref().and_then(|name| sheet.position(name));
-    let used = (0..sheet.columns().len().min(MOST_COLUMNS))
+    let ignored = names_in(table, &roles.ignore, false)?;
+    let time = roles.time.as_deref().and_then(|name| table.position(name));
+    let used = (0..table.columns().len().min(MOST_COLUMNS))
         .filter(|column| *column != target && !ignored.contains(column));
     let (dates, others): (Vec<usize>, Vec<usize>) =
-        used.partition(|&column| Some(column) == time || sheet.holds_dates(column));
+        used.partition(|&column| Some(column) == time || table.holds_dates(column));
     if dates.is_empty() {
         return Ok(());
     }
     let groups =
-        [names_in(sheet, &roles.key, false)?, names_in(sheet, roles.segment.as_slice(), false)?]
+        [names_in(table, &roles.key, false)?, names_in(table, roles.segment.as_slice(), false)?]
             .concat();
-    let (labels, keys) = (hashes(sheet, &[target]), hashes(sheet, &groups));
-    let labelled: Vec<bool> = sheet.first_cells(target).map(|cell| !cell.is_missing()).collect();
+    let (labels, keys) = (hashes(table, &[target]), hashes(table, &groups));
+    let labelled: Vec<bool> = table.first_cells(target).map(|cell| !cell.is_missing()).collect();
     for date in dates {
-        let days = hashes(sheet, &[date]);
+        let days = hashes(table, &[date]);
         // Rows with dates of their own cannot share an outcome, and most tables end here.
         if days.iter().collect::<foldhash::HashSet<_>>().len() == days.len() {
             continue;
         }
         for names in
-            [None].into_iter().chain(others.iter().map(|&column| Some(hashes(sheet, &[column]))))
+            [None].into_iter().chain(others.iter().map(|&column| Some(hashes(table, &[column]))))
         {
             let outcome = |row: usize| {
                 let series =
@@ -66,17 +66,17 @@ pub(super) fn check(sheet: &Sheet, file: &ModelFile) -> Result<()> {
             if let Some(rows) =
                 first_leak((0..days.len()).filter(|&row| labelled[row]).map(outcome), delay)
             {
-                return Err(refusal(sheet, date, rows));
+                return Err(refusal(table, date, rows));
             }
         }
     }
     Ok(())
 }
 
-fn hashes(sheet: &Sheet, columns: &[usize]) -> Vec<u64> {
+fn hashes(table: &TableReader, columns: &[usize]) -> Vec<u64> {
     let add = |hash, cell: Cell<'_>| xxh3_64_with_seed(cell.lossy().as_bytes(), hash);
-    let rows = sheet.first_rows();
-    rows.map(|(page, row)| columns.iter().map(|&column| page.cell(row, column)).fold(0, add))
+    let rows = table.first_rows();
+    rows.map(|(block, row)| columns.iter().map(|&column| block.cell(row, column)).fold(0, add))
         .collect()
 }
 
@@ -109,11 +109,11 @@ fn first_leak(rows: impl Iterator<Item = (usize, Outcome)>, delay: usize) -> Opt
     })
 }
 
-fn refusal(sheet: &Sheet, date: usize, rows: [usize; 2]) -> crate::Error {
+fn refusal(table: &TableReader, date: usize, rows: [usize; 2]) -> crate::Error {
     let [first, second] =
-        rows.map(|row| sheet.first_rows().nth(row).map_or(0, |(page, row)| page.line(row)));
-    let name = &sheet.columns()[date];
-    sheet.place().line(second).column(name).error(message!(
+        rows.map(|row| table.first_rows().nth(row).map_or(0, |(block, row)| block.line(row)));
+    let name = &table.columns()[date];
+    table.place().line(second).column(name).error(message!(
         format_args!(
             "this row forecasts the same outcome as the one {} above it, ",
             second - first

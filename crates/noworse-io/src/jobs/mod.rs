@@ -2,7 +2,6 @@
 
 mod audit;
 mod binary;
-mod expired;
 mod join;
 mod label_table;
 mod leak;
@@ -19,9 +18,7 @@ mod what_if;
 use noworse::Message;
 
 pub use audit::{Audited, audit};
-pub(crate) use expired::Expired;
 pub use learn::{Learning, Rejected, learn};
-pub(crate) use overlap::Mark;
 pub use predict::{CallIds, Predicting, look_at_table, predict, predict_table};
 pub use replay::{Replay, Replayed};
 

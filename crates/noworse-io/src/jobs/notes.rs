@@ -1,7 +1,8 @@
 //! Tells the user which columns a model reads, and which it leaves out.
 
+use noworse_formats::TableReader;
+
 use super::Watcher;
-use crate::sheet::Sheet;
 use crate::{Kind, ModelFile};
 
 /// A note lists this many columns of each kind.
@@ -49,16 +50,16 @@ pub(super) fn describe(file: &ModelFile) -> String {
     )
 }
 
-pub(super) fn note_unused(sheet: &Sheet, file: &ModelFile, watcher: &mut dyn Watcher) {
+pub(super) fn note_unused(table: &TableReader, file: &ModelFile, watcher: &mut dyn Watcher) {
     let schema = &file.schema;
     let known = schema.columns.iter().flatten().map(|column| &column.name).chain(&schema.taken);
     let known: foldhash::HashSet<String> = known.map(|name| name.to_lowercase()).collect();
-    let unused = sheet
+    let unused = table
         .columns()
         .iter()
         .filter(|name| !name.is_empty() && !known.contains(&name.to_lowercase()));
     let list = some_of(unused.map(String::as_str));
-    if !(list.is_empty() || sheet.is_loose()) {
+    if !(list.is_empty() || table.has_varying_columns()) {
         watcher
             .note(format!("Left out, because the model's first table lacked them: {list}.").into());
     }

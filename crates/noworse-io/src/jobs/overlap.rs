@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 use noworse::{Examples, Replayed, RowStatus};
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::Result;
+use crate::model_file::ReplayMark;
 use crate::rows::Batch;
 
 /// An input is known by this many labelled rows at each of its ends.
@@ -20,19 +20,11 @@ const FEWEST_CHANGES: usize = 8;
 /// The marks of this many windows are kept.
 const MOST_MARKS: usize = 4096;
 
-/// Consecutive labelled rows of an earlier input.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Mark {
-    rows: usize,
-    last_row: u64,
-    digest: u64,
-}
-
 /// Watches one input.
 #[derive(Debug, Default)]
 pub(super) struct Overlap {
     /// The earlier marks by the hash of their last row.
-    earlier: HashMap<u64, Vec<Mark>>,
+    earlier: HashMap<u64, Vec<ReplayMark>>,
     /// The hashes of this input's first rows, and of its latest.
     first: Vec<u64>,
     latest: VecDeque<u64>,
@@ -40,7 +32,7 @@ pub(super) struct Overlap {
 }
 
 impl Overlap {
-    pub fn new(marks: &[Mark]) -> Self {
+    pub fn new(marks: &[ReplayMark]) -> Self {
         let mut overlap = Self::default();
         marks.iter().for_each(|mark| overlap.earlier.entry(mark.last_row).or_default().push(*mark));
         overlap
@@ -80,10 +72,10 @@ impl Overlap {
     }
 
     /// Adds this input's marks to those of earlier ones.
-    pub fn finish(mut self, marks: &mut Vec<Mark>) {
+    pub fn finish(mut self, marks: &mut Vec<ReplayMark>) {
         for rows in [&self.first[..], self.latest.make_contiguous()] {
             let is_telling = self.has_times || is_distinctive(rows);
-            let mark = rows.last().map(|&last_row| Mark {
+            let mark = rows.last().map(|&last_row| ReplayMark {
                 rows: rows.len(),
                 last_row,
                 digest: digest(rows.iter()),
@@ -94,7 +86,7 @@ impl Overlap {
     }
 }
 
-impl Mark {
+impl ReplayMark {
     fn ends(&self, latest: &VecDeque<u64>) -> bool {
         latest
             .len()

@@ -1,14 +1,12 @@
 //! Fits a model and an input to each other: makes the model if there is none, and fixes the roles.
 
 use noworse::{Error, LossKind, Message, message};
+use noworse_formats::{Cell, DecimalMark, Input, SparseReader, TableReader, same_name};
 
 use super::Watcher;
 use super::notes::{describe, note_unused};
-use crate::input::Input;
 use crate::rows::{FirstBaselines, FirstLabels, Purpose, feature_columns, guess_loss, names_in};
 use crate::schema::{Kind, class_columns};
-use crate::sheet::{Cell, Decimal, Sheet, same_name};
-use crate::sparse::Lines;
 use crate::{ModelFile, Result, Settings};
 
 /// The names that the settings or the saved model expect in a header.
@@ -21,26 +19,26 @@ pub(super) fn wanted_names<'a>(
 }
 
 /// The first labels of a table.
-pub(super) fn first_labels(sheet: &Sheet, settings: &Settings) -> Result<FirstLabels> {
-    let column = sheet.find(settings.roles.target.as_deref().ok_or_else(|| no_target(sheet))?)?;
-    Ok(FirstLabels::new(sheet.first_cells(column), sheet.decimal(column)))
+pub(super) fn first_labels(table: &TableReader, settings: &Settings) -> Result<FirstLabels> {
+    let column = table.find(settings.roles.target.as_deref().ok_or_else(|| no_target(table))?)?;
+    Ok(FirstLabels::new(table.first_cells(column), table.decimal(column)))
 }
 
-fn first_baselines(sheet: &Sheet, name: &str) -> FirstBaselines {
-    let are_probabilities = sheet.position(name).is_some_and(|column| {
+fn first_baselines(table: &TableReader, name: &str) -> FirstBaselines {
+    let are_probabilities = table.position(name).is_some_and(|column| {
         let mut numbers =
-            sheet.first_cells(column).filter_map(|cell| cell.number(sheet.decimal(column)));
+            table.first_cells(column).filter_map(|cell| cell.number(table.decimal(column)));
         numbers.all(|p| p.is_nan() || 0.0 < p && p < 1.0)
     });
     if are_probabilities { FirstBaselines::Probabilities } else { FirstBaselines::Numbers }
 }
 
-fn no_target(sheet: &Sheet) -> crate::Error {
-    sheet.place().error(message!(
+fn no_target(table: &TableReader) -> crate::Error {
+    table.place().error(message!(
         "name the label's column with ",
         [target],
         "; ",
-        crate::error::listing(sheet.columns())
+        noworse_formats::listing(table.columns())
     ))
 }
 
@@ -49,24 +47,24 @@ fn no_target(sheet: &Sheet) -> crate::Error {
 pub(super) fn new_model(
     settings: &Settings,
     input: &Input,
-    log: Option<&Sheet>,
+    log: Option<&TableReader>,
     watcher: &mut dyn Watcher,
 ) -> Result<ModelFile> {
     let baseline = match (&settings.roles.baseline, input) {
-        (Some(name), Input::Table(sheet)) => first_baselines(sheet, name),
+        (Some(name), Input::Table(table)) => first_baselines(table, name),
         (None, Input::Sparse(lines)) if lines.survey().has_baseline => FirstBaselines::Numbers,
         _ => FirstBaselines::None,
     };
     let (shown, place) = match (log, input) {
-        (Some(sheet), _) => (first_labels(sheet, settings)?, sheet.place()),
-        (None, Input::Table(sheet)) => (first_labels(sheet, settings)?, sheet.place()),
+        (Some(table), _) => (first_labels(table, settings)?, table.place()),
+        (None, Input::Table(table)) => (first_labels(table, settings)?, table.place()),
         (None, Input::Sparse(lines)) => {
             let survey = lines.survey();
             if let Some(fault) = lines.first_fault().filter(|_| !settings.skip_bad_rows) {
                 return Err(fault);
             }
             let labels = survey.labels.iter().map(|label| Cell::from(label.as_str()));
-            (FirstLabels::new(labels, Decimal::Point), lines.place())
+            (FirstLabels::new(labels, DecimalMark::Point), lines.place())
         }
     };
     let loss = match settings.loss() {
@@ -104,9 +102,9 @@ pub(super) fn fit(
     watcher: &mut dyn Watcher,
 ) -> Result<()> {
     match input {
-        Input::Table(sheet) => {
+        Input::Table(table) => {
             let is_first = file.schema.columns.is_none();
-            fit_table(settings, file, sheet, purpose, watcher)?;
+            fit_table(settings, file, table, purpose, watcher)?;
             if is_first && !has_attached {
                 watcher.note(describe(file).into());
             }
@@ -119,14 +117,14 @@ pub(super) fn fit(
 fn fit_table(
     settings: &Settings,
     file: &mut ModelFile,
-    sheet: &Sheet,
+    table: &TableReader,
     purpose: Purpose,
     watcher: &mut dyn Watcher,
 ) -> Result<()> {
     // A role that an earlier run gave, and that this table has no column for, lapses.
     if settings.roles.issue_time.is_none()
         && let Some(name) =
-            file.schema.roles.issue_time.take_if(|name| sheet.position(name).is_none())
+            file.schema.roles.issue_time.take_if(|name| table.position(name).is_none())
         && purpose != Purpose::Predict
     {
         let lacks = format!(
@@ -134,10 +132,10 @@ fn fit_table(
         );
         if needs_issue_times(file) {
             let fix = "; they say when labels arrive, so add it or name another with ";
-            return Err(sheet.header_place().error(message!(lacks, fix, [issue_time])));
+            return Err(table.header_place().error(message!(lacks, fix, [issue_time])));
         }
         watcher.note(message!(
-            sheet.place(),
+            table.place(),
             ": ",
             lacks,
             ", so each row is predicted in its turn."
@@ -146,19 +144,22 @@ fn fit_table(
     let (roles, options) = (&mut file.schema.roles, file.model.options());
     if purpose == Purpose::Replay
         && settings.roles.id.is_empty()
-        && names_in(sheet, &roles.id, true).is_err()
+        && names_in(table, &roles.id, true).is_err()
     {
         roles.id.clear();
     }
     if purpose == Purpose::Replay && roles.target.is_none() {
-        return Err(no_target(sheet));
+        return Err(no_target(table));
     }
     check_clock(settings, file, purpose)?;
     let (schema, roles) = (&file.schema, &file.schema.roles);
-    let mut taken =
-        names_in(sheet, &settings.roles.ignore, schema.columns.is_none() && !sheet.is_loose())?;
+    let mut taken = names_in(
+        table,
+        &settings.roles.ignore,
+        schema.columns.is_none() && !table.has_varying_columns(),
+    )?;
     for names in [&roles.id[..], &roles.key, &roles.ignore] {
-        taken.extend(names_in(sheet, names, false)?);
+        taken.extend(names_in(table, names, false)?);
     }
     let mut named: Vec<&str> = [
         &roles.target,
@@ -174,30 +175,30 @@ fn fit_table(
     .collect();
     for spec in roles.baseline.iter().chain(&options.challengers) {
         let columns = class_columns(spec, &options.classes)?;
-        columns.iter().try_for_each(|name| sheet.find(name).map(drop))?;
+        columns.iter().try_for_each(|name| table.find(name).map(drop))?;
         named.extend(columns);
     }
     let inputs = named[usize::from(roles.target.is_some())..].iter().copied();
     let crossed = roles.crosses().flat_map(|(_, sides)| sides);
-    let inputs = inputs.chain(crossed).filter_map(|name| sheet.position(name));
+    let inputs = inputs.chain(crossed).filter_map(|name| table.position(name));
     let stated = [&roles.numeric, &roles.categorical, &roles.text]
-        .map(|names| names_in(sheet, names, false).unwrap_or_default());
-    let target = roles.target.as_deref().and_then(|name| sheet.position(name));
+        .map(|names| names_in(table, names, false).unwrap_or_default());
+    let target = roles.target.as_deref().and_then(|name| table.position(name));
     let leak = inputs.chain(stated.concat()).find(|&column| Some(column) == target);
     if let Some(column) = leak {
-        return Err(sheet
+        return Err(table
             .header_place()
-            .column(&sheet.columns()[column])
+            .column(&table.columns()[column])
             .error("the label cannot also be an input: it is not known when predicting"));
     }
-    taken.extend(named.iter().filter_map(|name| sheet.position(name)));
+    taken.extend(named.iter().filter_map(|name| table.position(name)));
     let mut names: Vec<String> = taken
         .iter()
-        .map(|&column| sheet.columns()[column].clone())
+        .map(|&column| table.columns()[column].clone())
         .chain(named.into_iter().map(str::to_owned))
         .collect();
     let fresh =
-        schema.columns.is_none().then(|| feature_columns(sheet, roles, &taken)).transpose()?;
+        schema.columns.is_none().then(|| feature_columns(table, roles, &taken)).transpose()?;
     let schema = &mut file.schema;
     names.append(&mut schema.taken);
     names.sort();
@@ -205,10 +206,10 @@ fn fit_table(
     schema.taken = names;
     match fresh {
         Some(columns) => schema.columns = Some(columns),
-        None => note_unused(sheet, file, watcher),
+        None => note_unused(table, file, watcher),
     }
     drop_outcomes(file, watcher)?;
-    if purpose == Purpose::Replay { super::look_ahead::check(sheet, file) } else { Ok(()) }
+    if purpose == Purpose::Replay { super::look_ahead::check(table, file) } else { Ok(()) }
 }
 
 /// A label that was in the table which made the model, under no role, must not stay a feature.
@@ -287,7 +288,7 @@ fn check_clock(settings: &Settings, file: &ModelFile, purpose: Purpose) -> Resul
     Err(crate::Error::Refused(message))
 }
 
-fn fit_lines(settings: &Settings, file: &mut ModelFile, lines: &Lines) -> Result<()> {
+fn fit_lines(settings: &Settings, file: &mut ModelFile, lines: &SparseReader) -> Result<()> {
     let (roles, given) = (&file.schema.roles, &settings.roles);
     let is_tag = |id: &[String]| lines.is_vw() && matches!(id, [name] if same_name(name, "tag"));
     let has_names = lines.is_vw();

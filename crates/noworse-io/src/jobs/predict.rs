@@ -5,14 +5,12 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use noworse::{Examples, Model, Prediction, Request, message};
+use noworse_formats::{Destination, FinishedOutput, Input, Progress, TableReader};
 use serde::Serialize;
 
 use super::{Watcher, plan, reader};
-use crate::input::Input;
-use crate::predictions::{Destination, Finished, Layout, Line, Writer};
+use crate::predictions::{PredictionColumns, PredictionRow, PredictionWriter};
 use crate::rows::{Attached, Batch, Purpose, RefusedRow, address_hash};
-use crate::sheet::Sheet;
-use crate::text::Progress;
 use crate::{Error, ModelFile, Result, Settings};
 
 /// The ids of one call's rows. An id's answer has one reservation, so a call may serve it once.
@@ -62,20 +60,25 @@ pub fn predict(
     saved: Option<ModelFile>,
     to: &Destination,
     watcher: &mut dyn Watcher,
-) -> Result<(ModelFile, Predicting, Finished)> {
+) -> Result<(ModelFile, Predicting, FinishedOutput)> {
     let mut file = saved.map_or_else(|| settings.new_model(), Ok)?;
     settings.apply_to(&mut file)?;
     let (wanted, progress) = (plan::wanted_names(settings, Some(&file)), Progress::default());
     let input = Input::open(path, &settings.reading, &wanted, &progress, false)?;
     plan::fit(settings, &mut file, (&input, false), Purpose::Predict, watcher)?;
-    let mut writer = Writer::new(to, Layout::of(&file), true)?;
+    let mut writer =
+        PredictionWriter::new(to, PredictionColumns::of(&file.schema, file.model.options()), true)?;
     let (mut counts, mut refusals) = (Predicting::default(), Vec::new());
     let take =
         |batch: &Batch, row, answer: std::result::Result<Prediction, RefusedRow>| match answer {
             Ok(answer) => {
                 *if answer.is_repeat() { &mut counts.repeated } else { &mut counts.predicted } += 1;
                 let (baseline, prediction) = (answer.baseline(), answer.values());
-                writer.write(&Line { baseline, prediction, ..batch.line(row) })
+                writer.write(&PredictionRow {
+                    baseline,
+                    prediction,
+                    ..PredictionRow::of_batch(batch, row)
+                })
             }
             Err(refused) if refused.is_isolated || settings.skip_bad_rows => {
                 counts.skipped += 1;
@@ -95,13 +98,13 @@ pub fn predict(
 /// Predicts every row of a table in memory, and gives each answer to `take`, whose error ends the
 /// job. `proposals`, if there are any, are guarded in place of the learner's.
 pub fn predict_table(
-    (sheet, attached): (Sheet, Option<Attached<'_>>),
+    (table, attached): (TableReader, Option<Attached<'_>>),
     settings: &Settings,
     (file, proposals): (&mut ModelFile, &[f64]),
     watcher: &mut dyn Watcher,
     mut take: impl FnMut(std::result::Result<Prediction, RefusedRow>) -> Result<()>,
 ) -> Result<()> {
-    let input = fitted((sheet, attached), settings, file, watcher)?;
+    let input = fitted((table, attached), settings, file, watcher)?;
     let watch = (watcher, &Progress::default());
     predict_rows((input, attached), file, proposals, watch, |_, _, answer| take(answer))
 }
@@ -109,7 +112,7 @@ pub fn predict_table(
 /// Reads a table's rows as [`predict_table`] does, but changes nothing: `look` gets each request,
 /// and `take` what came of it.
 pub fn look_at_table<T>(
-    (sheet, attached): (Sheet, Option<Attached<'_>>),
+    (table, attached): (TableReader, Option<Attached<'_>>),
     settings: &Settings,
     (file, proposals): (&ModelFile, &[f64]),
     watcher: &mut dyn Watcher,
@@ -120,7 +123,7 @@ pub fn look_at_table<T>(
     let mut stand_in =
         ModelFile::new(Model::new(file.model.options().clone())?, file.schema.clone());
     stand_in.schema.roles.id.clear();
-    let input = fitted((sheet, attached), settings, &mut stand_in, watcher)?;
+    let input = fitted((table, attached), settings, &mut stand_in, watcher)?;
     let watch = (watcher, &Progress::default());
     each_request((input, attached), &mut stand_in, proposals, watch, |_, batch, row, request| {
         take(
@@ -131,13 +134,13 @@ pub fn look_at_table<T>(
 }
 
 fn fitted(
-    (sheet, attached): (Sheet, Option<Attached<'_>>),
+    (table, attached): (TableReader, Option<Attached<'_>>),
     settings: &Settings,
     file: &mut ModelFile,
     watcher: &mut dyn Watcher,
 ) -> Result<Input> {
     settings.apply_to(file)?;
-    let input = Input::from(sheet);
+    let input = Input::from(table);
     plan::fit(settings, file, (&input, attached.is_some()), Purpose::Predict, watcher)
         .map(|()| input)
 }

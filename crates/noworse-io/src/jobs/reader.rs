@@ -1,11 +1,10 @@
 //! Turns an input into batches of rows, parsing on other cores.
 
 use noworse::Loss;
+use noworse_formats::{Input, RowFault};
 
-use crate::input::Input;
-use crate::rows::{Attached, Batch, NegativeSpelling, Purpose, TableEncoder};
-use crate::sheet::{Chunk, Fault, Page};
-use crate::{ModelFile, Result, pipeline};
+use crate::rows::{Attached, Batch, NegativeSpelling, Purpose, SparseEncoder, TableEncoder};
+use crate::{ModelFile, Result};
 
 /// Features' names are taken from the first chunks, and then from ever fewer.
 fn names_features(chunk: u64) -> bool {
@@ -31,53 +30,33 @@ pub(super) fn read(
     let mut finish = |file: &mut ModelFile, mut batch: Batch| {
         if is_binary {
             style.decode(&mut batch.labels, |row, message| {
-                batch.faults.push(Fault::named(row, &label_column, message))
+                batch.faults.push(RowFault::named(row, &label_column, message))
             });
         }
         batch.seal();
         file.note_names(std::mem::take(&mut batch.names));
         consume(file, batch)
     };
-    let mut chunks = 1..;
     match input {
-        Input::Table(mut sheet) => {
-            let encoder = TableEncoder::new(&sheet, file, purpose)?;
+        Input::Table(table) => {
+            let encoder = TableEncoder::new(&table, &file.schema, file.model.options(), purpose)?;
             let shown = encoder.times.iter().flatten().find_map(|(_, style)| style.order);
             file.schema.date_order = shown.or(file.schema.date_order);
             let counting = encoder.times.iter().flatten().find_map(|(_, style)| style.counting);
             file.schema.counting = counting.or(file.schema.counting);
-            let (heading, bursty) = (sheet.heading.clone(), sheet.rest.is_bursty());
-            let next = || {
-                let piece: Option<std::result::Result<Page, Chunk>> = match sheet.sample.pop_front()
-                {
-                    Some(page) => Some(Ok(page)),
-                    None => sheet.rest.next(&heading.place)?.map(Err),
-                };
-                Ok(piece.zip(chunks.next()))
-            };
-            let parse = |(piece, number): (std::result::Result<Page, Chunk>, u64)| {
-                let page = piece.or_else(|chunk| Page::parse(chunk, heading.clone()))?;
-                Ok(encoder.encode(&page, names_features(number), attached))
-            };
-            pipeline::run(bursty, next, parse, |batch| finish(file, batch))?;
-            Ok(sheet.rest.fingerprint())
-        }
-        Input::Sparse(mut lines) => {
-            let parser = lines.parser(file, purpose == Purpose::Replay)?;
-            let next = || {
-                Ok(lines
-                    .sample
-                    .pop_front()
-                    .map_or_else(|| lines.chunks.next(), |chunk| Ok(Some(chunk)))?
-                    .zip(chunks.next()))
-            };
-            pipeline::run(
-                false,
-                next,
-                |(chunk, number)| Ok(parser.parse(&chunk, names_features(number)).0),
+            table.read_parallel(
+                |block, number| encoder.encode(block, names_features(number), attached),
                 |batch| finish(file, batch),
-            )?;
-            Ok(lines.chunks.fingerprint())
+            )
+        }
+        Input::Sparse(lines) => {
+            let (options, loss) = (file.model.options(), file.model.terms().loss);
+            let reads_labels = purpose == Purpose::Replay;
+            let encoder = SparseEncoder::new(&lines, &file.schema, options, loss, reads_labels)?;
+            lines.read_parallel(
+                |chunk, number| encoder.encode(chunk, names_features(number)),
+                |batch| finish(file, batch),
+            )
         }
     }
 }

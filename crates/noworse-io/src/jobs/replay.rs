@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use noworse::{Closed, Examples, LossKind, Review, RowStatus, message};
+use noworse_formats::{
+    Cell, DecimalMark, Destination, FinishedOutput, Footprint, Input, Progress, TableReader,
+};
 use serde::Serialize;
 
 use super::binary::{NegativeGuess, check_both_classes};
@@ -12,12 +15,8 @@ use super::leak::Probe;
 use super::overlap::Overlap;
 use super::what_if::WhatIfs;
 use super::{Watcher, label_table, plan, reader};
-use crate::input::Input;
-use crate::pipeline::Footprint;
-use crate::predictions::{Destination, Finished, InOrder, Layout, Line, Writer};
+use crate::predictions::{InOrder, PredictionColumns, PredictionRow, PredictionWriter};
 use crate::rows::{Attached, Batch, Purpose};
-use crate::sheet::{Cell, Decimal, Sheet};
-use crate::text::Progress;
 use crate::{Column, Error, ModelFile, Place, Result, Settings};
 
 /// With keys, this many rows of each are gathered so that its state is fetched once for them all.
@@ -62,7 +61,7 @@ pub struct Replayed {
     /// The rows that this run read.
     pub rows: u64,
     /// The predictions file, which is not in place until it is committed.
-    pub predictions: Option<Finished>,
+    pub predictions: Option<FinishedOutput>,
     /// With [`collect`](Replay::collect), each row's baseline and its prediction; NaN for none.
     pub collected: (Vec<f64>, Vec<f64>),
 }
@@ -86,7 +85,7 @@ impl Replayed {
 struct Run {
     progress: Progress,
     out: noworse::Replayed,
-    writer: Option<Writer>,
+    writer: Option<PredictionWriter>,
     in_order: Option<InOrder>,
     /// The rows whose label an earlier run held back, and so has written.
     written: foldhash::HashSet<u64>,
@@ -177,17 +176,17 @@ impl Replay {
             self.remember_files,
         )?;
         let is_unread = self.file.as_ref().is_none_or(|file| file.schema.columns.is_none());
-        if let Input::Table(sheet) = &input
+        if let Input::Table(table) = &input
             && is_unread
-            && sheet.first_rows().next().is_none()
+            && table.first_rows().next().is_none()
         {
             // Its only line may be a row that lacks a header.
-            if !sheet.is_typed() && self.settings.labels.is_none() {
+            if !table.is_typed() && self.settings.labels.is_none() {
                 self.settings
                     .roles
                     .target
                     .iter()
-                    .try_for_each(|name| sheet.find(name).map(drop))?;
+                    .try_for_each(|name| table.find(name).map(drop))?;
             }
             self.run.empty = Some(input);
             return Ok(());
@@ -206,11 +205,11 @@ impl Replay {
     /// gives all but the features.
     pub fn table(
         &mut self,
-        sheet: Sheet,
+        table: TableReader,
         features: Option<Attached<'_>>,
         watcher: &mut dyn Watcher,
     ) -> Result<()> {
-        self.input(sheet.into(), features, watcher).map(drop)
+        self.input(table.into(), features, watcher).map(drop)
     }
 
     /// The model, once there is one.
@@ -263,16 +262,16 @@ impl Replay {
         let run = &mut self.run;
         if !std::mem::replace(&mut run.started, true) {
             (run.place, run.negative_guess) = match (&log, &input) {
-                (Some(sheet), _) => {
-                    (sheet.place(), NegativeGuess::from_table(sheet, file, watcher))
+                (Some(table), _) => {
+                    (table.place(), NegativeGuess::from_table(table, file, watcher))
                 }
-                (None, Input::Table(sheet)) => {
-                    (sheet.place(), NegativeGuess::from_table(sheet, file, watcher))
+                (None, Input::Table(table)) => {
+                    (table.place(), NegativeGuess::from_table(table, file, watcher))
                 }
                 (None, Input::Sparse(lines)) => {
                     let labels =
                         lines.survey().labels.iter().map(|label| Cell::from(label.as_str()));
-                    (lines.place(), NegativeGuess::new(labels, Decimal::Point, file, watcher))
+                    (lines.place(), NegativeGuess::new(labels, DecimalMark::Point, file, watcher))
                 }
             };
             run.log = log.map(|log| LabelLog::read(log, file, run.skip_bad_rows)).transpose()?;
@@ -357,7 +356,7 @@ impl Replay {
                 watcher.note(message!(log.unused(), " label(s) match no row's id."));
             }
         }
-        let predictions = run.writer.map(Writer::finish).transpose()?;
+        let predictions = run.writer.map(PredictionWriter::finish).transpose()?;
         Ok(Replayed {
             file,
             review,
@@ -412,8 +411,14 @@ impl Run {
             self.written = file.model.held_back().iter().map(|row| row.row).collect();
             file.model.keep_journal(true);
         }
-        self.writer =
-            Some(Writer::new(destination, Layout { arrival: waits, ..Layout::of(file) }, false)?);
+        self.writer = Some(PredictionWriter::new(
+            destination,
+            PredictionColumns {
+                arrival: waits,
+                ..PredictionColumns::of(&file.schema, file.model.options())
+            },
+            false,
+        )?);
         Ok(())
     }
 
@@ -451,11 +456,11 @@ impl Run {
             // A row that waits in order gets the label that it closes with.
             let is_known = self.in_order.is_none() || status == RowStatus::Relabelled;
             let own = batch.labels.get(row).copied().filter(|y| !y.is_nan() && is_known);
-            let line = status.is_answered().then(|| Line {
+            let line = status.is_answered().then(|| PredictionRow {
                 baseline: &self.out.baselines[row * outputs..][..outputs],
                 prediction: &self.out.predictions[row * outputs..][..outputs],
                 y: revised.or(own).filter(|_| status != RowStatus::Repeat),
-                ..batch.line(row)
+                ..PredictionRow::of_batch(batch, row)
             });
             match &mut self.in_order {
                 Some(in_order) => in_order.push(

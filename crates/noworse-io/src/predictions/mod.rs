@@ -1,25 +1,18 @@
-//! Writes predictions as CSV, JSON Lines or Parquet, as the file's name says.
+//! The columns and rows of a predictions file.
 
-mod columnar;
 mod ordered;
-mod target;
 
-use std::io::Write;
-use std::path::Path;
+use noworse::{Closed, Options};
+use noworse_formats::{ColumnType, Destination, Field, FinishedOutput, TableWriter};
 
-use noworse::Closed;
-use serde_json::{Map, Value};
-
-use crate::escape::escape;
-use crate::{Error, ModelFile, Result};
-use columnar::Columnar;
+use crate::Result;
+use crate::rows::Batch;
+use crate::schema::Schema;
 pub(crate) use ordered::InOrder;
-pub use target::Destination;
-use target::{Packed, Target};
 
 /// One row of a predictions file.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Line<'a> {
+pub(crate) struct PredictionRow<'a> {
     pub baseline: &'a [f64],
     pub prediction: &'a [f64],
     pub y: Option<f64>,
@@ -33,7 +26,7 @@ pub(crate) struct Line<'a> {
     pub booking: Option<u64>,
 }
 
-impl<'a> From<&'a Closed> for Line<'a> {
+impl<'a> From<&'a Closed> for PredictionRow<'a> {
     fn from(row: &'a Closed) -> Self {
         let Closed { key, segment, id, baseline, prediction, weight, y, booking, .. } = row;
         let booking = Some(*booking).filter(|&booking| booking > 0);
@@ -51,15 +44,19 @@ impl<'a> From<&'a Closed> for Line<'a> {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Field<'a> {
-    Number(Option<f64>),
-    Text(Option<&'a str>),
+impl<'a> PredictionRow<'a> {
+    /// Row `row` of a batch, without its baseline, prediction and label.
+    #[inline]
+    pub fn of_batch(batch: &'a Batch, row: usize) -> Self {
+        let [id, key, segment] = [&batch.ids, &batch.keys, &batch.segments]
+            .map(|strings| strings.get(row).unwrap_or_default());
+        Self { id, key, segment, weight: batch.weights[row], ..Self::default() }
+    }
 }
 
 /// Which columns a file has, beside `baseline`, `prediction` and `y`.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Layout {
+pub(crate) struct PredictionColumns {
     pub classes: Vec<String>,
     pub id: bool,
     pub key: bool,
@@ -69,45 +66,49 @@ pub(crate) struct Layout {
     pub booking: bool,
 }
 
-impl Layout {
-    pub fn of(file: &ModelFile) -> Self {
-        let roles = &file.schema.roles;
+impl PredictionColumns {
+    pub fn of(schema: &Schema, options: &Options) -> Self {
+        let roles = &schema.roles;
         Self {
-            classes: file.model.options().classes.clone(),
+            classes: options.classes.clone(),
             id: !roles.id.is_empty(),
             key: !roles.key.is_empty(),
             segment: roles.segment.is_some(),
             // VW text may give a weight on any line.
-            weight: roles.weight.is_some() || file.schema.dense.is_some(),
+            weight: roles.weight.is_some() || schema.dense.is_some(),
             arrival: false,
             booking: false,
         }
     }
 
-    fn names(&self) -> Vec<String> {
+    fn names_and_types(&self) -> Vec<(String, ColumnType)> {
+        use ColumnType::{Number, Text};
         let of = |name: &str| {
             if self.classes.is_empty() {
-                vec![name.to_owned()]
+                vec![(name.to_owned(), Number)]
             } else {
-                self.classes.iter().map(|class| format!("{name}_{class}")).collect()
+                self.classes.iter().map(|class| (format!("{name}_{class}"), Number)).collect()
             }
         };
         let others = [
-            (true, "y"),
-            (self.id, "id"),
-            (self.key, "key"),
-            (self.segment, "segment"),
-            (self.weight, "weight"),
-            (self.arrival, "arrival"),
-            (self.booking, "booking"),
+            (true, "y", if self.classes.is_empty() { Number } else { Text }),
+            (self.id, "id", Text),
+            (self.key, "key", Text),
+            (self.segment, "segment", Text),
+            (self.weight, "weight", Number),
+            (self.arrival, "arrival", Number),
+            (self.booking, "booking", Number),
         ];
-        let others = others.into_iter().filter(|(used, _)| *used).map(|(_, name)| name.to_owned());
+        let others = others
+            .into_iter()
+            .filter(|(used, ..)| *used)
+            .map(|(_, name, kind)| (name.to_owned(), kind));
         of("baseline").into_iter().chain(of("prediction")).chain(others).collect()
     }
 
-    /// Calls `each` with a line's fields, in the order of [`names`](Self::names).
+    /// Calls `each` with a row's fields, in the order of the columns.
     #[inline]
-    fn fields(&self, line: &Line<'_>, mut each: impl FnMut(Field<'_>)) {
+    fn fields(&self, line: &PredictionRow<'_>, mut each: impl FnMut(Field<'_>)) {
         line.baseline
             .iter()
             .chain(line.prediction)
@@ -135,108 +136,25 @@ impl Layout {
     }
 }
 
-enum Encoder {
-    Csv(Box<csv::Writer<Packed>>, csv::ByteRecord),
-    JsonLines(Box<Packed>, Vec<String>),
-    Parquet(Box<Columnar>),
-}
-
 /// A predictions file that is being written. It appears only when it is committed.
-pub(crate) struct Writer {
-    layout: Layout,
-    encoder: Encoder,
-    name: String,
+pub(crate) struct PredictionWriter {
+    columns: PredictionColumns,
+    table: TableWriter,
 }
 
-/// Predictions that are written in full, and wait to be put in place.
-pub struct Finished(Target, String);
-
-impl Writer {
+impl PredictionWriter {
     /// If `deferred`, not even a pipe gets a byte before the commit.
-    pub fn new(destination: &Destination, layout: Layout, deferred: bool) -> Result<Self> {
-        let (name, names) = (destination.name(), layout.names());
-        let target = Target::open(destination, deferred)?;
-        let lower = name.to_lowercase();
-        let ending = |name: &str| {
-            Path::new(name)
-                .extension()
-                .and_then(|ending| ending.to_str())
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let packing = ending(&lower);
-        let format = if Packed::knows(&packing) {
-            ending(&lower[..lower.len() - packing.len() - 1])
-        } else {
-            packing.clone()
-        };
-        let packed = Packed::new(target, &packing).map_err(Error::io(&name))?;
-        let encoder = match format.as_str() {
-            "parquet" | "pq" => Encoder::Parquet(Box::new(
-                Columnar::new(packed, &layout).map_err(Error::io(&name))?,
-            )),
-            "jsonl" | "ndjson" => Encoder::JsonLines(Box::new(packed), names),
-            _ => {
-                let separator = if format == "tsv" { b'\t' } else { b',' };
-                let mut writer = csv::WriterBuilder::new()
-                    .delimiter(separator)
-                    .buffer_capacity(1 << 16)
-                    .from_writer(packed);
-                writer.write_record(&names).map_err(|error| Error::io(&name)(error.into()))?;
-                Encoder::Csv(Box::new(writer), csv::ByteRecord::new())
-            }
-        };
-        Ok(Self { layout, encoder, name })
+    pub fn new(to: &Destination, columns: PredictionColumns, deferred: bool) -> Result<Self> {
+        Ok(Self { table: TableWriter::new(to, &columns.names_and_types(), deferred)?, columns })
     }
 
     #[inline]
-    pub fn write(&mut self, line: &Line<'_>) -> Result<()> {
-        match &mut self.encoder {
-            Encoder::Csv(writer, record) => {
-                record.clear();
-                self.layout.fields(line, |field| match field {
-                    Field::Number(None) | Field::Text(None) => record.push_field(b""),
-                    Field::Number(Some(number)) => {
-                        let mut buffer = zmij::Buffer::new();
-                        let text = buffer.format(number);
-                        record.push_field(text.strip_suffix(".0").unwrap_or(text).as_bytes());
-                    }
-                    Field::Text(Some(text)) => record.push_field(escape(text).as_bytes()),
-                });
-                writer.write_byte_record(record).map_err(|error| match error.into_kind() {
-                    csv::ErrorKind::Io(error) => error,
-                    other => std::io::Error::other(format!("{other:?}")),
-                })
-            }
-            Encoder::JsonLines(writer, names) => {
-                let (mut names, mut object) = (names.iter().cloned(), Map::new());
-                self.layout.fields(line, |field| {
-                    let value = match field {
-                        Field::Number(number) => Value::from(number),
-                        Field::Text(text) => Value::from(text),
-                    };
-                    object.insert(names.next().unwrap_or_default(), value);
-                });
-                writer.write_all(format!("{}\n", Value::Object(object)).as_bytes())
-            }
-            Encoder::Parquet(columnar) => columnar.write(&self.layout, line),
-        }
-        .map_err(Error::io(&self.name))
+    pub fn write(&mut self, row: &PredictionRow<'_>) -> Result<()> {
+        self.columns.fields(row, |field| self.table.push(field));
+        self.table.end_row()
     }
 
-    pub fn finish(self) -> Result<Finished> {
-        let packed = match self.encoder {
-            Encoder::Csv(writer, _) => writer.into_inner().map_err(|error| error.into_error()),
-            Encoder::JsonLines(packed, _) => Ok(*packed),
-            Encoder::Parquet(columnar) => columnar.finish(),
-        };
-        Ok(Finished(packed.and_then(Packed::finish).map_err(Error::io(&self.name))?, self.name))
-    }
-}
-
-impl Finished {
-    /// Puts the file in place. For [`Destination::Memory`] it gives the JSON Lines instead.
-    pub fn commit(self) -> Result<Vec<u8>> {
-        self.0.commit(&self.1)
+    pub fn finish(self) -> Result<FinishedOutput> {
+        self.table.finish()
     }
 }

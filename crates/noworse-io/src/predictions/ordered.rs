@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use noworse::Closed;
 
-use super::{Line, Writer};
+use super::{PredictionRow, PredictionWriter};
 use crate::Result;
 
 #[derive(Debug)]
@@ -29,7 +29,7 @@ pub(crate) struct InOrder {
 impl InOrder {
     /// Adds the next row, whose number is `row`. One that `waits` will close later. A line that has a
     /// label keeps that, in place of the one that it closes with.
-    pub fn push(&mut self, row: u64, line: Option<Line<'_>>, waits: bool) {
+    pub fn push(&mut self, row: u64, line: Option<PredictionRow<'_>>, waits: bool) {
         if self.slots.is_empty() {
             self.first = row;
         }
@@ -69,7 +69,7 @@ impl InOrder {
     }
 
     /// Writes the rows up to the first that still waits, or at the `end` all.
-    pub fn flush(&mut self, writer: &mut Writer, end: bool) -> Result<()> {
+    pub fn flush(&mut self, writer: &mut PredictionWriter, end: bool) -> Result<()> {
         self.slots.extend(if end { std::mem::take(&mut self.earlier) } else { Vec::new() });
         while let Some(slot) =
             self.slots.pop_front_if(|slot| end || !matches!(slot, Slot::Waiting(_)))
@@ -77,8 +77,10 @@ impl InOrder {
             self.first += 1;
             match slot {
                 Slot::Absent => {}
-                Slot::Waiting(row) => writer.write(&Line::from(&row))?,
-                Slot::Ready(row, arrival) => writer.write(&Line { arrival, ..Line::from(&row) })?,
+                Slot::Waiting(row) => writer.write(&PredictionRow::from(&row))?,
+                Slot::Ready(row, arrival) => {
+                    writer.write(&PredictionRow { arrival, ..PredictionRow::from(&row) })?
+                }
             }
         }
         Ok(())

@@ -66,8 +66,8 @@ pub(super) fn examine(
     let is_volume = |&column: &usize| series[column].is_volume(calmest, !brackets.is_empty());
     let volumes: Vec<_> = (0..columns).filter(is_volume).collect();
     // Among many assets a few bracket each other by chance, but bars make up much of their table.
-    let plain = brackets.iter().filter(|bracket| bracket.is_plainly_a_bar(&series)).count();
-    if volumes.is_empty() && 12 * plain < columns {
+    let clear = brackets.iter().filter(|bracket| bracket.is_clearly_a_bar(&series)).count();
+    if volumes.is_empty() && 12 * clear < columns {
         return Findings::default();
     }
     let bar = |bracket: &Bracket| {
@@ -188,7 +188,7 @@ fn brackets(series: &[Series], by_level: &[usize]) -> Vec<Bracket> {
 impl Bracket {
     /// Whether it is a bar even without a volume beside it. Funds that track one index keep their
     /// order too, but their range hardly changes.
-    fn is_plainly_a_bar(&self, series: &[Series]) -> bool {
+    fn is_clearly_a_bar(&self, series: &[Series]) -> bool {
         let ranges: Vec<_> = series[self.high].gaps(&series[self.low]).collect();
         let rows = ranges.iter().filter(|range| !range.is_nan()).count();
         let step = series[self.inside[0]].step;

@@ -3,13 +3,13 @@
 use foldhash::HashSet;
 use noworse::portfolio::Portfolio;
 use noworse::{Message, message};
+use noworse_formats::{TableReader, name_levels};
 
 use super::bars::{self, Findings};
 use super::fields::{self, Asset};
-use super::read::Values;
+use super::values::Values;
 use super::{Layout, columns};
 use crate::Result;
-use crate::sheet::{Sheet, name_levels};
 
 /// As [`Layout::price`], it takes every column.
 const ALL: &str = "all";
@@ -29,18 +29,18 @@ pub(super) struct Context<'a> {
 
 /// The assets, with their places among the table's [`Values`], and a note on what was left out.
 pub(super) fn assets(
-    sheet: &Sheet,
+    table: &TableReader,
     values: &Values,
     context: Context<'_>,
 ) -> Result<(Vec<Asset>, Option<String>)> {
-    let names = values.names(sheet);
+    let names = values.names(table);
     let saved_columns = context.saved.map(Portfolio::price_columns).unwrap_or_default();
-    let has = |name: &String| name == ALL || columns::named(sheet, name).is_ok();
+    let has = |name: &String| name == ALL || columns::named(table, name).is_ok();
     let stated = match &context.layout.price[..] {
         [] if saved_columns.iter().all(has) => saved_columns,
         stated => stated,
     };
-    let (mut assets, mut note) = (stated_assets(sheet, values, stated)?, None);
+    let (mut assets, mut note) = (stated_assets(table, values, stated)?, None);
     if stated.is_empty() {
         if let Some(closes) = fields::closes(&names, |column| values.has_any(column)) {
             assets = with_index(closes, &names, context.index);
@@ -51,14 +51,14 @@ pub(super) fn assets(
             let findings = bars::examine(values.rows(), assets.len(), &value);
             let chosen: Vec<_> = assets.iter().map(|asset| names[asset.column]).collect();
             if let Some(message) = refusal(&findings, &chosen) {
-                return Err(sheet.place().error(message));
+                return Err(table.place().error(message));
             }
         }
     }
     if let Some(saved) = context.saved {
         use_saved_names(&names, &mut assets, saved);
         if let Some(name) = wrongly_traded(&names, &assets, saved) {
-            return Err(sheet.place().column(name).error(message!(
+            return Err(table.place().column(name).error(message!(
                 "the saved run trades this column as an asset, but it is not among the table's \
                  closes; run the whole history again in a new model, or name the columns to go on \
                  with, as in ",
@@ -71,14 +71,14 @@ pub(super) fn assets(
 }
 
 /// The columns that are `stated`, or all if none is.
-fn stated_assets(sheet: &Sheet, values: &Values, stated: &[String]) -> Result<Vec<Asset>> {
+fn stated_assets(table: &TableReader, values: &Values, stated: &[String]) -> Result<Vec<Asset>> {
     let mut columns: Vec<_> = (0..values.columns.len()).collect();
-    if !(stated.is_empty() || stated == [ALL] && sheet.position(ALL).is_none()) {
-        let named = stated.iter().map(|name| columns::named(sheet, name));
+    if !(stated.is_empty() || stated == [ALL] && table.position(ALL).is_none()) {
+        let named = stated.iter().map(|name| columns::named(table, name));
         let named = named.collect::<Result<Vec<_>>>()?.concat();
         columns.retain(|&column| named.contains(&values.columns[column]));
     }
-    Ok(fields::assets(&values.names(sheet), columns, stated))
+    Ok(fields::assets(&values.names(table), columns, stated))
 }
 
 fn with_index(mut assets: Vec<Asset>, names: &[&str], index: &str) -> Vec<Asset> {
@@ -173,8 +173,8 @@ fn argument(columns: &[usize], [example, other]: [usize; 2], names: &[&str]) -> 
         (Some(&field), None) if own.len() > 1 => field.to_owned(),
         _ => columns.iter().map(|&column| spaced(names[column])).collect::<Vec<_>>().join(","),
     };
-    let is_plain = value.chars().all(|c| c.is_alphanumeric() || "_.,-".contains(c));
-    if is_plain { value } else { format!("{value:?}") }
+    let is_canonical = value.chars().all(|c| c.is_alphanumeric() || "_.,-".contains(c));
+    if is_canonical { value } else { format!("{value:?}") }
 }
 
 /// A name with spaces between its levels, which flags accept too.

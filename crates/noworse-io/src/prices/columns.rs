@@ -1,11 +1,11 @@
 //! Which column of a table holds the days, and which others hold values.
 
 use noworse::portfolio::Portfolio;
+use noworse_formats::{TableReader, name_levels, same_name};
 
 use super::Layout;
-use super::days::{self, Days, plain_name};
+use super::days::{self, Days, bare_name};
 use crate::Result;
-use crate::sheet::{Sheet, name_levels, same_name};
 
 /// Whole numbers under these names count time. `T` and `index` are not here: they name assets.
 const COUNTERS: [&str; 12] = [
@@ -38,34 +38,38 @@ pub(super) struct Roles {
 }
 
 /// A table that continues a `saved` run keeps that run's assets, and its way of counting days.
-pub(super) fn roles(sheet: &Sheet, layout: &Layout, saved: Option<&Portfolio>) -> Result<Roles> {
+pub(super) fn roles(
+    table: &TableReader,
+    layout: &Layout,
+    saved: Option<&Portfolio>,
+) -> Result<Roles> {
     let ignored =
-        layout.ignore.iter().map(|name| named(sheet, name)).collect::<Result<Vec<_>>>()?;
+        layout.ignore.iter().map(|name| named(table, name)).collect::<Result<Vec<_>>>()?;
     let ignored = ignored.concat();
-    let used = || (0..sheet.columns().len()).filter(|column| !ignored.contains(column));
-    let name = |column: usize| plain_name(sheet, column);
+    let used = || (0..table.columns().len()).filter(|column| !ignored.contains(column));
+    let name = |column: usize| bare_name(table, column);
     let is_time_name = |column: usize| {
         COUNTERS.iter().any(|counter| name(column).eq_ignore_ascii_case(counter))
             || name(column) == "t"
     };
-    let is_counter = |&column: &usize| is_time_name(column) && days::is_whole(sheet, column);
+    let is_counter = |&column: &usize| is_time_name(column) && days::is_whole(table, column);
     let is_named_date = |&column: &usize| {
         let name = name(column).to_lowercase();
-        DATE_WORDS.iter().any(|word| name.contains(word)) && days::holds_digit_dates(sheet, column)
+        DATE_WORDS.iter().any(|word| name.contains(word)) && days::holds_digit_dates(table, column)
     };
     let is_saved_asset =
-        |column: usize| saved.is_some_and(|run| run.assets().contains(&sheet.columns()[column]));
+        |column: usize| saved.is_some_and(|run| run.assets().contains(&table.columns()[column]));
     // Under another name, the values alone must show that they are years or months.
     let is_calendar = |&column: &usize| {
         let is_expected =
             UNNAMED.contains(&name(column)) || is_time_name(column) || saved.is_some();
-        !is_saved_asset(column) && days::holds_years_or_months(sheet, column, is_expected)
+        !is_saved_asset(column) && days::holds_years_or_months(table, column, is_expected)
     };
     let found = match &layout.time {
-        Some(time) => Some(named(sheet, time)?[0]),
-        None => (used().find(|&column| sheet.holds_dates(column)))
+        Some(time) => Some(named(table, time)?[0]),
+        None => (used().find(|&column| table.holds_dates(column)))
             .or_else(|| used().find(is_named_date))
-            .or_else(|| used().next().filter(|&column| days::holds_digit_dates(sheet, column)))
+            .or_else(|| used().next().filter(|&column| days::holds_digit_dates(table, column)))
             .or_else(|| used().find(is_counter))
             .or_else(|| used().next().filter(is_calendar)),
     };
@@ -74,10 +78,10 @@ pub(super) fn roles(sheet: &Sheet, layout: &Layout, saved: Option<&Portfolio>) -
     for column in used()
         .filter(|column| Some(*column) != found && !is_counter(column) && !is_named_date(column))
     {
-        let refuse = |message| Err(sheet.place().column(column + 1).error(message));
+        let refuse = |message| Err(table.place().column(column + 1).error(message));
         if UNNAMED.contains(&name(column)) {
             // A row index may start again in each day's file, so it is no column of days.
-            if days::is_empty(sheet, column) || (column == 0 && days::is_whole(sheet, column)) {
+            if days::is_empty(table, column) || (column == 0 && days::is_whole(table, column)) {
                 continue;
             }
             return refuse("this column needs the name of its asset");
@@ -90,22 +94,22 @@ pub(super) fn roles(sheet: &Sheet, layout: &Layout, saved: Option<&Portfolio>) -
     // A run that began without days goes on without them. Its row numbers may by now look like
     // years, but not like months.
     let lacks_days = saved.is_some_and(|run| run.last_day().is_none());
-    let rate = found.and_then(|column| days::periods_per_year(sheet, column));
+    let rate = found.and_then(|column| days::periods_per_year(table, column));
     let periods_per_year = rate.filter(|&rate| !lacks_days || rate > 1.0);
     let found = found.filter(|column| !(lacks_days && is_calendar(column) && !is_counter(column)));
-    let days = found.map(|column| Days::new(sheet, column, saved)).transpose()?;
+    let days = found.map(|column| Days::new(table, column, saved)).transpose()?;
     Ok(Roles { days, periods_per_year, values })
 }
 
 /// The column called `name`, or else all that have it as one level of their name.
-pub(super) fn named(sheet: &Sheet, name: &str) -> Result<Vec<usize>> {
+pub(super) fn named(table: &TableReader, name: &str) -> Result<Vec<usize>> {
     let has_level = |&column: &usize| {
-        let levels = name_levels(&sheet.columns()[column]);
+        let levels = name_levels(&table.columns()[column]);
         levels.iter().any(|level| same_name(level, name)) || same_name(&levels.join(" "), name)
     };
-    let columns: Vec<_> = match sheet.position(name) {
+    let columns: Vec<_> = match table.position(name) {
         Some(column) => vec![column],
-        None => (0..sheet.columns().len()).filter(has_level).collect(),
+        None => (0..table.columns().len()).filter(has_level).collect(),
     };
-    if columns.is_empty() { sheet.find(name).map(|column| vec![column]) } else { Ok(columns) }
+    if columns.is_empty() { table.find(name).map(|column| vec![column]) } else { Ok(columns) }
 }

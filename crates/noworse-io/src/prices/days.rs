@@ -3,10 +3,12 @@
 use std::ops::RangeInclusive;
 
 use noworse::portfolio::{Day, Portfolio};
+use noworse_formats::{
+    Cell, DeclaredType, RecordBlock, TableReader, TimeStyle, name_levels, spell_time,
+};
 
 use super::zone::Zone;
 use crate::Result;
-use crate::sheet::{Cell, Page, Sheet, Stored, TimeStyle, name_levels, spell_time};
 
 /// Numbers from here on are dates, such as 20240131 or seconds since 1970.
 const FIRST_DATE: f64 = 1e7;
@@ -41,37 +43,37 @@ pub(super) struct Days {
 }
 
 impl Days {
-    pub fn new(sheet: &Sheet, column: usize, saved: Option<&Portfolio>) -> Result<Self> {
-        let place = || sheet.place().column(&sheet.columns()[column]);
-        if sheet.declared[column] == Stored::Periods && saved.is_none() {
+    pub fn new(table: &TableReader, column: usize, saved: Option<&Portfolio>) -> Result<Self> {
+        let place = || table.place().column(&table.columns()[column]);
+        if table.declared_type(column) == DeclaredType::Periods && saved.is_none() {
             return Err(place().error(
                 "this column holds pandas periods, not times; save it after .to_timestamp()",
             ));
         }
         // Under the name `date`, smaller numbers are a spreadsheet's days since 1899.
-        let named_date = plain_name(sheet, column).eq_ignore_ascii_case("date");
+        let named_date = bare_name(table, column).eq_ignore_ascii_case("date");
         let limit = if named_date { 20_000.0 } else { FIRST_DATE };
-        let first = sheet.first_cells(column).find(|cell| !cell.is_missing());
-        let first = first.and_then(|cell| cell.number(sheet.decimal(column)));
+        let first = table.first_cells(column).find(|cell| !cell.is_missing());
+        let first = first.and_then(|cell| cell.number(table.decimal(column)));
         let counts = first.is_some_and(|number| number < limit);
         // Months such as 199001 are dates, unless the saved run has counted by them.
         let is_numbered_run = saved.and_then(Portfolio::last_day).is_some_and(|day| !day.dated);
         let is_month = |&number: &f64| number >= FIRST_MONTH && month_number(number).is_some();
-        let are_months = numbers(sheet, column).is_some_and(|all| all.iter().all(is_month));
+        let are_months = numbers(table, column).is_some_and(|all| all.iter().all(is_month));
         let counts = counts && (is_numbered_run || !are_months);
-        let zone = Zone::named(sheet.time_zone(column)).map_err(|error| place().error(error))?;
-        Ok(Self { column, style: (!counts).then(|| sheet.time_style(column)), zone })
+        let zone = Zone::named(table.time_zone(column)).map_err(|error| place().error(error))?;
+        Ok(Self { column, style: (!counts).then(|| table.time_style(column)), zone })
     }
 
     /// A row's day, unless the cell is empty. A time with a zone comes with the seconds by which it
     /// is ahead of UTC, and is labelled by its local clock.
-    pub fn read(&self, page: &Page, row: usize) -> Result<Option<(Day, Option<i32>)>> {
+    pub fn read(&self, block: &RecordBlock, row: usize) -> Result<Option<(Day, Option<i32>)>> {
         let Some(style) = &self.style else {
             let day = |at: f64| (Day { at, dated: false, label: at.to_string() }, None);
-            return Ok(page.number(row, self.column)?.map(day));
+            return Ok(block.number(row, self.column)?.map(day));
         };
-        Ok(page.time(row, self.column, style)?.map(|time| {
-            let offset = self.zone.utc_offset(page.cell(row, self.column), time, style);
+        Ok(block.time(row, self.column, style)?.map(|time| {
+            let offset = self.zone.utc_offset(block.cell(row, self.column), time, style);
             let local = time + i64::from(offset.unwrap_or(0)) * MICROS_A_SECOND;
             let label = spell_time(local, local % MICROS_A_DAY != 0);
             (Day { at: time as f64 / 1e6, dated: true, label }, offset)
@@ -80,8 +82,8 @@ impl Days {
 }
 
 /// A column's name, without the empty levels that pandas gives it beside longer names.
-pub(super) fn plain_name(sheet: &Sheet, column: usize) -> &str {
-    let name = &sheet.columns()[column];
+pub(super) fn bare_name(table: &TableReader, column: usize) -> &str {
+    let name = &table.columns()[column];
     match name_levels(name)[..] {
         [] => "",
         [only] => only,
@@ -90,9 +92,9 @@ pub(super) fn plain_name(sheet: &Sheet, column: usize) -> &str {
 }
 
 /// The rows in a year, if the column counts years, quarters, months or weeks.
-pub(super) fn periods_per_year(sheet: &Sheet, column: usize) -> Option<f64> {
-    let numbers = numbers(sheet, column).filter(|numbers| !numbers.is_empty())?;
-    let name = plain_name(sheet, column);
+pub(super) fn periods_per_year(table: &TableReader, column: usize) -> Option<f64> {
+    let numbers = numbers(table, column).filter(|numbers| !numbers.is_empty())?;
+    let name = bare_name(table, column);
     let unit = UNITS.iter().find(|(unit, _)| name.eq_ignore_ascii_case(unit));
     let (counts, per_year) = match (months(&numbers), unit) {
         (Some(months), None | Some(("month", _))) => (months, 12.0),
@@ -112,8 +114,8 @@ pub(super) fn periods_per_year(sheet: &Sheet, column: usize) -> Option<f64> {
 
 /// Whether its first values are years, or months such as 199001. Unless they are `expected` there,
 /// they must also go up or down in even steps, as prices do not.
-pub(super) fn holds_years_or_months(sheet: &Sheet, column: usize, expected: bool) -> bool {
-    let Some(numbers) = numbers(sheet, column).filter(|numbers| !numbers.is_empty()) else {
+pub(super) fn holds_years_or_months(table: &TableReader, column: usize, expected: bool) -> bool {
+    let Some(numbers) = numbers(table, column).filter(|numbers| !numbers.is_empty()) else {
         return false;
     };
     let years = numbers.iter().all(|number| YEARS.contains(number)).then(|| numbers.clone());
@@ -126,29 +128,29 @@ pub(super) fn holds_years_or_months(sheet: &Sheet, column: usize, expected: bool
 }
 
 /// Whether its first values are all dates such as 20240131.
-pub(super) fn holds_digit_dates(sheet: &Sheet, column: usize) -> bool {
-    let style = sheet.time_style(column);
+pub(super) fn holds_digit_dates(table: &TableReader, column: usize) -> bool {
+    let style = table.time_style(column);
     let is_date = |cell: Cell<'_>| {
         let time = style.read(cell).ok().flatten();
         let digits = time.and_then(|time| spell_time(time, false).replace('-', "").parse().ok());
-        digits.is_some() && digits == cell.number(sheet.decimal(column))
+        digits.is_some() && digits == cell.number(table.decimal(column))
     };
-    !is_empty(sheet, column)
-        && sheet.first_cells(column).all(|cell| cell.is_missing() || is_date(cell))
+    !is_empty(table, column)
+        && table.first_cells(column).all(|cell| cell.is_missing() || is_date(cell))
 }
 
-pub(super) fn is_empty(sheet: &Sheet, column: usize) -> bool {
-    sheet.first_cells(column).all(|cell| cell.is_missing())
+pub(super) fn is_empty(table: &TableReader, column: usize) -> bool {
+    table.first_cells(column).all(|cell| cell.is_missing())
 }
 
-pub(super) fn is_whole(sheet: &Sheet, column: usize) -> bool {
-    numbers(sheet, column).is_some_and(|numbers| numbers.iter().all(|n| n.fract() == 0.0))
+pub(super) fn is_whole(table: &TableReader, column: usize) -> bool {
+    numbers(table, column).is_some_and(|numbers| numbers.iter().all(|n| n.fract() == 0.0))
 }
 
 /// The column's first values, if all are numbers. Missing ones are left out.
-fn numbers(sheet: &Sheet, column: usize) -> Option<Vec<f64>> {
-    let present = sheet.first_cells(column).filter(|cell| !cell.is_missing());
-    present.map(|cell| cell.number(sheet.decimal(column))).collect()
+fn numbers(table: &TableReader, column: usize) -> Option<Vec<f64>> {
+    let present = table.first_cells(column).filter(|cell| !cell.is_missing());
+    present.map(|cell| cell.number(table.decimal(column))).collect()
 }
 
 fn steps(counts: &[f64]) -> impl Iterator<Item = f64> {

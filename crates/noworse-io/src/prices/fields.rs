@@ -3,8 +3,7 @@
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
-
-use crate::sheet::{name_levels, same_name};
+use noworse_formats::{name_levels, same_name};
 
 /// Names of closing prices, the best first, in lower case and without spaces or punctuation.
 const CLOSES: [&str; 17] = [

@@ -6,8 +6,8 @@ use std::path::Path;
 use csv::ByteRecord;
 use noworse::message;
 use noworse::portfolio::{Entry, Portfolio};
+use noworse_formats::escape::escape;
 
-use crate::escape::escape;
 use crate::store::Output;
 use crate::{Error, Place, Result};
 

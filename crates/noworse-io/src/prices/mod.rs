@@ -7,13 +7,14 @@ mod days;
 mod fields;
 mod ledger;
 mod read;
+mod values;
 mod zone;
 
 use noworse::portfolio::{Backtest, Options, Portfolio};
+use noworse_formats::TableReader;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::sheet::Sheet;
 use crate::store::Saved;
 use choice::Context;
 pub use ledger::{Ledger, ledger_columns, ledger_numbers};
@@ -34,8 +35,8 @@ pub struct Layout {
 
 /// Reads `prices` and any target `weights` into a [`Backtest`]. Errors name their line and column.
 pub fn backtest(
-    prices: Sheet,
-    weights: Option<Sheet>,
+    prices: TableReader,
+    weights: Option<TableReader>,
     layout: &Layout,
     options: &Options,
     saved: Option<&Portfolio>,
@@ -52,7 +53,7 @@ pub fn backtest(
         relatives: options.relatives == Some(true),
     };
     let (prices, source, note) = read::prices(prices, context)?;
-    let weights = weights.map(|sheet| read::weights(sheet, layout, saved));
+    let weights = weights.map(|table| read::weights(table, layout, saved));
     let (weights, weights_source) = weights.transpose()?.unzip();
     let backtest = Backtest::new(prices, weights.as_ref(), options, saved).map_err(|refusal| {
         weights_source.filter(|_| refusal.in_weights).unwrap_or(source).locate(refusal)

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use noworse::Time;
-
-use crate::sheet::{Cell, TimeStyle};
+use noworse_formats::{Cell, TimeStyle};
 
 /// Where a column of times has its time zone.
 pub(super) enum Zone {

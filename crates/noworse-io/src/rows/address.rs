@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use noworse_formats::without_zero_fraction;
+
 use crate::Schema;
-use crate::sheet::without_zero_fraction;
 
 /// One column's share of an id, key or segment: without the spaces around it, and `3` for `3.0`.
 #[inline]

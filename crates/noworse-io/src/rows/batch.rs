@@ -3,11 +3,16 @@
 use std::sync::Arc;
 
 use noworse::{Example, Examples, Features, Plain, Request, Row, Time};
+use noworse_formats::{Footprint, Header, RowFault};
 
-use crate::predictions::Line;
 use crate::schema::Roles;
-use crate::sheet::{Fault, Heading};
 use crate::{Error, Place};
+
+/// About how much memory a fault takes, with its message.
+const BYTES_PER_FAULT: usize = 200;
+
+/// A batch's memory is estimated from about this many of its rows.
+const MEASURED_ROWS: usize = 64;
 
 /// A row that got no prediction.
 #[derive(Debug)]
@@ -56,7 +61,7 @@ impl Strings {
 /// A part that the input lacks is empty. Times and labels that a row lacks are `None` and NaN.
 #[derive(Debug, Clone)]
 pub(crate) struct Batch {
-    pub heading: Arc<Heading>,
+    pub header: Arc<Header>,
     pub lines: Vec<u64>,
     pub features: Features,
     pub labels: Vec<f64>,
@@ -81,7 +86,7 @@ pub(crate) struct Batch {
     /// Some features' ids with their text.
     pub names: Vec<(u32, String)>,
     /// Sorted by row once the batch is [sealed](Self::seal).
-    pub faults: Vec<Fault>,
+    pub faults: Vec<RowFault>,
     /// The rows, in order, whose lines could not be split into the header's columns.
     pub broken: Vec<usize>,
     /// The first row whose label is a number that the loss does not take.
@@ -89,9 +94,9 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub fn new(heading: Arc<Heading>) -> Self {
+    pub fn new(header: Arc<Header>) -> Self {
         Self {
-            heading,
+            header,
             lines: Vec::new(),
             features: Features::new(),
             labels: Vec::new(),
@@ -126,8 +131,9 @@ impl Batch {
     pub fn append(&mut self, other: Self) {
         let rows = self.lines.len();
         self.category_count = if rows == 0 { other.category_count } else { self.category_count };
-        self.faults
-            .extend(other.faults.into_iter().map(|fault| Fault { row: rows + fault.row, ..fault }));
+        self.faults.extend(
+            other.faults.into_iter().map(|fault| RowFault { row: rows + fault.row, ..fault }),
+        );
         self.lines.extend(other.lines);
         self.features.append(&other.features);
         self.labels.extend(other.labels);
@@ -160,22 +166,14 @@ impl Batch {
         &all[..self.category_count]
     }
 
-    /// A row's line of a predictions file, without its numbers.
-    #[inline]
-    pub fn line(&self, row: usize) -> Line<'_> {
-        let [id, key, segment] = [&self.ids, &self.keys, &self.segments]
-            .map(|strings| strings.get(row).unwrap_or_default());
-        Line { id, key, segment, weight: self.weights[row], ..Line::default() }
-    }
-
     /// Where a row is.
     pub fn place(&self, row: usize) -> Place {
-        self.heading.place.line(self.lines[row])
+        self.header.place.line(self.lines[row])
     }
 
     /// What a row's number counts, and that number. A table in memory counts rows from 0.
     pub fn position(&self, row: usize) -> (&'static str, u64) {
-        self.heading.place.numbering.position(self.lines[row])
+        self.header.place.numbering.position(self.lines[row])
     }
 
     /// A row that the engine refused in a live job.
@@ -193,7 +191,7 @@ impl Batch {
             .get(self.faults.partition_point(|fault| fault.row < row))
             .filter(|fault| fault.row == row)
         {
-            return fault.error(&self.heading, line);
+            return fault.error(&self.header, line);
         }
         let column = match error {
             noworse::Error::Value { field, .. } => match field.as_str() {
@@ -208,7 +206,7 @@ impl Batch {
             }
             _ => None,
         };
-        Place { column: column.or_else(|| Some("1".to_owned())), ..self.heading.place.line(line) }
+        Place { column: column.or_else(|| Some("1".to_owned())), ..self.header.place.line(line) }
             .error(error)
     }
 }
@@ -269,5 +267,25 @@ impl Examples for Batch {
 
     fn has_keys(&self) -> bool {
         self.keys.get(0).is_some()
+    }
+}
+
+impl Footprint for Batch {
+    fn footprint(&self) -> usize {
+        let row_bytes = |index: usize| {
+            let row = self.row(index);
+            let texts = [&self.ids, &self.keys, &self.segments].map(|texts| texts.get(index));
+            size_of_val(row.names)
+                + size_of_val(row.numbers)
+                + size_of_val(row.tokens)
+                + size_of_val(row.values)
+                + size_of::<u32>() * self.category_count
+                + size_of::<f64>() * (self.widths.0 + self.widths.1)
+                + texts.into_iter().flatten().map(str::len).sum::<usize>()
+        };
+        let step = self.count().div_ceil(MEASURED_ROWS).max(1);
+        // Counting from the end includes a very long row, which always ends its chunk.
+        let measured: usize = (0..self.count()).rev().step_by(step).map(row_bytes).sum();
+        step * measured + BYTES_PER_FAULT * self.faults.len()
     }
 }

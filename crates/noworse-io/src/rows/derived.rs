@@ -55,9 +55,9 @@ pub(super) fn calendar(time: Time, features: &mut Features) {
 pub(super) fn calendar_names() -> Vec<(u32, String)> {
     let mut names: Vec<_> = CALENDAR.waves.into_iter().zip(WAVES.map(str::to_owned)).collect();
     for hour in 0..24 {
-        let ([plain, .., working], [.., weekend]) =
+        let ([any_day, .., working], [.., weekend]) =
             (categories(hour, 0, 1), categories(hour, 6, 1));
-        let kinds = [(plain, ""), (working, ", working day"), (weekend, ", weekend")];
+        let kinds = [(any_day, ""), (working, ", working day"), (weekend, ", weekend")];
         names.extend(kinds.map(|(id, kind)| (id, format!("(hour {hour}{kind})"))));
     }
     names.extend(

@@ -1,11 +1,11 @@
 //! Encodes rows that come as named fields: JSON objects, dictionaries and requests.
 
 use foldhash::HashMap;
-use noworse::{Error, Features, Message, Name, Time};
+use noworse::{Error, Features, Message, Name, Options, Time};
+use noworse_formats::{Cell, DecimalMark, TimeStyle, not_a_number, same_name};
 
 use super::derived::{self, Operand};
-use crate::schema::{Kind, Schema};
-use crate::sheet::{Cell, Decimal, TimeStyle, not_a_number, same_name};
+use crate::schema::{Kind, Schema, class_columns};
 
 /// Features' names are noted in this many first rows, and then in one row of every so many.
 const NAMED_ROWS: u64 = 64;
@@ -72,7 +72,7 @@ impl RoleCell {
     /// Its number, or NaN if it is missing. `role` names it in an error.
     pub fn number(&self, role: &str) -> noworse::Result<f64> {
         let cell = self.cell();
-        cell.number(Decimal::Point).ok_or_else(|| Error::value(role, "a number", cell.shown()))
+        cell.number(DecimalMark::Point).ok_or_else(|| Error::value(role, "a number", cell.shown()))
     }
 }
 
@@ -82,7 +82,7 @@ impl RoleCell {
 /// all else is a category.
 ///
 /// ```
-/// use noworse_io::{FieldEncoder, Schema, sheet::Cell};
+/// use noworse_io::{FieldEncoder, Schema, formats::Cell};
 ///
 /// let (mut encoder, mut features) = (FieldEncoder::new(&Schema::default()), noworse::Features::new());
 /// encoder.field("price", Cell::Number(3.5), &mut features)?;
@@ -113,6 +113,23 @@ pub struct FieldEncoder {
 }
 
 impl FieldEncoder {
+    /// As [`new`](Self::new), but a field with a role is no feature even if the schema has no
+    /// columns yet.
+    pub(crate) fn for_model(schema: &Schema, options: &Options) -> Self {
+        let roles = &schema.roles;
+        let single = [&roles.target, &roles.label_time, &roles.issue_time, &roles.weight];
+        let lists = [roles.segment.as_slice(), &roles.id, &roles.key];
+        let predictions = roles.baseline.iter().chain(&options.challengers).flat_map(|spec| {
+            class_columns(spec, &options.classes).unwrap_or_default().into_iter().chain([&**spec])
+        });
+        let taken = predictions
+            .chain(single.into_iter().flatten().map(String::as_str))
+            .chain(lists.into_iter().flat_map(|lists| schema.fields_named(lists)));
+        let mut extended = schema.clone();
+        extended.taken.extend(taken.map(str::to_owned));
+        Self::new(&extended)
+    }
+
     /// An encoder for a model's schema.
     pub fn new(schema: &Schema) -> Self {
         let roles = &schema.roles;
@@ -298,7 +315,7 @@ impl FieldEncoder {
             }
             (Use::Feature(Kind::Numeric), _)
             | (Use::Feature(Kind::Either), Cell::Number(_) | Cell::Integer(_)) => {
-                let number = cell.number(Decimal::Point).ok_or_else(|| not_a_number(cell))?;
+                let number = cell.number(DecimalMark::Point).ok_or_else(|| not_a_number(cell))?;
                 features.push_number(name.id(), number);
                 self.names.extend(naming.then(|| (name.id(), text.to_owned())));
                 if number.is_finite() { Operand::Number(number) } else { Operand::Missing }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use noworse::{LossKind, MAX_CLASSES, Message, message};
+use noworse_formats::{Cell, DecimalMark, DeclaredType, TableReader};
 
 use super::labels::{binary, canonical_label, lacks_label};
 use crate::Result;
 use crate::schema::{Column, Kind, Roles};
-use crate::sheet::{Cell, Decimal, Sheet, Stored};
 
 /// A column of text has at least this many words in a cell, on average.
 const WORDS_OF_TEXT: usize = 6;
@@ -35,7 +35,7 @@ pub(crate) struct FirstLabels {
 }
 
 impl FirstLabels {
-    pub fn new<'a>(labels: impl Iterator<Item = Cell<'a>> + Clone, decimal: Decimal) -> Self {
+    pub fn new<'a>(labels: impl Iterator<Item = Cell<'a>> + Clone, decimal: DecimalMark) -> Self {
         let mut shown = Self::default();
         let words = labels.clone().any(|cell| binary(cell, decimal).is_none())
             && labels.clone().all(|cell| cell.number(decimal).is_none_or(f64::is_nan));
@@ -123,50 +123,50 @@ pub(crate) fn guess_loss(
 
 /// The kind of each column that has no other role. `taken` are those that do.
 pub(crate) fn feature_columns(
-    sheet: &Sheet,
+    table: &TableReader,
     roles: &Roles,
     taken: &[usize],
 ) -> Result<Vec<Column>> {
-    let mut stated = vec![None; sheet.columns().len()];
+    let mut stated = vec![None; table.columns().len()];
     for (names, kind) in [
         (&roles.numeric, Kind::Numeric),
         (&roles.categorical, Kind::Categorical),
         (&roles.text, Kind::Text),
     ] {
-        for column in super::names_in(sheet, names, true)? {
+        for column in super::names_in(table, names, true)? {
             if stated[column].replace(kind).is_some_and(|other| other != kind) {
-                return Err(sheet
+                return Err(table
                     .place()
-                    .column(&sheet.columns()[column])
+                    .column(&table.columns()[column])
                     .error("this column is given two kinds"));
             }
         }
     }
-    let (mut columns, all_numbers) = (Vec::new(), short_numbers(sheet));
-    for (index, name) in sheet.columns().iter().enumerate() {
+    let (mut columns, all_numbers) = (Vec::new(), short_numbers(table));
+    for (index, name) in table.columns().iter().enumerate() {
         // A column without a name, or with pandas' stand-in for one, is a row index.
         let is_index =
             name.is_empty() || name == "Unnamed: 0" || name.starts_with("__index_level_");
         if stated[index].is_none() && (is_index || taken.contains(&index)) {
             continue;
         }
-        let plain = all_numbers[index].then_some(Kind::Numeric);
-        let kind = stated[index].or(plain).unwrap_or_else(|| guess_kind(sheet, index));
+        let evident = all_numbers[index].then_some(Kind::Numeric);
+        let kind = stated[index].or(evident).unwrap_or_else(|| guess_kind(table, index));
         let optional = kind == Kind::Either
-            || sheet.is_loose() && sheet.first_cells(index).any(Cell::is_missing);
+            || table.has_varying_columns() && table.first_cells(index).any(Cell::is_missing);
         columns.push(Column { name: name.clone(), kind, optional });
     }
     Ok(columns)
 }
 
-/// Which columns start with nothing but short plain decimals. It takes a wide file's cells in the
+/// Which columns start with nothing but short decimals. It takes a wide file's cells in the
 /// order of memory, and so is many times quicker than [`guess_kind`].
-fn short_numbers(sheet: &Sheet) -> Vec<bool> {
-    let columns: Vec<_> = (0..sheet.columns().len()).map(Some).collect();
-    let mut all = vec![sheet.first_rows().next().is_some(); columns.len()];
+fn short_numbers(table: &TableReader) -> Vec<bool> {
+    let columns: Vec<_> = (0..table.columns().len()).map(Some).collect();
+    let mut all = vec![table.first_rows().next().is_some(); columns.len()];
     let mut numbers = vec![0.0; columns.len()];
-    for (page, row) in sheet.first_rows() {
-        if page.short_numbers(row..row + 1, &columns, &mut numbers).is_none() {
+    for (block, row) in table.first_rows() {
+        if block.short_numbers(row..row + 1, &columns, &mut numbers).is_none() {
             return vec![false; columns.len()];
         }
         all.iter_mut().zip(&numbers).for_each(|(all, number)| *all &= !number.is_nan());
@@ -174,17 +174,17 @@ fn short_numbers(sheet: &Sheet) -> Vec<bool> {
     all
 }
 
-fn guess_kind(sheet: &Sheet, column: usize) -> Kind {
+fn guess_kind(table: &TableReader, column: usize) -> Kind {
     let (mut count, mut numbers, mut words, mut typed_text, mut fractions) = (0, 0, 0, 0, 0);
-    for cell in sheet.first_cells(column) {
-        let number = cell.number(sheet.decimal(column)).filter(|_| !matches!(cell, Cell::Bool(_)));
+    for cell in table.first_cells(column) {
+        let number = cell.number(table.decimal(column)).filter(|_| !matches!(cell, Cell::Bool(_)));
         if number.is_some_and(f64::is_nan) {
             continue;
         }
         count += 1;
         numbers += usize::from(number.is_some());
         if let Cell::Text(text) = cell {
-            typed_text += usize::from(sheet.is_typed());
+            typed_text += usize::from(table.is_typed());
             fractions += usize::from(number.is_some_and(|number| number.fract() != 0.0));
             words += if number.is_some() {
                 1
@@ -200,8 +200,8 @@ fn guess_kind(sheet: &Sheet, column: usize) -> Kind {
     // In a format with types, whole numbers in quotes are codes.
     let is_code = typed_text == count && fractions == 0;
     match count {
-        _ if sheet.declared[column] == Stored::Categories => Kind::Categorical,
-        _ if sheet.declared[column] == Stored::Numbers => Kind::Numeric,
+        _ if table.declared_type(column) == DeclaredType::Categories => Kind::Categorical,
+        _ if table.declared_type(column) == DeclaredType::Numbers => Kind::Numeric,
         0 => Kind::Either,
         _ if mostly_numbers && !is_code => Kind::Numeric,
         _ if words >= WORDS_OF_TEXT * count => Kind::Text,

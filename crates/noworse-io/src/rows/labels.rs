@@ -2,10 +2,9 @@
 
 use foldhash::HashMap;
 use noworse::{Loss, Message, Name, Options, guard::Terms, message};
+use noworse_formats::{Cell, DecimalMark, RecordBlock, RowFault, no_such, not_a_number};
 
 use crate::Schema;
-use crate::error::no_such;
-use crate::sheet::{Cell, Decimal, Fault, Page, not_a_number};
 
 /// Turns cells into the labels that a model takes.
 #[derive(Debug, Clone)]
@@ -25,7 +24,7 @@ pub(super) fn lacks_label(cell: Cell<'_>, words: bool) -> bool {
 }
 
 /// One spelling for all of `Spam`, `spam`, and of `1`, `1.0`, `+1`.
-pub(crate) fn canonical_label(cell: Cell<'_>, decimal: Decimal) -> String {
+pub(crate) fn canonical_label(cell: Cell<'_>, decimal: DecimalMark) -> String {
     match cell.number(decimal).filter(|number| number.is_finite() && !matches!(cell, Cell::Bool(_)))
     {
         Some(number) => Cell::Number(number).lossy().into_owned(),
@@ -35,7 +34,7 @@ pub(crate) fn canonical_label(cell: Cell<'_>, decimal: Decimal) -> String {
 
 /// 1 or 0 for a word such as `yes`, and otherwise the number.
 #[inline]
-pub(super) fn binary(cell: Cell<'_>, decimal: Decimal) -> Option<f64> {
+pub(super) fn binary(cell: Cell<'_>, decimal: DecimalMark) -> Option<f64> {
     cell.number(decimal).or_else(|| match cell.lossy().to_lowercase().as_str() {
         "true" | "t" | "yes" | "y" => Some(1.0),
         "false" | "f" | "no" | "n" => Some(0.0),
@@ -49,23 +48,23 @@ impl LabelReader {
         let classes = options.classes.clone();
         let loose = classes
             .iter()
-            .map(|name| canonical_label(name.as_str().into(), Decimal::Point))
+            .map(|name| canonical_label(name.as_str().into(), DecimalMark::Point))
             .zip(0..);
         let indices = loose.chain(classes.iter().cloned().zip(0..)).collect();
-        let positive = positive.map(|name| canonical_label(name.into(), Decimal::Point));
+        let positive = positive.map(|name| canonical_label(name.into(), DecimalMark::Point));
         Ok(Self { terms: options.terms()?, classes, indices, positive, negative: None })
     }
 
     /// A reader that knows both labels of a model with this schema.
     pub(crate) fn of_schema(options: &Options, schema: &Schema) -> noworse::Result<Self> {
         let stated = schema.roles.negative.as_deref();
-        let stated = stated.map(|name| Self::negative_code(name.into(), Decimal::Point));
+        let stated = stated.map(|name| Self::negative_code(name.into(), DecimalMark::Point));
         let reader = Self::new(options, schema.roles.positive.as_deref())?;
         Ok(Self { negative: stated.or(schema.negative), ..reader })
     }
 
     /// The code of a label that is not the positive one. Saved models hold it.
-    pub(crate) fn negative_code(cell: Cell<'_>, decimal: Decimal) -> f64 {
+    pub(crate) fn negative_code(cell: Cell<'_>, decimal: DecimalMark) -> f64 {
         let number = binary(cell, decimal).filter(|y| !y.is_nan());
         let name = number.map_or_else(|| canonical_label(cell, decimal), |y| y.to_string());
         -2.0 - f64::from(Name::new(name).id())
@@ -73,35 +72,40 @@ impl LabelReader {
 
     /// A cell's label, `None` if it is missing, or what is wrong with it.
     pub fn read(&self, cell: Cell<'_>) -> Result<Option<f64>, Message> {
-        self.read_with(cell, Decimal::Point)
+        self.read_with(cell, DecimalMark::Point)
     }
 
     pub(crate) fn read_with(
         &self,
         cell: Cell<'_>,
-        decimal: Decimal,
+        decimal: DecimalMark,
     ) -> Result<Option<f64>, Message> {
         let code = self.code(cell, decimal)?;
         Ok(Some(if self.terms.loss == Loss::Logistic && code < 0.0 { 0.0 } else { code })
             .filter(|y| !y.is_nan()))
     }
 
-    /// The [codes](Self::code) of a page's column.
-    pub(crate) fn codes(&self, page: &Page, column: usize, faults: &mut Vec<Fault>) -> Vec<f64> {
-        let mut codes = vec![f64::NAN; page.rows()];
+    /// The [codes](Self::code) of a block's column.
+    pub(crate) fn codes(
+        &self,
+        block: &RecordBlock,
+        column: usize,
+        faults: &mut Vec<RowFault>,
+    ) -> Vec<f64> {
+        let mut codes = vec![f64::NAN; block.rows()];
         if self.positive.is_none() && self.classes.is_empty() {
-            page.numbers(0..page.rows(), &[Some(column)], &mut codes, &mut |_, _| ());
+            block.numbers(0..block.rows(), &[Some(column)], &mut codes, &mut |_, _| ());
         }
         let (range, is_binary) = (self.terms.range, self.terms.loss == Loss::Logistic);
-        let is_plain = |y: f64| range.contains(y) | (is_binary & (y == -1.0));
-        if !codes.iter().fold(true, |all, &y| all & is_plain(y)) {
-            page.each(column, |row, cell| {
-                if is_plain(codes[row]) {
+        let is_canonical = |y: f64| range.contains(y) | (is_binary & (y == -1.0));
+        if !codes.iter().fold(true, |all, &y| all & is_canonical(y)) {
+            block.each(column, |row, cell| {
+                if is_canonical(codes[row]) {
                     return;
                 }
                 codes[row] =
-                    self.code(cell, page.heading.decimals[column]).unwrap_or_else(|message| {
-                        faults.push(Fault::at(row, column, message));
+                    self.code(cell, block.header.decimals[column]).unwrap_or_else(|message| {
+                        faults.push(RowFault::at(row, column, message));
                         f64::NAN
                     })
             });
@@ -112,12 +116,12 @@ impl LabelReader {
     /// The label, or NaN. Under logistic loss each spelling of "no" has its own code, at most 0,
     /// so that [`NegativeSpelling`] can tell when a file mixes them.
     #[inline(always)]
-    pub(crate) fn code(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
+    pub(crate) fn code(&self, cell: Cell<'_>, decimal: DecimalMark) -> Result<f64, Message> {
         let y = match self.terms.loss {
             Loss::Logistic if self.positive.is_some() => return self.logistic(cell, decimal),
             Loss::Logistic => {
-                let plain = cell.number(decimal).filter(|&y| (y.abs() == 1.0) | (y == 0.0));
-                return plain.map_or_else(|| self.logistic(cell, decimal), Ok);
+                let usual = cell.number(decimal).filter(|&y| (y.abs() == 1.0) | (y == 0.0));
+                return usual.map_or_else(|| self.logistic(cell, decimal), Ok);
             }
             Loss::Softmax(_) => return self.class(cell, decimal),
             _ => cell.number(decimal).ok_or_else(|| not_a_number(cell))?,
@@ -129,11 +133,11 @@ impl LabelReader {
         }
     }
 
-    fn logistic(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
+    fn logistic(&self, cell: Cell<'_>, decimal: DecimalMark) -> Result<f64, Message> {
         if let Some(positive) = &self.positive {
             let name = canonical_label(cell, decimal);
             let (wanted, given) =
-                (binary(positive.as_str().into(), Decimal::Point), binary(cell, decimal));
+                (binary(positive.as_str().into(), DecimalMark::Point), binary(cell, decimal));
             if name == *positive || wanted.is_some() && wanted == given {
                 return Ok(1.0);
             }
@@ -176,7 +180,7 @@ impl LabelReader {
         })
     }
 
-    fn class(&self, cell: Cell<'_>, decimal: Decimal) -> Result<f64, Message> {
+    fn class(&self, cell: Cell<'_>, decimal: DecimalMark) -> Result<f64, Message> {
         let name = cell.lossy();
         match self.indices.get(&*name).or_else(|| self.indices.get(&canonical_label(cell, decimal)))
         {

@@ -8,6 +8,7 @@ mod guess;
 mod labels;
 mod named;
 mod roles;
+mod sparse;
 mod table;
 
 pub(crate) use address::address_hash;
@@ -20,5 +21,6 @@ pub use labels::LabelReader;
 pub(crate) use labels::{NegativeSpelling, canonical_label};
 pub use named::{Arguments, RowReader, RowRoles};
 pub(crate) use roles::{joined, names_in};
+pub(crate) use sparse::SparseEncoder;
 pub use table::Attached;
 pub(crate) use table::{Purpose, TableEncoder};

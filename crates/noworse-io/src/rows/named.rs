@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use noworse::{Error, Features, Message, Request, Result, Row, Time};
+use noworse::{Error, Features, Message, Options, Request, Result, Row, Time};
+use noworse_formats::{Cell, TimeStyle};
 
 use super::address::{CanonicalNames, Spelled, push_part};
 use super::fields::RoleCell;
 use super::{FieldEncoder, LabelReader};
-use crate::ModelFile;
-use crate::schema::class_columns;
-use crate::sheet::{Cell, TimeStyle};
+use crate::schema::{Schema, class_columns};
 
 /// What a call gives beside its fields. Each takes the place of the fields with that role.
 #[derive(Debug, Clone, Copy, Default)]
@@ -96,9 +95,9 @@ pub struct RowReader {
 
 impl RowReader {
     /// A reader for the model's schema as it is now.
-    pub fn new(file: &ModelFile) -> Result<Self> {
-        let (schema, options) = (&file.schema, file.model.options());
-        let (roles, mut encoder, mut cells) = (&schema.roles, file.field_encoder(), Vec::new());
+    pub(crate) fn new(schema: &Schema, options: &Options) -> Result<Self> {
+        let (roles, mut encoder, mut cells) =
+            (&schema.roles, FieldEncoder::for_model(schema, options), Vec::new());
         let predictions = |specs: &[String]| -> Vec<String> {
             let columns = specs.iter().flat_map(|spec| class_columns(spec, &options.classes));
             columns.flatten().map(str::to_owned).collect()
@@ -119,7 +118,7 @@ impl RowReader {
         };
         Ok(Self {
             encoder,
-            labels: file.label_reader()?,
+            labels: LabelReader::of_schema(options, schema)?,
             names: CanonicalNames::new(schema),
             cells,
             places,
@@ -217,7 +216,7 @@ impl RowReader {
     }
 
     /// The ids and texts of some of the features since the last call, for
-    /// [`ModelFile::note_names`].
+    /// [`ModelFile::note_names`](crate::ModelFile::note_names).
     pub fn take_names(&mut self) -> Vec<(u32, String)> {
         self.encoder.take_names()
     }

@@ -1,21 +1,27 @@
-//! Reads the columns that have a role, such as ids, baselines and times, from a page.
+//! Reads the columns that have a role, such as ids, baselines and times, from a block.
 
 use noworse::{Message, Time};
+use noworse_formats::{
+    Cell, NOT_UTF8, RecordBlock, RowFault, TableReader, TimeStyle, not_a_number,
+};
 
 use super::Strings;
 use super::address::{canonical_part, push_part};
-use crate::sheet::{Cell, Fault, NOT_UTF8, Page, Sheet, TimeStyle, not_a_number};
 use crate::{Result, split_names};
 
 /// The columns that `names` name. One that is no column may be several with commas between them.
-pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Result<Vec<usize>> {
+pub(crate) fn names_in(
+    table: &TableReader,
+    names: &[String],
+    required: bool,
+) -> Result<Vec<usize>> {
     let mut columns = Vec::new();
     for name in names {
-        match sheet.position(name) {
+        match table.position(name) {
             Some(column) => columns.push(column),
             None if required => split_names(name)
-                .try_for_each(|part| sheet.find(part).map(|column| columns.push(column)))?,
-            None => columns.extend(split_names(name).filter_map(|part| sheet.position(part))),
+                .try_for_each(|part| table.find(part).map(|column| columns.push(column)))?,
+            None => columns.extend(split_names(name).filter_map(|part| table.position(part))),
         }
     }
     Ok(columns)
@@ -23,31 +29,31 @@ pub(crate) fn names_in(sheet: &Sheet, names: &[String], required: bool) -> Resul
 
 /// Each row's text in `columns`. Several are joined by `|`, which is escaped inside them.
 pub(crate) fn joined(
-    page: &Page,
+    block: &RecordBlock,
     columns: &[usize],
     required: bool,
-    faults: &mut Vec<Fault>,
+    faults: &mut Vec<RowFault>,
 ) -> Strings {
     let mut strings = Strings::default();
     let mut text = |row: usize, column: usize, cell: Cell<'_>, then: &mut dyn FnMut(&str)| {
         let text = cell.text();
         match &text {
-            None => faults.push(Fault::at(row, column, NOT_UTF8)),
+            None => faults.push(RowFault::at(row, column, NOT_UTF8)),
             Some(text) if required && text.is_empty() => {
-                faults.push(Fault::at(row, column, "this cell is empty, but is needed"))
+                faults.push(RowFault::at(row, column, "this cell is empty, but is needed"))
             }
             Some(_) => {}
         }
         then(canonical_part(&text.unwrap_or_default()));
     };
     if let [column] = *columns {
-        page.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));
+        block.each(column, |row, cell| text(row, column, cell, &mut |text| strings.push(text)));
     } else if !columns.is_empty() {
         let mut whole = String::new();
-        for row in 0..page.rows() {
+        for row in 0..block.rows() {
             whole.clear();
             for &column in columns {
-                text(row, column, page.cell(row, column), &mut |text| push_part(&mut whole, text));
+                text(row, column, block.cell(row, column), &mut |text| push_part(&mut whole, text));
             }
             strings.push(&whole[..whole.len() - 1]);
         }
@@ -57,21 +63,24 @@ pub(crate) fn joined(
 
 /// The numbers of `columns`, row by row. With `if_missing`, a missing one is a fault.
 pub(super) fn numbers(
-    page: &Page,
+    block: &RecordBlock,
     columns: &[usize],
     if_missing: Option<Message>,
-    faults: &mut Vec<Fault>,
+    faults: &mut Vec<RowFault>,
 ) -> Vec<f64> {
-    let mut values = vec![f64::NAN; page.rows() * columns.len()];
+    let mut values = vec![f64::NAN; block.rows() * columns.len()];
     let sources: Vec<_> = columns.iter().copied().map(Some).collect();
-    page.numbers(0..page.rows(), &sources, &mut values, &mut |row, column| {
-        faults.push(Fault::at(row, column, not_a_number(page.cell(row, column))))
+    block.numbers(0..block.rows(), &sources, &mut values, &mut |row, column| {
+        faults.push(RowFault::at(row, column, not_a_number(block.cell(row, column))))
     });
     if let Some(message) = if_missing {
         for (at, _) in values.iter().enumerate().filter(|(_, value)| value.is_nan()) {
             let (row, column) = (at / columns.len(), columns[at % columns.len()]);
             faults.extend(
-                page.number(row, column).is_ok().then(|| Fault::at(row, column, message.clone())),
+                block
+                    .number(row, column)
+                    .is_ok()
+                    .then(|| RowFault::at(row, column, message.clone())),
             );
         }
     }
@@ -80,17 +89,17 @@ pub(super) fn numbers(
 
 /// Each row's time. A missing one is a fault where it is `needed`.
 pub(super) fn times(
-    page: &Page,
+    block: &RecordBlock,
     column: usize,
     style: &TimeStyle,
     needed: impl Fn(usize) -> bool,
-    faults: &mut Vec<Fault>,
+    faults: &mut Vec<RowFault>,
 ) -> Vec<Option<Time>> {
-    let mut times = vec![None; page.rows()];
-    page.each(column, |row, cell| match style.read(cell) {
-        Ok(None) if needed(row) => faults.push(Fault::at(row, column, "this row has no time")),
+    let mut times = vec![None; block.rows()];
+    block.each(column, |row, cell| match style.read(cell) {
+        Ok(None) if needed(row) => faults.push(RowFault::at(row, column, "this row has no time")),
         Ok(time) => times[row] = time,
-        Err(message) => faults.push(Fault::at(row, column, message)),
+        Err(message) => faults.push(RowFault::at(row, column, message)),
     });
     times
 }

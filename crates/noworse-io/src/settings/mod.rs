@@ -5,14 +5,13 @@ mod saved;
 use std::path::PathBuf;
 
 use noworse::{Error, LossKind, Model, Options};
+use noworse_formats::{Cell, DecimalMark, ReadOptions, no_such};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
-use crate::error::no_such;
 use crate::schema::{Roles, Schema, classes_named, split_names};
-use crate::sheet::{Cell, Decimal, Reading};
 use crate::{LabelReader, ModelFile};
 
 type Object = Map<String, Value>;
@@ -36,7 +35,7 @@ pub struct Settings {
     /// The roles that were given.
     pub roles: Roles,
     /// How to read ambiguous files.
-    pub reading: Reading,
+    pub reading: ReadOptions,
     /// A separate log of labels, joined by id.
     pub labels: Option<PathBuf>,
     /// Skip and count rows that would be refused.
@@ -77,8 +76,11 @@ fn decode<T: DeserializeOwned>(given: &Object) -> noworse::Result<T> {
 impl Settings {
     /// Sorts and checks options given by name. Null and an empty list mean "not given".
     pub fn new(given: Object) -> noworse::Result<Self> {
-        let known =
-            [object(&Options::default()), object(&Roles::default()), object(&Reading::default())];
+        let known = [
+            object(&Options::default()),
+            object(&Roles::default()),
+            object(&ReadOptions::default()),
+        ];
         let (mut settings, mut parts) =
             (Self::default(), [Object::new(), Object::new(), Object::new()]);
         for (name, value) in given.into_iter().filter(|(_, value)| {
@@ -206,7 +208,7 @@ impl Settings {
             && reader.negative.is_none()
             && reader.read(cell).is_err()
         {
-            schema.negative = Some(LabelReader::negative_code(cell, Decimal::Point));
+            schema.negative = Some(LabelReader::negative_code(cell, DecimalMark::Point));
             return Ok(Some(0.0));
         }
         reader

@@ -1,10 +1,10 @@
 //! Reconciles the options of a run with those of a saved model.
 
 use noworse::Error;
+use noworse_formats::same_name;
 use serde_json::Value;
 
 use super::{Settings, decode, object, text};
-use crate::sheet::same_name;
 use crate::{ModelFile, Roles, Schema, split_names};
 
 /// Roles that may differ from run to run of one model.

@@ -8,8 +8,8 @@ use noworse_io::ModelFile;
 use noworse_report::number::{count, figure, plural, signed_percent};
 use noworse_report::{Cell, Link, Page, Section, Table, Tile, Tone, forecast};
 
-use super::{App, Name};
-use crate::fault::{Served, contained};
+use super::{App, PathName};
+use crate::api_error::{ApiResult, catch_panic};
 
 const REFRESH_SECONDS: u32 = 5;
 
@@ -114,14 +114,14 @@ fn tuner_cells(summary: &tuner::Summary) -> [Cell; 5] {
     [promise(summary.held()), verdict, figure(summary.budget).into(), rounds.into(), trials.into()]
 }
 
-pub async fn model(State(app): App, Name(name): Name) -> Served<Html<String>> {
+pub async fn model(State(app): App, PathName(name): PathName) -> ApiResult<Html<String>> {
     let review = app.registry.models.get(&name)?.read(ModelFile::review).await?;
-    contained(|| {
+    catch_panic(|| {
         live(forecast::page(&review, &format!("Model {name}")).section(links("models", &name)))
     })
 }
 
-pub async fn tuner(State(app): App, Name(name): Name) -> Served<Html<String>> {
+pub async fn tuner(State(app): App, PathName(name): PathName) -> ApiResult<Html<String>> {
     app.registry.tuners.get(&name)?.read(|tuner| {
         let page = noworse_report::tuner::page(tuner, &format!("Tuner {name}"));
         live(page.section(links("tuners", &name)))

@@ -17,7 +17,7 @@ use super::App;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-type Labels<const N: usize> = [(&'static str, String); N];
+type MetricLabels<const N: usize> = [(&'static str, String); N];
 
 /// A metric's name and help, and how it is read.
 type Reading<T> = (&'static str, &'static str, fn(&T) -> f64);
@@ -57,12 +57,12 @@ const TUNER_COUNTERS: [Reading<tuner::Summary>; 4] = [
 const TUNER_GAUGES: [Reading<tuner::Summary>; 1] =
     [("tuner_budget", "The promise's right side minus its left", |t| t.budget)];
 
-pub struct Requests {
-    counts: Family<Labels<2>, Counter>,
-    seconds: Family<Labels<1>, Histogram>,
+pub struct RequestMetrics {
+    counts: Family<MetricLabels<2>, Counter>,
+    seconds: Family<MetricLabels<1>, Histogram>,
 }
 
-impl Requests {
+impl RequestMetrics {
     pub fn new() -> Self {
         let seconds: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_25, 2.0, 16));
         Self { counts: Family::default(), seconds: Family::new_with_constructor(seconds) }
@@ -106,7 +106,7 @@ pub async fn scrape(State(app): App) -> impl IntoResponse {
 
 fn register<T>(
     all: &mut Registry,
-    items: &[(Labels<1>, T)],
+    items: &[(MetricLabels<1>, T)],
     counters: &[Reading<T>],
     gauges: &[Reading<T>],
 ) {

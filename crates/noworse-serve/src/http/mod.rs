@@ -1,8 +1,8 @@
-//! The routes. Every request passes the [`gate`] first.
+//! The routes. Every request passes the [`middleware`] first.
 
 mod dashboard;
-mod gate;
 mod metrics;
+mod middleware;
 mod models;
 mod openapi;
 mod reply;
@@ -21,7 +21,7 @@ use axum::routing::{get, post, put};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::fault::{Code, Fault, Served};
+use crate::api_error::{ApiError, ApiResult, ErrorCode};
 use crate::registry::Registry;
 
 /// The most characters in the name of a model or tuner.
@@ -29,14 +29,14 @@ const MAX_NAME: usize = 100;
 
 struct Service {
     registry: Arc<Registry>,
-    requests: metrics::Requests,
+    requests: metrics::RequestMetrics,
 }
 
 type App = State<Arc<Service>>;
 
 pub fn router(registry: Arc<Registry>) -> Router {
-    let service = Arc::new(Service { registry, requests: metrics::Requests::new() });
-    let refuse = |code, why| move || async move { Fault::new(code, why) };
+    let service = Arc::new(Service { registry, requests: metrics::RequestMetrics::new() });
+    let refuse = |code, why| move || async move { ApiError::new(code, why) };
     Router::new()
         .route("/", get(dashboard::overview))
         .route("/models/{name}", get(dashboard::model))
@@ -57,13 +57,16 @@ pub fn router(registry: Arc<Registry>) -> Router {
         .route("/v1/tuners/{name}/frozen", put(tuners::set_frozen))
         .route("/v1/tuners/{name}/ask", post(tuners::ask))
         .route("/v1/tuners/{name}/tell", post(tuners::tell))
-        .fallback(refuse(Code::NotFound, "there is no such path; /openapi.json lists them all"))
+        .fallback(refuse(
+            ErrorCode::NotFound,
+            "there is no such path; /openapi.json lists them all",
+        ))
         .method_not_allowed_fallback(refuse(
-            Code::MethodNotAllowed,
+            ErrorCode::MethodNotAllowed,
             "this path does not take that method; the Allow header lists those that it does",
         ))
         .layer(DefaultBodyLimit::disable())
-        .layer(from_fn_with_state(Arc::clone(&service), gate::pass))
+        .layer(from_fn_with_state(Arc::clone(&service), middleware::pass))
         .with_state(service)
 }
 
@@ -73,22 +76,22 @@ async fn health(State(app): App, headers: axum::http::HeaderMap) -> Response {
     if problems.is_empty() {
         return reply::json(StatusCode::OK, &json!({"status": "ok"}));
     }
-    let is_trusted = gate::check_token(&app.registry.site.config, &headers).is_ok();
+    let is_trusted = middleware::check_token(&app.registry.resources.config, &headers).is_ok();
     let body = json!({
         "status": "degraded",
-        "recording": app.registry.store().trouble().is_none(),
+        "recording": app.registry.store().problem().is_none(),
         "problems": if is_trusted { problems } else { Vec::new() },
     });
     reply::json(StatusCode::SERVICE_UNAVAILABLE, &body)
 }
 
 /// The name in a path, which is safe as it stands in a link, a log or a metric's label.
-struct Name(String);
+struct PathName(String);
 
-impl<S: Send + Sync> FromRequestParts<S> for Name {
-    type Rejection = Fault;
+impl<S: Send + Sync> FromRequestParts<S> for PathName {
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Served<Self> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> ApiResult<Self> {
         let is_valid = |name: &String| {
             name.len() <= MAX_NAME
                 && !name.starts_with(['.', '-'])
@@ -97,14 +100,14 @@ impl<S: Send + Sync> FromRequestParts<S> for Name {
         let name = Path::<String>::from_request_parts(parts, state).await.ok();
         name.map(|Path(name)| name).filter(is_valid).map(Self).ok_or_else(|| {
             let must = "ASCII letters, digits, _ . and -, and not start with . or -";
-            Fault::field("name", format_args!("up to {MAX_NAME} {must}"))
+            ApiError::field("name", format_args!("up to {MAX_NAME} {must}"))
         })
     }
 }
 
 /// What a `PUT` that makes a model or tuner says outside its body.
 #[derive(Deserialize)]
-struct Put {
+struct PutOptions {
     #[serde(default)]
     replace: bool,
     /// Whether an uploaded model is no backup: no other copy has served since it was saved.
@@ -114,26 +117,26 @@ struct Put {
     is_file: bool,
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Put {
-    type Rejection = Fault;
+impl<S: Send + Sync> FromRequestParts<S> for PutOptions {
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Served<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         let Query(put) = Query::<Self>::try_from_uri(&parts.uri)
-            .map_err(|_| Fault::field("replace and moved", "true or false").at("replace"))?;
-        Ok(Self { is_file: gate::has_type(&parts.headers, reply::FILE), ..put })
+            .map_err(|_| ApiError::field("replace and moved", "true or false").at("replace"))?;
+        Ok(Self { is_file: middleware::has_type(&parts.headers, reply::FILE), ..put })
     }
 }
 
 /// Reads an uploaded file, and runs `prepare` on it so that a bad one fails before it is stored.
-fn upload<T: noworse_io::store::Saved>(body: &[u8], prepare: impl FnOnce(&mut T)) -> Served<T> {
+fn upload<T: noworse_io::store::Saved>(body: &[u8], prepare: impl FnOnce(&mut T)) -> ApiResult<T> {
     let read = || {
         noworse_io::store::from_bytes(body, "body").map(|mut file| {
             prepare(&mut file);
             file
         })
     };
-    match tokio::task::block_in_place(|| crate::fault::contained(read)) {
-        Ok(file) => file.map_err(|error| Fault::new(Code::Invalid, error).at("body")),
-        Err(_) => Err(Fault::because("body", "this file is damaged")),
+    match tokio::task::block_in_place(|| crate::api_error::catch_panic(read)) {
+        Ok(file) => file.map_err(|error| ApiError::new(ErrorCode::Invalid, error).at("body")),
+        Err(_) => Err(ApiError::because("body", "this file is damaged")),
     }
 }

@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::reply::{self, Named};
-use super::{App, Name, Put, upload};
-use crate::fault::{Fault, Served, contained};
-use crate::model::Hosted;
+use super::{App, PathName, PutOptions, upload};
+use crate::api_error::{ApiError, ApiResult, catch_panic};
+use crate::model::ServedModel;
 use crate::wire::decode;
 
 pub async fn list(State(app): App) -> Response {
@@ -21,11 +21,16 @@ pub async fn list(State(app): App) -> Response {
     reply::ok(&json!({ "models": names }))
 }
 
-pub async fn summary(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn summary(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     described(StatusCode::OK, &name, &app.registry.models.get(&name)?).await
 }
 
-pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Served<Response> {
+pub async fn put(
+    State(app): App,
+    PathName(name): PathName,
+    put: PutOptions,
+    body: Bytes,
+) -> ApiResult<Response> {
     let file = if put.is_file {
         upload(&body, |file: &mut ModelFile| {
             file.model.go_live();
@@ -35,7 +40,7 @@ pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Se
             file.review();
         })?
     } else {
-        tokio::task::block_in_place(|| contained(|| from_options(decode(&body)?)))??
+        tokio::task::block_in_place(|| catch_panic(|| from_options(decode(&body)?)))??
     };
     drop(body);
     let old = app.registry.models.get(&name).ok();
@@ -52,13 +57,13 @@ pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Se
     described(if old.is_some() { StatusCode::OK } else { StatusCode::CREATED }, &name, &model).await
 }
 
-fn from_options(options: Map<String, Value>) -> Served<ModelFile> {
+fn from_options(options: Map<String, Value>) -> ApiResult<ModelFile> {
     for (name, why) in [
         ("labels", "left out: the service reads no files, and takes labels through learn"),
         ("baseline_rows", "left out: fit the baseline in a replay, and upload that model"),
     ] {
         if options.get(name).is_some_and(|value| !value.is_null()) {
-            return Err(Fault::field(name, why));
+            return Err(ApiError::field(name, why));
         }
     }
     let mut file = Settings::new(options)?.new_model()?;
@@ -66,16 +71,20 @@ fn from_options(options: Map<String, Value>) -> Served<ModelFile> {
     Ok(file)
 }
 
-pub async fn delete(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn delete(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     app.registry.delete_model(&name)?;
     Ok(reply::ok(&json!({ "deleted": name })))
 }
 
-pub async fn download(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn download(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     Ok(reply::file(&name, "model", app.registry.models.get(&name)?.download().await?))
 }
 
-pub async fn set_shadow(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+pub async fn set_shadow(
+    State(app): App,
+    PathName(name): PathName,
+    body: Bytes,
+) -> ApiResult<Response> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Switch {
@@ -86,6 +95,10 @@ pub async fn set_shadow(State(app): App, Name(name): Name, body: Bytes) -> Serve
     described(StatusCode::OK, &name, &model).await
 }
 
-async fn described(status: StatusCode, name: &str, model: &Arc<Hosted>) -> Served<Response> {
+async fn described(
+    status: StatusCode,
+    name: &str,
+    model: &Arc<ServedModel>,
+) -> ApiResult<Response> {
     Ok(reply::json(status, &Named { name, value: model.read(ModelFile::review).await? }))
 }

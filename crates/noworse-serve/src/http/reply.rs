@@ -4,7 +4,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::fault::{Code, Fault};
+use crate::api_error::{ApiError, ErrorCode};
 
 pub const JSON: &str = "application/json";
 pub const FILE: &str = "application/octet-stream";
@@ -33,17 +33,17 @@ pub struct Named<'a, T> {
     pub value: T,
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = json(self.code.status(), &self);
         let (name, value) = match self.code {
             // A browser asks its user for a password only under the second scheme.
-            Code::Unauthorized => {
+            ErrorCode::Unauthorized => {
                 let bearer = HeaderValue::from_static("Bearer realm=\"noworse\"");
                 response.headers_mut().append(header::WWW_AUTHENTICATE, bearer);
                 (header::WWW_AUTHENTICATE, "Basic realm=\"noworse\"")
             }
-            Code::Unavailable => (header::RETRY_AFTER, "1"),
+            ErrorCode::Unavailable => (header::RETRY_AFTER, "1"),
             _ => return response,
         };
         response.headers_mut().append(name, HeaderValue::from_static(value));

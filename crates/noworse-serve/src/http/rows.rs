@@ -6,30 +6,38 @@ use axum::response::Response;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::{App, Name, reply};
-use crate::fault::{Fault, Served, contained};
-use crate::model::{Answer, aside};
-use crate::wire::{Echo, Labels, Requests, leniently};
+use super::{App, PathName, reply};
+use crate::api_error::{ApiError, ApiResult, catch_panic};
+use crate::model::{RowAnswer, run_blocking_if};
+use crate::wire::{EchoedFields, LearnRequest, PredictRequest, with_nan_as_null};
 
 /// A body of this many bytes is read off the threads that serve connections.
 const LONG_BODY: usize = 32 << 10;
 
-pub async fn predict(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+pub async fn predict(
+    State(app): App,
+    PathName(name): PathName,
+    body: Bytes,
+) -> ApiResult<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
-    let requests = read(&body, spare, |body| Requests::read(&model.reader, body, true))?;
-    respond(&requests.echo, &model.predict(&requests).await?, Predicted::of)
+    let requests = read(&body, spare, |body| PredictRequest::read(&model.reader, body, true))?;
+    respond(&requests.echo, &model.predict(&requests).await?, PredictReply::of)
 }
 
-pub async fn preview(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+pub async fn preview(
+    State(app): App,
+    PathName(name): PathName,
+    body: Bytes,
+) -> ApiResult<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
-    let requests = read(&body, spare, |body| Requests::read(&model.reader, body, false))?;
-    respond(&requests.echo, &model.preview(&requests).await?, Predicted::of)
+    let requests = read(&body, spare, |body| PredictRequest::read(&model.reader, body, false))?;
+    respond(&requests.echo, &model.preview(&requests).await?, PredictReply::of)
 }
 
-pub async fn learn(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+pub async fn learn(State(app): App, PathName(name): PathName, body: Bytes) -> ApiResult<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
-    let labels = read(&body, spare, |body| Labels::read(&model.reader, body))?;
-    respond(&labels.echo, &model.learn(&labels).await?, |id, learned| Outcome {
+    let labels = read(&body, spare, |body| LearnRequest::read(&model.reader, body))?;
+    respond(&labels.echo, &model.learn(&labels).await?, |id, learned| OutcomeReply {
         id,
         outcome: learned.name(),
     })
@@ -38,15 +46,17 @@ pub async fn learn(State(app): App, Name(name): Name, body: Bytes) -> Served<Res
 fn read<'a, T>(
     body: &'a [u8],
     spare: &'a mut Vec<u8>,
-    read: impl Fn(&'a [u8]) -> Served<T>,
-) -> Served<T> {
-    aside(body.len() >= LONG_BODY, || contained(|| leniently(body, spare, read)))?
+    read: impl Fn(&'a [u8]) -> ApiResult<T>,
+) -> ApiResult<T> {
+    run_blocking_if(body.len() >= LONG_BODY, || {
+        catch_panic(|| with_nan_as_null(body, spare, read))
+    })?
 }
 
 type Id<'a> = Option<&'a RawValue>;
 
 #[derive(Serialize)]
-struct Predicted<'a> {
+struct PredictReply<'a> {
     id: Id<'a>,
     #[serde(serialize_with = "point")]
     prediction: &'a [f64],
@@ -55,8 +65,8 @@ struct Predicted<'a> {
     recorded: bool,
 }
 
-impl<'a> Predicted<'a> {
-    fn of(id: Id<'a>, answer: &'a Answer) -> Self {
+impl<'a> PredictReply<'a> {
+    fn of(id: Id<'a>, answer: &'a RowAnswer) -> Self {
         let (prediction, baseline) = (answer.values(), answer.baseline());
         Self { id, prediction, baseline, recorded: answer.is_recorded() }
     }
@@ -68,35 +78,37 @@ fn point<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error
 }
 
 #[derive(Serialize)]
-struct Outcome<'a> {
+struct OutcomeReply<'a> {
     id: Id<'a>,
     outcome: &'static str,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Row<'a, R> {
+enum RowReply<'a, R> {
     Taken(R),
     Rejected {
         #[serde(flatten)]
-        outcome: Outcome<'a>,
+        outcome: OutcomeReply<'a>,
         #[serde(flatten)]
-        fault: &'a Fault,
+        error: &'a ApiError,
     },
 }
 
 /// A single row's fault is the request's. In a list it stands in its row's place.
 fn respond<'a, T, R: Serialize>(
-    echo: &Echo<'a>,
-    results: &'a [Served<T>],
+    echo: &EchoedFields<'a>,
+    results: &'a [ApiResult<T>],
     shown: impl Fn(Id<'a>, &'a T) -> R,
-) -> Served<Response> {
+) -> ApiResult<Response> {
     if let ([id], [result], false) = (echo.ids.as_slice(), results, echo.is_batch) {
-        return Ok(reply::ok(&shown(*id, result.as_ref().map_err(Fault::clone)?)));
+        return Ok(reply::ok(&shown(*id, result.as_ref().map_err(ApiError::clone)?)));
     }
     let rows = echo.ids.iter().zip(results).map(|(&id, result)| match result {
-        Ok(value) => Row::Taken(shown(id, value)),
-        Err(fault) => Row::Rejected { outcome: Outcome { id, outcome: "rejected" }, fault },
+        Ok(value) => RowReply::Taken(shown(id, value)),
+        Err(error) => {
+            RowReply::Rejected { outcome: OutcomeReply { id, outcome: "rejected" }, error }
+        }
     });
     Ok(reply::ok(&rows.collect::<Vec<_>>()))
 }

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::reply::{self, Named};
-use super::{App, Name, Put, upload};
-use crate::fault::{Code, Fault, Served, contained};
-use crate::tuner::HostedTuner;
+use super::{App, PathName, PutOptions, upload};
+use crate::api_error::{ApiError, ApiResult, ErrorCode, catch_panic};
+use crate::tuner::ServedTuner;
 use crate::wire::{decode, decode_object};
 
 pub async fn list(State(app): App) -> Response {
@@ -20,15 +20,20 @@ pub async fn list(State(app): App) -> Response {
     reply::ok(&json!({ "tuners": names }))
 }
 
-pub async fn summary(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn summary(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     described(StatusCode::OK, &name, &*app.registry.tuners.get(&name)?)
 }
 
-pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Served<Response> {
+pub async fn put(
+    State(app): App,
+    PathName(name): PathName,
+    put: PutOptions,
+    body: Bytes,
+) -> ApiResult<Response> {
     let tuner = if put.is_file {
         upload(&body, |tuner: &mut Tuner| _ = (tuner.summary(), tuner.clone().ask()))?
     } else {
-        contained(|| from_options(decode(&body)?))??
+        catch_panic(|| from_options(decode(&body)?))??
     };
     let old = app.registry.tuners.get(&name).ok();
     if let Some(old) = old.as_ref().filter(|_| !put.is_file && !put.replace)
@@ -40,7 +45,7 @@ pub async fn put(State(app): App, Name(name): Name, put: Put, body: Bytes) -> Se
     described(if old.is_some() { StatusCode::OK } else { StatusCode::CREATED }, &name, &tuner)
 }
 
-fn from_options(mut options: Map<String, Value>) -> Served<Tuner> {
+fn from_options(mut options: Map<String, Value>) -> ApiResult<Tuner> {
     #[derive(Deserialize)]
     struct Parameters {
         space: Space,
@@ -49,16 +54,20 @@ fn from_options(mut options: Map<String, Value>) -> Served<Tuner> {
     Ok(Tuner::new(space, decode_object(options)?)?)
 }
 
-pub async fn delete(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn delete(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     app.registry.delete_tuner(&name)?;
     Ok(reply::ok(&json!({ "deleted": name })))
 }
 
-pub async fn download(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn download(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     Ok(reply::file(&name, "tuner", app.registry.tuners.get(&name)?.read(to_bytes)?))
 }
 
-pub async fn set_frozen(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+pub async fn set_frozen(
+    State(app): App,
+    PathName(name): PathName,
+    body: Bytes,
+) -> ApiResult<Response> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Switch {
@@ -70,10 +79,10 @@ pub async fn set_frozen(State(app): App, Name(name): Name, body: Bytes) -> Serve
 }
 
 /// If the round cannot be recorded, it gives the defaults, which risk nothing.
-pub async fn ask(State(app): App, Name(name): Name) -> Served<Response> {
+pub async fn ask(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     let tuner = app.registry.tuners.get(&name)?;
     let (id, params, is_default) = match tuner.ask(app.registry.store()) {
-        Err(Fault { code: Code::Unavailable, .. }) => {
+        Err(ApiError { code: ErrorCode::Unavailable, .. }) => {
             (None, tuner.read(|tuner| tuner.space().defaults())?, true)
         }
         asked => asked.map(|trial| (Some(trial.id), trial.params, trial.is_default))?,
@@ -84,7 +93,7 @@ pub async fn ask(State(app): App, Name(name): Name) -> Served<Response> {
     ))
 }
 
-pub async fn tell(State(app): App, Name(name): Name, body: Bytes) -> Served<Response> {
+pub async fn tell(State(app): App, PathName(name): PathName, body: Bytes) -> ApiResult<Response> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Report {
@@ -96,11 +105,11 @@ pub async fn tell(State(app): App, Name(name): Name, body: Bytes) -> Served<Resp
     }
     let (tuner, report) = (app.registry.tuners.get(&name)?, decode::<Report>(&body)?);
     let id = report.id.as_u64().or_else(|| report.id.as_str()?.parse().ok());
-    let id = id.ok_or_else(|| Fault::field("id", "the number that ask gave"))?;
+    let id = id.ok_or_else(|| ApiError::field("id", "the number that ask gave"))?;
     let loss = report.loss.unwrap_or(f64::NAN);
     Ok(reply::ok(&tuner.tell(app.registry.store(), id, loss, report.baseline_loss)?))
 }
 
-fn described(status: StatusCode, name: &str, tuner: &HostedTuner) -> Served<Response> {
+fn described(status: StatusCode, name: &str, tuner: &ServedTuner) -> ApiResult<Response> {
     Ok(reply::json(status, &Named { name, value: tuner.read(Tuner::summary)? }))
 }

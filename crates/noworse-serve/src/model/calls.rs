@@ -6,15 +6,15 @@ use noworse::{Error, Learned, Prediction, Row};
 use noworse_io::{CallIds, ModelFile, RowRoles, store};
 use tokio::task::block_in_place;
 
-use super::record::Draft;
-use super::state::State;
-use super::{Hosted, aside};
+use super::record::RecordBuilder;
+use super::state::ModelState;
+use super::{ServedModel, run_blocking_if};
 use crate::Limits;
-use crate::fault::{Code, Fault, Served, contained};
-use crate::wire::{LabelRow, Labels, Requests};
+use crate::api_error::{ApiError, ApiResult, ErrorCode, catch_panic};
+use crate::wire::{LabelRow, LearnRequest, PredictRequest};
 
 /// The answer to one row.
-pub struct Answer {
+pub struct RowAnswer {
     prediction: Prediction,
     source: Source,
 }
@@ -26,7 +26,7 @@ enum Source {
     Fallback,
 }
 
-impl Answer {
+impl RowAnswer {
     pub fn values(&self) -> &[f64] {
         if self.source == Source::Fallback { self.baseline() } else { self.prediction.values() }
     }
@@ -48,42 +48,48 @@ impl Answer {
         roles: &RowRoles,
         row: Row<'_>,
         source: Source,
-    ) -> Served<Self> {
+    ) -> ApiResult<Self> {
         Ok(Self { prediction: file.model.preview(&roles.request(row))?, source })
     }
 }
 
-impl Hosted {
+impl ServedModel {
     /// Predicts each row. If that cannot be recorded, new rows get their baselines.
-    pub async fn predict(self: &Arc<Self>, requests: &Requests<'_>) -> Served<Vec<Served<Answer>>> {
-        let limits = &self.site.config.limits;
-        let answers = self.change(requests.is_long(), |state, draft| {
+    pub async fn predict(
+        self: &Arc<Self>,
+        requests: &PredictRequest<'_>,
+    ) -> ApiResult<Vec<ApiResult<RowAnswer>>> {
+        let limits = &self.resources.config.limits;
+        let answers = self.change(requests.is_long(), |state, record| {
             state.file.note_names(requests.names());
-            draft.reserve(requests.body_bytes);
+            record.reserve(requests.body_bytes);
             let (mut is_full, mut ids) = (false, CallIds::default());
             requests.each(|index, roles, row| {
                 ids.answer_once((&roles.key, &roles.id), ("row", index as u64 + 1), || {
                     let repeat = state.check_room(roles, row, limits, &mut is_full)?;
                     repeat
-                        .map_or_else(|| state.predict(roles, row, draft), Ok)
-                        .map(Answer::recorded)
+                        .map_or_else(|| state.predict(roles, row, record), Ok)
+                        .map(RowAnswer::recorded)
                 })
             })
         });
         match answers.await {
-            Err(Fault { code: Code::Unavailable, .. }) => self.fall_back(requests).await,
+            Err(ApiError { code: ErrorCode::Unavailable, .. }) => self.fall_back(requests).await,
             answers => answers,
         }
     }
 
     /// The baseline can never break the promise, so it needs no reservation.
-    async fn fall_back(self: &Arc<Self>, requests: &Requests<'_>) -> Served<Vec<Served<Answer>>> {
+    async fn fall_back(
+        self: &Arc<Self>,
+        requests: &PredictRequest<'_>,
+    ) -> ApiResult<Vec<ApiResult<RowAnswer>>> {
         let long = requests.is_long();
         let answers = self.look(long, |file| {
             requests.each(|_, roles, row| {
                 match file.model.first_answer(&roles.id, &roles.request(row))? {
-                    Some(first) => Ok(Answer::recorded(first)),
-                    None => Answer::unrecorded(file, roles, row, Source::Fallback),
+                    Some(first) => Ok(RowAnswer::recorded(first)),
+                    None => RowAnswer::unrecorded(file, roles, row, Source::Fallback),
                 }
             })
         });
@@ -94,10 +100,10 @@ impl Hosted {
                 let file = &self.state.lock().await.file;
                 let baselines = || {
                     requests.each(|_, roles, row| {
-                        Answer::unrecorded(file, roles, row, Source::Fallback)
+                        RowAnswer::unrecorded(file, roles, row, Source::Fallback)
                     })
                 };
-                aside(long, || contained(baselines))?
+                run_blocking_if(long, || catch_panic(baselines))?
             }
         };
         let unrecorded = answers.iter().flatten().filter(|answer| !answer.is_recorded());
@@ -105,41 +111,52 @@ impl Hosted {
         Ok(answers)
     }
 
-    pub async fn preview(self: &Arc<Self>, requests: &Requests<'_>) -> Served<Vec<Served<Answer>>> {
+    pub async fn preview(
+        self: &Arc<Self>,
+        requests: &PredictRequest<'_>,
+    ) -> ApiResult<Vec<ApiResult<RowAnswer>>> {
         self.look(requests.is_long(), |file| {
-            requests.each(|_, roles, row| Answer::unrecorded(file, roles, row, Source::Preview))
+            requests.each(|_, roles, row| RowAnswer::unrecorded(file, roles, row, Source::Preview))
         })
         .await
     }
 
-    pub async fn learn(self: &Arc<Self>, labels: &Labels<'_>) -> Served<Vec<Served<Learned>>> {
-        self.change(labels.is_long(), |state, draft| labels.each(|row| state.learn(row, draft)))
+    pub async fn learn(
+        self: &Arc<Self>,
+        labels: &LearnRequest<'_>,
+    ) -> ApiResult<Vec<ApiResult<Learned>>> {
+        self.change(labels.is_long(), |state, record| labels.each(|row| state.learn(row, record)))
             .await
     }
 
-    pub async fn set_shadow(self: &Arc<Self>, shadow: bool) -> Served<()> {
-        self.change(false, |state, draft| {
+    pub async fn set_shadow(self: &Arc<Self>, shadow: bool) -> ApiResult<()> {
+        self.change(false, |state, record| {
             state.file.model.set_shadow(shadow);
-            draft.shadow(shadow);
+            record.shadow(shadow);
         })
         .await
     }
 
     /// The model file.
-    pub async fn download(self: &Arc<Self>) -> Served<Vec<u8>> {
-        let _only_copy = self.site.copying.lock().await;
+    pub async fn download(self: &Arc<Self>) -> ApiResult<Vec<u8>> {
+        let _only_copy = self.resources.copying.lock().await;
         let copy = self.read(Clone::clone).await?;
-        block_in_place(move || contained(move || store::to_bytes(&copy)))
+        block_in_place(move || catch_panic(move || store::to_bytes(&copy)))
     }
 }
 
-impl State {
-    fn predict(&mut self, roles: &RowRoles, row: Row<'_>, draft: &mut Draft) -> Served<Prediction> {
+impl ModelState {
+    fn predict(
+        &mut self,
+        roles: &RowRoles,
+        row: Row<'_>,
+        record: &mut RecordBuilder,
+    ) -> ApiResult<Prediction> {
         let opens_segment = self.lacks_segment(roles);
         let request = roles.request(row).time(Some(self.now));
         let prediction = self.file.model.predict(&roles.id, &request)?;
         if !prediction.is_repeat() {
-            draft.prediction(roles, row, prediction.values());
+            record.prediction(roles, row, prediction.values());
             self.pending += 1;
             self.segments += usize::from(opens_segment);
         }
@@ -147,16 +164,16 @@ impl State {
     }
 
     /// Records whatever changes the model. Refusals do, as they are counted.
-    fn learn(&mut self, row: &LabelRow<'_>, draft: &mut Draft) -> Served<Learned> {
+    fn learn(&mut self, row: &LabelRow<'_>, record: &mut RecordBuilder) -> ApiResult<Learned> {
         let label = row.label().inspect_err(|_| {
             self.file.model.refuse_label(&row.key, &row.id);
-            draft.refused_label(&row.key, &row.id);
+            record.refused_label(&row.key, &row.id);
         })?;
         let learned = self.file.model.settle(&label);
         match learned {
             Ok(Learned::Repeat) if label.time.is_none() => {}
-            Ok(_) | Err(Error::Expired(_)) => draft.label(&label),
-            Err(_) => draft.refused_label(label.key, label.id),
+            Ok(_) | Err(Error::Expired(_)) => record.label(&label),
+            Err(_) => record.refused_label(label.key, label.id),
         }
         Ok(learned?)
     }
@@ -172,14 +189,15 @@ impl State {
         row: Row<'_>,
         limits: &Limits,
         is_full: &mut bool,
-    ) -> Served<Option<Prediction>> {
+    ) -> ApiResult<Option<Prediction>> {
         let model = &self.file.model;
         if model.keys() >= limits.keys && !model.has_key(&roles.key) {
-            return Err(Fault::limit("keys in this model", limits.keys, "--max-keys").at("key"));
+            return Err(ApiError::limit("keys in this model", limits.keys, "--max-keys").at("key"));
         }
         if self.segments >= limits.segments && self.lacks_segment(roles) {
-            let fault = Fault::limit("segments in this model", limits.segments, "--max-segments");
-            return Err(fault.at("segment"));
+            let error =
+                ApiError::limit("segments in this model", limits.segments, "--max-segments");
+            return Err(error.at("segment"));
         }
         if self.pending >= limits.pending && !*is_full {
             self.pending = model.pending();
@@ -189,7 +207,7 @@ impl State {
             return Ok(None);
         }
         let first = model.first_answer(&roles.id, &roles.request(row))?;
-        let refusal = || Fault::limit("pending predictions", limits.pending, "--max-pending");
+        let refusal = || ApiError::limit("pending predictions", limits.pending, "--max-pending");
         first.map(Some).ok_or_else(refusal)
     }
 }

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use tokio::task::block_in_place;
 
-use super::Hosted;
-use super::state::State;
-use crate::fault::{Served, contained};
+use super::ServedModel;
+use super::state::ModelState;
+use crate::api_error::{ApiResult, catch_panic};
 use crate::log;
 
 /// A log grows to this many times its snapshot, so the cost of snapshots for each row is the same
@@ -20,20 +20,20 @@ const LOG_TO_SNAPSHOT: u64 = 4;
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(super) struct Status {
+pub(super) struct CompactionStatus {
     is_running: bool,
     failure: Option<(Instant, String)>,
 }
 
-impl Status {
-    pub fn trouble(&self) -> Option<String> {
+impl CompactionStatus {
+    pub fn problem(&self) -> Option<String> {
         self.failure.as_ref().map(|(_, why)| format!("its last snapshot failed: {why}"))
     }
 }
 
-impl Hosted {
-    pub(super) fn compact_if_due(self: &Arc<Self>, state: &State) {
-        let least = self.site.config.compact_after as u64;
+impl ServedModel {
+    pub(super) fn compact_if_due(self: &Arc<Self>, state: &ModelState) {
+        let least = self.resources.config.compact_after as u64;
         let log_bytes = (state.position - state.snapshot.position) as u64;
         if log_bytes < least.max(LOG_TO_SNAPSHOT * state.snapshot.bytes) {
             return;
@@ -48,15 +48,15 @@ impl Hosted {
 
     /// Tells whether the log is folded. If it is not, nothing is lost.
     pub async fn compact(&self) -> bool {
-        let failure = self.take_snapshot().await.err().map(|fault| (Instant::now(), fault.error));
-        let status = Status { is_running: false, failure };
-        let trouble = status.trouble();
+        let failure = self.take_snapshot().await.err().map(|error| (Instant::now(), error.message));
+        let status = CompactionStatus { is_running: false, failure };
+        let problem = status.problem();
         *self.compaction.lock() = status;
-        trouble.inspect(|why| log(format_args!("model {}: {why}", self.name))).is_none()
+        problem.inspect(|why| log(format_args!("model {}: {why}", self.name))).is_none()
     }
 
-    async fn take_snapshot(&self) -> Served<()> {
-        let _only_copy = self.site.copying.lock().await;
+    async fn take_snapshot(&self) -> ApiResult<()> {
+        let _only_copy = self.resources.copying.lock().await;
         let state = self.lock().await?;
         let (position, receipt) = (state.position, state.receipt.clone());
         if position == state.snapshot.position {
@@ -65,8 +65,8 @@ impl Hosted {
         let copy = block_in_place(|| state.file.clone());
         drop(state);
         receipt.wait().await?;
-        let save = move || self.site.store.compact(self.id, &copy, position);
-        let snapshot = block_in_place(|| contained(save))??;
+        let save = move || self.resources.store.compact(self.id, &copy, position);
+        let snapshot = block_in_place(|| catch_panic(save))??;
         self.state.lock().await.snapshot = snapshot;
         Ok(())
     }

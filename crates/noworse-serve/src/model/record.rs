@@ -20,9 +20,9 @@ const TIME: u8 = 4;
 const REFUSED_LABEL: u8 = 5;
 
 /// A record that is being written.
-pub struct Draft(Vec<u8>);
+pub struct RecordBuilder(Vec<u8>);
 
-impl Draft {
+impl RecordBuilder {
     pub fn new() -> Self {
         Self(vec![0; HEADER])
     }
@@ -79,9 +79,9 @@ impl Draft {
     }
 }
 
-struct Reader<'a>(&'a [u8]);
+struct RecordReader<'a>(&'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> RecordReader<'a> {
     fn bytes(&mut self, length: usize) -> Result<&'a [u8], String> {
         self.0.split_off(..length).ok_or_else(|| "a record is cut short".to_owned())
     }
@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
 pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
     // Version 1 of the log may spell names as version 1 of the model did.
     let (mut from, names, model) =
-        (Reader(record), CanonicalNames::new(&file.schema), &mut file.model);
+        (RecordReader(record), CanonicalNames::new(&file.schema), &mut file.model);
     let ([now, advanced], mut time) = (from.one::<[Time; 2]>()?, None);
     if advanced != NEVER {
         model.advance(advanced);

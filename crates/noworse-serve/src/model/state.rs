@@ -5,26 +5,26 @@ use std::time::{Instant, SystemTime};
 use noworse::Time;
 use noworse_io::ModelFile;
 
-use super::record::{self, Draft};
-use crate::fault::{Fault, contained};
-use crate::store::{Receipt, Record, Snapshot, Store};
+use super::record::{self, RecordBuilder};
+use crate::api_error::{ApiError, catch_panic};
+use crate::store::{CommitReceipt, Record, Snapshot, Store};
 use crate::{Error, Result};
 
 /// Looking for overdue predictions visits every key. It is done at most once in this many
 /// microseconds, or that many for each key if that is longer.
 const ADVANCE_EVERY: (Time, Time) = (10_000, 20);
 
-pub struct State {
+pub struct ModelState {
     pub file: ModelFile,
     pub snapshot: Snapshot,
     /// The length of its log, with the records that are still on their way.
     pub position: i64,
     /// That of its latest record.
-    pub receipt: Receipt,
+    pub receipt: CommitReceipt,
     /// Whether a call stopped halfway.
-    pub is_spoiled: bool,
+    pub is_poisoned: bool,
     /// When and why it last failed to be read again.
-    pub unreadable: Option<(Instant, Fault)>,
+    pub unreadable: Option<(Instant, ApiError)>,
     /// The service's clock, which never goes back.
     pub now: Time,
     /// At least as many predictions as are pending.
@@ -35,7 +35,7 @@ pub struct State {
     advance_is_logged: bool,
 }
 
-impl State {
+impl ModelState {
     pub fn new(file: ModelFile, snapshot: Snapshot) -> Self {
         Self {
             pending: file.model.pending(),
@@ -43,8 +43,8 @@ impl State {
             file,
             snapshot,
             position: snapshot.position,
-            receipt: Receipt::default(),
-            is_spoiled: false,
+            receipt: CommitReceipt::default(),
+            is_poisoned: false,
             unreadable: None,
             now: 0,
             advanced: 0,
@@ -56,7 +56,7 @@ impl State {
     pub fn load(store: &Store, model: i64) -> Result<Self> {
         loop {
             let snapshot = store.snapshot(model)?;
-            let loaded = contained(|| Self::load_from(store, model, snapshot));
+            let loaded = catch_panic(|| Self::load_from(store, model, snapshot));
             // A compaction may have removed the snapshot or its log while they were being read.
             if store.snapshot(model)? == snapshot {
                 return loaded.unwrap_or_else(|_| Err(Error::Refused("it is damaged".into())));
@@ -88,9 +88,9 @@ impl State {
     }
 
     /// Queues a record. An advance that expired nothing has waited to ride along with it.
-    pub fn append(&mut self, store: &Store, model: i64, draft: Draft) {
+    pub fn append(&mut self, store: &Store, model: i64, record: RecordBuilder) {
         let is_logged = std::mem::replace(&mut self.advance_is_logged, true);
-        let bytes = draft.finish(self.now, (!is_logged).then_some(self.advanced));
+        let bytes = record.finish(self.now, (!is_logged).then_some(self.advanced));
         let position = self.position;
         self.position += bytes.len() as i64;
         self.receipt = store.append(Record { model, position, bytes }, &self.receipt);

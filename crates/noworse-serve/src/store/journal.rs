@@ -6,7 +6,7 @@ use rusqlite::params;
 use tokio::sync::watch;
 
 use super::Store;
-use crate::fault::{Fault, Served};
+use crate::api_error::{ApiError, ApiResult};
 use crate::{Error, Result};
 
 /// How often a failing disk is tried again.
@@ -28,43 +28,43 @@ pub struct Record {
 
 /// Tells whether a record reached the disk. The default is that of one which did.
 #[derive(Debug, Clone, Default)]
-pub struct Receipt(Option<watch::Receiver<Option<Served<()>>>>);
+pub struct CommitReceipt(Option<watch::Receiver<Option<ApiResult<()>>>>);
 
-impl Receipt {
+impl CommitReceipt {
     pub fn has_failed(&self) -> bool {
         self.0.as_ref().is_some_and(|outcome| matches!(*outcome.borrow(), Some(Err(_))))
     }
 
-    pub async fn wait(self) -> Served<()> {
+    pub async fn wait(self) -> ApiResult<()> {
         let Some(mut outcome) = self.0 else { return Ok(()) };
         let outcome = outcome.wait_for(Option::is_some).await.ok().and_then(|seen| seen.clone());
-        outcome.unwrap_or_else(|| Err(Fault::unrecorded("the store is closed")))
+        outcome.unwrap_or_else(|| Err(ApiError::unrecorded("the store is closed")))
     }
 }
 
 /// Records that are committed together.
 #[derive(Default)]
-struct Group {
+struct CommitGroup {
     records: Vec<Record>,
-    outcome: watch::Sender<Option<Served<()>>>,
+    outcome: watch::Sender<Option<ApiResult<()>>>,
 }
 
 #[derive(Default)]
-pub(super) struct Queue {
-    open: Group,
+pub(super) struct CommitQueue {
+    open: CommitGroup,
     closed: bool,
 }
 
 impl Store {
     /// Queues a record. It fails if the one that it comes `after` does, so a log has no holes.
-    pub fn append(&self, record: Record, after: &Receipt) -> Receipt {
+    pub fn append(&self, record: Record, after: &CommitReceipt) -> CommitReceipt {
         let mut queue = self.queue.lock();
         if after.has_failed() {
             return after.clone();
         }
         queue.open.records.push(record);
         self.queued.notify_one();
-        Receipt(Some(queue.open.outcome.subscribe()))
+        CommitReceipt(Some(queue.open.outcome.subscribe()))
     }
 
     /// Commits what is queued, and watches a failing disk, until [`close`](Self::close).
@@ -84,15 +84,15 @@ impl Store {
                 refused = group.records.iter().map(|record| record.bytes.len()).sum();
                 // The waiting records may build on the lost ones. No more can join them while the
                 // queue is locked, and `append` refuses those that come later.
-                let (mut queue, fault) = (self.queue.lock(), Fault::from(error));
+                let (mut queue, error) = (self.queue.lock(), ApiError::from(error));
                 for lost in [group, std::mem::take(&mut queue.open)] {
-                    lost.outcome.send_replace(Some(Err(fault.clone())));
+                    lost.outcome.send_replace(Some(Err(error.clone())));
                 }
                 probed = Instant::now();
                 continue;
             }
             group.outcome.send_replace(Some(Ok(())));
-            if self.trouble().is_some() && probed.elapsed() >= PROBE_EVERY {
+            if self.problem().is_some() && probed.elapsed() >= PROBE_EVERY {
                 self.probe(refused.clamp(PROBE_BYTES.0, PROBE_BYTES.1));
                 probed = Instant::now();
             }

@@ -19,8 +19,8 @@ use rusqlite::{Connection, Transaction};
 
 use crate::{Error, Result, log};
 pub use catalog::Snapshot;
-use journal::Queue;
-pub use journal::{Receipt, Record};
+use journal::CommitQueue;
+pub use journal::{CommitReceipt, Record};
 
 pub const DATABASE: &str = "store.db";
 const LOCK: &str = "lock";
@@ -60,8 +60,8 @@ pub struct Store {
     folder: PathBuf,
     database: Mutex<Connection>,
     /// Why the last write failed, until the disk is seen to work again.
-    trouble: RwLock<Option<String>>,
-    queue: Mutex<Queue>,
+    problem: RwLock<Option<String>>,
+    queue: Mutex<CommitQueue>,
     queued: Condvar,
     next_snapshot: AtomicI64,
     pub commit_seconds: Histogram,
@@ -107,7 +107,7 @@ impl Store {
         Ok(Self {
             folder: folder.to_owned(),
             database: Mutex::new(database),
-            trouble: RwLock::default(),
+            problem: RwLock::default(),
             queue: Mutex::default(),
             queued: Condvar::new(),
             next_snapshot: AtomicI64::new(last_snapshot.max(last_named).unwrap_or(0) + 1),
@@ -119,8 +119,8 @@ impl Store {
     }
 
     /// Why the disk takes no changes now, if it does not.
-    pub fn trouble(&self) -> Option<String> {
-        self.trouble.read().clone()
+    pub fn problem(&self) -> Option<String> {
+        self.problem.read().clone()
     }
 
     /// Runs one durable transaction.
@@ -132,7 +132,7 @@ impl Store {
         });
         written.map_err(Error::from).inspect_err(|error| {
             self.failures.inc();
-            if self.trouble.write().replace(error.to_string()).is_none() {
+            if self.problem.write().replace(error.to_string()).is_none() {
                 log(format_args!("{error}; serving baselines and refusing labels for now"));
             }
         })
@@ -143,7 +143,7 @@ impl Store {
         let filled =
             self.write(|db| db.execute("INSERT INTO probe VALUES (zeroblob(?))", [bytes as i64]));
         if filled.and_then(|_| self.write(|db| db.execute("DELETE FROM probe", []))).is_ok() {
-            *self.trouble.write() = None;
+            *self.problem.write() = None;
             log("the disk works again");
         }
     }

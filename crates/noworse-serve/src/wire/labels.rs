@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use noworse::{Label, Time};
 use serde::de::MapAccess;
 
-use super::rows::{self, Echo, FieldName, Fields, Rows};
-use super::{MAX_TEXT, Reader, values};
-use crate::fault::{Fault, Served};
+use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
+use super::{MAX_TEXT, RequestReader, values};
+use crate::api_error::{ApiError, ApiResult};
 
 const FIELDS: [&str; 5] = ["id", "y", "key", "served", "label_time"];
 
@@ -15,10 +15,10 @@ const FIELDS: [&str; 5] = ["id", "y", "key", "served", "label_time"];
 pub struct LabelRow<'a> {
     pub key: Cow<'a, str>,
     pub id: Cow<'a, str>,
-    outcome: Served<Outcome>,
+    outcome: ApiResult<ParsedLabel>,
 }
 
-struct Outcome {
+struct ParsedLabel {
     y: f64,
     served: Vec<f64>,
     time: Option<Time>,
@@ -26,22 +26,22 @@ struct Outcome {
 
 impl LabelRow<'_> {
     /// Its label, or why that cannot be read.
-    pub fn label(&self) -> Served<Label<'_>> {
-        let Outcome { y, served, time } = self.outcome.as_ref().map_err(Fault::clone)?;
+    pub fn label(&self) -> ApiResult<Label<'_>> {
+        let ParsedLabel { y, served, time } = self.outcome.as_ref().map_err(ApiError::clone)?;
         let served = Some(served.as_slice()).filter(|served| !served.is_empty());
         Ok(Label { key: &self.key, id: &self.id, y: *y, served, time: *time })
     }
 }
 
-pub struct Labels<'a> {
-    reader: &'a Reader,
-    pub echo: Echo<'a>,
-    rows: Vec<Served<LabelRow<'a>>>,
+pub struct LearnRequest<'a> {
+    reader: &'a RequestReader,
+    pub echo: EchoedFields<'a>,
+    rows: Vec<ApiResult<LabelRow<'a>>>,
 }
 
-impl<'a> Labels<'a> {
-    pub fn read(reader: &'a Reader, body: &'a [u8]) -> Served<Self> {
-        let mut labels = Self { reader, echo: Echo::default(), rows: Vec::new() };
+impl<'a> LearnRequest<'a> {
+    pub fn read(reader: &'a RequestReader, body: &'a [u8]) -> ApiResult<Self> {
+        let mut labels = Self { reader, echo: EchoedFields::default(), rows: Vec::new() };
         labels.echo.is_batch = rows::read(body, reader.batch_limit, &mut labels)?;
         Ok(labels)
     }
@@ -51,12 +51,19 @@ impl<'a> Labels<'a> {
     }
 
     /// The result of `settle` for each row that has an address, and the fault of each other.
-    pub fn each<T>(&self, mut settle: impl FnMut(&LabelRow<'_>) -> Served<T>) -> Vec<Served<T>> {
-        self.rows.iter().map(|row| settle(row.as_ref().map_err(Fault::clone)?)).collect()
+    pub fn each<T>(
+        &self,
+        mut settle: impl FnMut(&LabelRow<'_>) -> ApiResult<T>,
+    ) -> Vec<ApiResult<T>> {
+        self.rows.iter().map(|row| settle(row.as_ref().map_err(ApiError::clone)?)).collect()
     }
 
-    fn address(&self, id: Served<Cow<'a, str>>, fields: Fields<'a, 5>) -> Served<LabelRow<'a>> {
-        let id = id.map_err(|fault| fields.fault.clone().unwrap_or(fault))?;
+    fn address(
+        &self,
+        id: ApiResult<Cow<'a, str>>,
+        fields: Fields<'a, 5>,
+    ) -> ApiResult<LabelRow<'a>> {
+        let id = id.map_err(|error| fields.error.clone().unwrap_or(error))?;
         let key = values::name("key", fields.values[2])?;
         let [canonical_key, canonical_id] =
             self.reader.rows.address(Some(key.as_ref().into()), id.as_ref().into())?;
@@ -72,22 +79,23 @@ impl<'a> Labels<'a> {
         })
     }
 
-    fn outcome(&self, fields: Fields<'a, 5>) -> Served<Outcome> {
+    fn outcome(&self, fields: Fields<'a, 5>) -> ApiResult<ParsedLabel> {
         let (reader, [_, y, _, given, time]) = (self.reader, fields.values);
-        fields.fault.map_or(Ok(()), Err)?;
+        fields.error.map_or(Ok(()), Err)?;
         if y.is_some_and(|y| y.get().len() > MAX_TEXT) {
-            return Err(Fault::field("y", format_args!("at most {MAX_TEXT} bytes long")));
+            return Err(ApiError::field("y", format_args!("at most {MAX_TEXT} bytes long")));
         }
         let y = y.and_then(|y| values::with_cell(y, |cell| reader.rows.label(cell)));
-        let y = y.transpose().map_err(|why| Fault::because("y", why))?.flatten();
-        let y = y.ok_or_else(|| Fault::field("y", "given, as a number, a string or a boolean"))?;
+        let y = y.transpose().map_err(|why| ApiError::because("y", why))?.flatten();
+        let y =
+            y.ok_or_else(|| ApiError::field("y", "given, as a number, a string or a boolean"))?;
         let mut served = Vec::new();
         given.map(|given| reader.point("served", given, &mut served)).transpose()?;
-        Ok(Outcome { y, served, time: reader.time("label_time", time)? })
+        Ok(ParsedLabel { y, served, time: reader.time("label_time", time)? })
     }
 }
 
-impl<'a> Rows<'a> for Labels<'a> {
+impl<'a> Rows<'a> for LearnRequest<'a> {
     fn row<A: MapAccess<'a>>(&mut self, mut members: A) -> Result<(), A::Error> {
         let mut fields = Fields::new(&FIELDS);
         while let Some((FieldName(name), value)) = members.next_entry()? {

@@ -8,13 +8,13 @@ mod values;
 use noworse_io::{ModelFile, RowReader};
 use parking_lot::Mutex;
 
-pub use labels::{LabelRow, Labels};
-pub use requests::Requests;
-pub use rows::{Echo, decode, decode_object, leniently};
+pub use labels::{LabelRow, LearnRequest};
+pub use requests::PredictRequest;
+pub use rows::{EchoedFields, decode, decode_object, with_nan_as_null};
 pub use values::MAX_TEXT;
 
 /// How one model reads its rows. None of it changes, so rows are read without the model's lock.
-pub struct Reader {
+pub struct RequestReader {
     batch_limit: usize,
     classes: Vec<String>,
     challengers: Vec<String>,
@@ -23,14 +23,14 @@ pub struct Reader {
     idle: Mutex<Vec<RowReader>>,
 }
 
-impl Reader {
+impl RequestReader {
     pub fn new(file: &ModelFile, batch_limit: usize) -> noworse::Result<Self> {
         let options = file.model.options();
         Ok(Self {
             batch_limit,
             classes: options.classes.clone(),
             challengers: options.challengers.clone(),
-            rows: RowReader::new(file)?,
+            rows: file.row_reader()?,
             idle: Mutex::default(),
         })
     }

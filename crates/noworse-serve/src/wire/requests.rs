@@ -1,13 +1,13 @@
 //! The rows of `predict` and `preview`.
 
 use noworse::{Features, Row};
-use noworse_io::sheet::{Cell, Leaves, flatten};
+use noworse_io::formats::{Cell, CellSink, flatten};
 use noworse_io::{Arguments, RowReader, RowRoles};
 use serde::de::{DeserializeSeed, MapAccess};
 
-use super::rows::{self, Echo, FieldName, Fields, Rows};
-use super::{MAX_TEXT, Reader, values};
-use crate::fault::{Fault, Served};
+use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
+use super::{MAX_TEXT, RequestReader, values};
+use crate::api_error::{ApiError, ApiResult};
 
 const FIELDS: [&str; 8] =
     ["id", "baseline", "challengers", "weight", "key", "segment", "time", "issue_time"];
@@ -17,17 +17,17 @@ const MAX_NAMES: usize = 4096;
 
 /// A body's rows to predict.
 #[derive(Default)]
-pub struct Requests<'a> {
-    pub echo: Echo<'a>,
+pub struct PredictRequest<'a> {
+    pub echo: EchoedFields<'a>,
     /// The length of the JSON, which is most often more than that of its record.
     pub body_bytes: usize,
-    roles: Vec<Served<RowRoles>>,
+    roles: Vec<ApiResult<RowRoles>>,
     features: Features,
     names: Vec<(u32, String)>,
 }
 
-impl<'a> Requests<'a> {
-    pub fn read(reader: &Reader, body: &'a [u8], needs_ids: bool) -> Served<Self> {
+impl<'a> PredictRequest<'a> {
+    pub fn read(reader: &RequestReader, body: &'a [u8], needs_ids: bool) -> ApiResult<Self> {
         let rows = reader.idle.lock().pop().unwrap_or_else(|| reader.rows.clone());
         let requests = Self { body_bytes: body.len(), ..Self::default() };
         let mut parser =
@@ -50,23 +50,23 @@ impl<'a> Requests<'a> {
     /// The result of `answer` for each row that could be read, and the fault of each other.
     pub fn each<T>(
         &self,
-        mut answer: impl FnMut(usize, &RowRoles, Row<'_>) -> Served<T>,
-    ) -> Vec<Served<T>> {
-        let each = |(index, roles): (usize, &Served<RowRoles>)| {
-            answer(index, roles.as_ref().map_err(Fault::clone)?, self.features.ended(index))
+        mut answer: impl FnMut(usize, &RowRoles, Row<'_>) -> ApiResult<T>,
+    ) -> Vec<ApiResult<T>> {
+        let each = |(index, roles): (usize, &ApiResult<RowRoles>)| {
+            answer(index, roles.as_ref().map_err(ApiError::clone)?, self.features.ended(index))
         };
         self.roles.iter().enumerate().map(each).collect()
     }
 }
 
 struct Parser<'a, 'r> {
-    reader: &'r Reader,
+    reader: &'r RequestReader,
     needs_ids: bool,
     rows: RowReader,
     /// Room for the name of a nested feature, and for a row's baseline and challengers.
     path: String,
     numbers: Vec<f64>,
-    requests: Requests<'a>,
+    requests: PredictRequest<'a>,
 }
 
 /// Takes the members of one row's `features`.
@@ -74,21 +74,21 @@ struct FeatureSink<'a> {
     rows: &'a mut RowReader,
     features: &'a mut Features,
     /// The first member that is not usable.
-    fault: &'a mut Option<Fault>,
+    error: &'a mut Option<ApiError>,
 }
 
 impl FeatureSink<'_> {
     #[inline]
     fn add(&mut self, name: &str, cell: Cell<'_>) {
         if name == "features" && !matches!(cell, Cell::Missing) {
-            self.fault.get_or_insert(Fault::field(name, "an object of names and values"));
+            self.error.get_or_insert(ApiError::field(name, "an object of names and values"));
         } else if let Err(why) = self.rows.field(name, cell, self.features) {
-            self.fault.get_or_insert(Fault::because(format_args!("features.{name}"), why));
+            self.error.get_or_insert(ApiError::because(format_args!("features.{name}"), why));
         }
     }
 }
 
-impl Leaves for FeatureSink<'_> {
+impl CellSink for FeatureSink<'_> {
     #[inline]
     fn text(&mut self, name: &str, text: &str) {
         self.add(name, text.into());
@@ -113,17 +113,17 @@ impl<'de> DeserializeSeed<'de> for FeaturesSeed<'_> {
 
 impl<'a> Rows<'a> for Parser<'a, '_> {
     fn row<A: MapAccess<'a>>(&mut self, mut members: A) -> Result<(), A::Error> {
-        let (mut fields, mut fault) = (Fields::new(&FIELDS), None);
+        let (mut fields, mut error) = (Fields::new(&FIELDS), None);
         while let Some(FieldName(name)) = members.next_key()? {
             if name == "features" {
                 let features = &mut self.requests.features;
-                let sink = FeatureSink { rows: &mut self.rows, features, fault: &mut fault };
+                let sink = FeatureSink { rows: &mut self.rows, features, error: &mut error };
                 members.next_value_seed(FeaturesSeed(&mut self.path, sink))?;
             } else {
                 fields.put(&name, members.next_value()?, "features, ");
             }
         }
-        fields.fault = fields.fault.or(fault);
+        fields.error = fields.error.or(error);
         let roles = self.finish(fields);
         if roles.is_err() {
             // Finishing drops what the reader has of the row.
@@ -133,7 +133,7 @@ impl<'a> Rows<'a> for Parser<'a, '_> {
                 &mut RowRoles::default(),
             );
         }
-        let Requests { features, names, .. } = &mut self.requests;
+        let PredictRequest { features, names, .. } = &mut self.requests;
         features.end_row();
         names.extend(self.rows.take_names().into_iter().take(MAX_NAMES - names.len()));
         self.requests.roles.push(roles);
@@ -142,13 +142,13 @@ impl<'a> Rows<'a> for Parser<'a, '_> {
 }
 
 impl<'a> Parser<'a, '_> {
-    fn finish(&mut self, fields: Fields<'a, 8>) -> Served<RowRoles> {
+    fn finish(&mut self, fields: Fields<'a, 8>) -> ApiResult<RowRoles> {
         let (reader, numbers) = (self.reader, &mut self.numbers);
         let [given_id, baseline, challengers, weight, key, segment, time, issue_time] =
             fields.values;
         let id = if self.needs_ids { values::id(given_id) } else { values::name("id", given_id) };
         self.requests.echo.ids.push(given_id.filter(|_| id.is_ok()));
-        fields.fault.map_or(Ok(()), Err)?;
+        fields.error.map_or(Ok(()), Err)?;
         let name = |field, value: Option<_>| value.map(|_| values::name(field, value)).transpose();
         let (id, key, segment) = (id?, name("key", key)?, name("segment", segment)?);
         numbers.clear();
@@ -169,7 +169,7 @@ impl<'a> Parser<'a, '_> {
         self.rows.finish(arguments, &mut self.requests.features, &mut roles)?;
         for (field, name) in [("key", &roles.key), ("segment", &roles.segment)] {
             if name.len() > MAX_TEXT {
-                return Err(Fault::field(field, format_args!("at most {MAX_TEXT} bytes long")));
+                return Err(ApiError::field(field, format_args!("at most {MAX_TEXT} bytes long")));
             }
         }
         Ok(roles)

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::fault::{Code, Fault, Served};
+use crate::api_error::{ApiError, ApiResult, ErrorCode};
 
 /// A body of this many rows is worth moving off the threads that serve connections.
 const LONG: usize = 64;
@@ -19,14 +19,14 @@ pub trait Rows<'de> {
 
 /// What a reply repeats of its request.
 #[derive(Default)]
-pub struct Echo<'a> {
+pub struct EchoedFields<'a> {
     /// Whether the body was a list.
     pub is_batch: bool,
     /// Each row's id as it was spelled, unless it has no valid one.
     pub ids: Vec<Option<&'a RawValue>>,
 }
 
-impl Echo<'_> {
+impl EchoedFields<'_> {
     pub fn is_long(&self) -> bool {
         self.ids.len() >= LONG
     }
@@ -41,12 +41,12 @@ pub struct Fields<'a, const N: usize> {
     names: &'static [&'static str; N],
     pub values: [Option<&'a RawValue>; N],
     /// The first field that is unknown or given twice.
-    pub fault: Option<Fault>,
+    pub error: Option<ApiError>,
 }
 
 impl<'a, const N: usize> Fields<'a, N> {
     pub fn new(names: &'static [&'static str; N]) -> Self {
-        Self { names, values: [None; N], fault: None }
+        Self { names, values: [None; N], error: None }
     }
 
     /// Takes one field. `others` are the names that the caller reads itself.
@@ -55,41 +55,41 @@ impl<'a, const N: usize> Fields<'a, N> {
         // and as the segment of a row that is in none.
         let keeps_null = matches!(name, "baseline" | "weight" | "segment");
         let value = Some(value).filter(|value| keeps_null || value.get() != "null");
-        let fault = match self.names.iter().position(|known| *known == name) {
+        let error = match self.names.iter().position(|known| *known == name) {
             Some(at) if self.values[at].is_none() => return self.values[at] = value,
-            _ if self.fault.is_some() => return,
-            Some(_) => Fault::field(name, "given once"),
+            _ if self.error.is_some() => return,
+            Some(_) => ApiError::field(name, "given once"),
             None => {
                 let known = self.names.join(", ");
-                Fault::because(name, format_args!("no such field; there are {others}{known}"))
+                ApiError::because(name, format_args!("no such field; there are {others}{known}"))
             }
         };
-        self.fault = Some(fault);
+        self.error = Some(error);
     }
 }
 
 /// Reads `body`, or failing that a copy in `spare` that has null for each `NaN` and `Infinity`.
 /// JSON lacks those, but Python writes them for missing values.
-pub fn leniently<'a, T>(
+pub fn with_nan_as_null<'a, T>(
     body: &'a [u8],
     spare: &'a mut Vec<u8>,
-    read: impl Fn(&'a [u8]) -> Served<T>,
-) -> Served<T> {
-    read(body).or_else(|fault| {
-        *spare = noworse_io::sheet::without_nan(body).ok_or(fault)?;
+    read: impl Fn(&'a [u8]) -> ApiResult<T>,
+) -> ApiResult<T> {
+    read(body).or_else(|error| {
+        *spare = noworse_io::formats::without_nan(body).ok_or(error)?;
         read(spare)
     })
 }
 
-fn text(body: &[u8]) -> Served<&str> {
+fn text(body: &[u8]) -> ApiResult<&str> {
     let text = str::from_utf8(body).map(|text| text.trim_start_matches('\u{feff}'));
-    text.map_err(|error| Fault::because("body", format_args!("this is not UTF-8: {error}")))
+    text.map_err(|error| ApiError::because("body", format_args!("this is not UTF-8: {error}")))
 }
 
 /// Reads a body that is one small object.
-pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Served<T> {
-    let object = leniently(body, &mut Vec::new(), |body| {
-        serde_json::from_str(text(body)?).map_err(|error| Fault::because("body", error))
+pub fn decode<T: DeserializeOwned>(body: &[u8]) -> ApiResult<T> {
+    let object = with_nan_as_null(body, &mut Vec::new(), |body| {
+        serde_json::from_str(text(body)?).map_err(|error| ApiError::because("body", error))
     })?;
     decode_object(object)
 }
@@ -97,24 +97,24 @@ pub fn decode<T: DeserializeOwned>(body: &[u8]) -> Served<T> {
 /// Reads an object, so that an error names its field.
 pub fn decode_object<T: DeserializeOwned>(
     object: serde_json::Map<String, serde_json::Value>,
-) -> Served<T> {
+) -> ApiResult<T> {
     serde_path_to_error::deserialize(serde_json::Value::Object(object)).map_err(|error| {
         let path = error.path().to_string();
-        Fault::because(if path == "." { "body" } else { &path }, error.inner())
+        ApiError::because(if path == "." { "body" } else { &path }, error.inner())
     })
 }
 
 /// Hands each row of `body` to `rows`, and tells whether they came as a list.
-pub fn read<'de>(body: &'de [u8], limit: usize, rows: &mut impl Rows<'de>) -> Served<bool> {
+pub fn read<'de>(body: &'de [u8], limit: usize, rows: &mut impl Rows<'de>) -> ApiResult<bool> {
     let mut json = serde_json::Deserializer::from_str(text(body)?);
     let mut count = 0;
     let read = Body { rows, limit, count: &mut count }.deserialize(&mut json);
     read.and_then(|is_batch| json.end().map(|()| is_batch)).map_err(|error| {
         if count <= limit {
-            return Fault::because("body", error);
+            return ApiError::because("body", error);
         }
         let message = format!("a batch may have at most {limit} rows (--max-batch)");
-        Fault::new(Code::TooLarge, message).at("body")
+        ApiError::new(ErrorCode::TooLarge, message).at("body")
     })
 }
 

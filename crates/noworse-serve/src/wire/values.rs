@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use noworse::Time;
-use noworse_io::sheet::{Cell, Decimal};
+use noworse_io::formats::{Cell, DecimalMark};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Reader;
-use crate::fault::{Fault, Served};
+use super::RequestReader;
+use crate::api_error::{ApiError, ApiResult};
 
 /// The most bytes in an id, a key, a segment or a label.
 pub const MAX_TEXT: usize = 1024;
@@ -39,7 +39,7 @@ pub fn with_cell<T>(value: &RawValue, then: impl FnOnce(Cell<'_>) -> T) -> Optio
 }
 
 /// An id, a key or a segment: a string, or a whole number as its digits.
-pub fn name<'a>(field: &str, value: Option<&'a RawValue>) -> Served<Cow<'a, str>> {
+pub fn name<'a>(field: &str, value: Option<&'a RawValue>) -> ApiResult<Cow<'a, str>> {
     let Some(value) = value.filter(|value| value.get() != "null") else { return Ok("".into()) };
     let text = value.get();
     let name = string(value).or_else(|| {
@@ -51,23 +51,23 @@ pub fn name<'a>(field: &str, value: Option<&'a RawValue>) -> Served<Cow<'a, str>
         Some((number as i64).to_string().into())
     });
     name.filter(|name| name.len() <= MAX_TEXT).ok_or_else(|| {
-        Fault::field(field, format_args!("a string of up to {MAX_TEXT} bytes or a whole number"))
+        ApiError::field(field, format_args!("a string of up to {MAX_TEXT} bytes or a whole number"))
     })
 }
 
-pub fn id(value: Option<&RawValue>) -> Served<Cow<'_, str>> {
+pub fn id(value: Option<&RawValue>) -> ApiResult<Cow<'_, str>> {
     let id = name("id", value)?;
-    if id.is_empty() { Err(Fault::field("id", "given, and not empty")) } else { Ok(id) }
+    if id.is_empty() { Err(ApiError::field("id", "given, and not empty")) } else { Ok(id) }
 }
 
 /// A number, which may be in quotes. NaN is a missing one.
-pub fn number(field: &str, value: Option<&RawValue>) -> Served<f64> {
+pub fn number(field: &str, value: Option<&RawValue>) -> ApiResult<f64> {
     let Some(value) = value else { return Ok(f64::NAN) };
     let number = with_cell(value, |cell| match cell {
         Cell::Bool(_) => None,
-        _ => cell.number(Decimal::Point),
+        _ => cell.number(DecimalMark::Point),
     });
-    number.flatten().ok_or_else(|| Fault::field(field, "a number"))
+    number.flatten().ok_or_else(|| ApiError::field(field, "a number"))
 }
 
 /// The items of a list, or the members of an object in the order of `names`.
@@ -75,43 +75,46 @@ fn items<'a>(
     field: &str,
     value: &'a RawValue,
     (kind, names): (&str, &[String]),
-) -> Served<Vec<Option<&'a RawValue>>> {
+) -> ApiResult<Vec<Option<&'a RawValue>>> {
     let named = || {
         let mut members: BTreeMap<String, Option<&RawValue>> = parse(value)?;
         let items = names.iter().map(|name| members.remove(name)).collect();
         Some(items).filter(|_| members.is_empty())?
     };
     parse(value).or_else(named).ok_or_else(|| match names {
-        [] => Fault::field(field, format_args!("a list, as this model names no {kind}")),
-        _ => Fault::field(field, format_args!("a list, or an object of the {kind} {names:?}")),
+        [] => ApiError::field(field, format_args!("a list, as this model names no {kind}")),
+        _ => ApiError::field(field, format_args!("a list, or an object of the {kind} {names:?}")),
     })
 }
 
-impl Reader {
+impl RequestReader {
     /// Adds one prediction to `numbers`: a number, or under softmax one for each class.
     pub(super) fn point(
         &self,
         field: &str,
         value: &RawValue,
         numbers: &mut Vec<f64>,
-    ) -> Served<()> {
+    ) -> ApiResult<()> {
         if self.classes.is_empty() {
             return number(field, Some(value)).map(|number| numbers.push(number));
         }
         let items = items(field, value, ("classes", &self.classes))?;
         if items.len() != self.classes.len() {
             let must = format_args!("{} numbers, one a class", self.classes.len());
-            return Err(Fault::field(field, must));
+            return Err(ApiError::field(field, must));
         }
         items.into_iter().try_for_each(|item| number(field, item).map(|p| numbers.push(p)))
     }
 
     /// Adds each challenger's prediction. Null is a challenger that gave none.
-    pub(super) fn challengers(&self, value: &RawValue, numbers: &mut Vec<f64>) -> Served<()> {
+    pub(super) fn challengers(&self, value: &RawValue, numbers: &mut Vec<f64>) -> ApiResult<()> {
         const FIELD: &str = "challengers";
         let items = items(FIELD, value, (FIELD, &self.challengers))?;
         if items.len() > noworse::MAX_CHALLENGERS {
-            return Err(Fault::field(FIELD, format_args!("at most {}", noworse::MAX_CHALLENGERS)));
+            return Err(ApiError::field(
+                FIELD,
+                format_args!("at most {}", noworse::MAX_CHALLENGERS),
+            ));
         }
         for item in items {
             match item {
@@ -123,10 +126,10 @@ impl Reader {
     }
 
     /// A time, spelled as in the model's tables.
-    pub(super) fn time(&self, field: &str, value: Option<&RawValue>) -> Served<Option<Time>> {
+    pub(super) fn time(&self, field: &str, value: Option<&RawValue>) -> ApiResult<Option<Time>> {
         let Some(value) = value else { return Ok(None) };
         let time = with_cell(value, |cell| self.rows.time_style().read(cell));
-        let time = time.ok_or_else(|| Fault::field(field, "a string or a number"))?;
-        time.map_err(|why| Fault::because(field, why))
+        let time = time.ok_or_else(|| ApiError::field(field, "a string or a number"))?;
+        time.map_err(|why| ApiError::because(field, why))
     }
 }

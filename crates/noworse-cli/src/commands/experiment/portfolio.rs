@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use noworse::portfolio::Options;
 use noworse::portfolio::paper::{self, Trial};
 use noworse_io::Error;
+use noworse_io::formats::{ReadOptions, TableReader};
 use noworse_io::prices::{self, Layout};
-use noworse_io::sheet::{Reading, Sheet};
 use noworse_report::portfolio::paper::{held, page, text};
 
 use crate::console::{Console, Outcome, Result};
@@ -51,7 +51,7 @@ fn markets(data: &Path) -> Result<Vec<PathBuf>> {
 fn trial(path: &Path, console: &Console) -> Result<Trial> {
     let options =
         Options { relatives: Some(short_name(path).contains("relatives")), ..Options::default() };
-    let sheet = Sheet::open(path, &Reading::default(), &[])?;
+    let sheet = TableReader::open(path, &ReadOptions::default(), &[])?;
     let backtest = prices::backtest(sheet, None, &Layout::default(), &options, None)?;
     backtest
         .notes()

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use noworse::portfolio::{Options, Strategy};
+use noworse_io::formats::ReadOptions;
 use noworse_io::prices::Layout;
-use noworse_io::sheet::Reading;
 
 /// Backtest a strategy that stays above a share of the index, and print the weights to hold next
 ///
@@ -85,7 +85,7 @@ pub struct Args {
     epsilon: Option<f64>,
 
     #[command(flatten)]
-    reading: crate::flags::Reading,
+    reading: crate::flags::ReadOptions,
 }
 
 impl Args {
@@ -110,7 +110,7 @@ impl Args {
         Layout { time: self.time.clone(), ignore: self.ignore.clone(), price: self.price.clone() }
     }
 
-    pub fn reading(&self) -> serde_json::Result<Reading> {
+    pub fn reading(&self) -> serde_json::Result<ReadOptions> {
         serde_json::from_value(serde_json::to_value(&self.reading)?)
     }
 }

@@ -5,8 +5,8 @@ mod flags;
 use std::path::Path;
 
 use noworse::portfolio::Portfolio;
+use noworse_io::formats::TableReader;
 use noworse_io::prices::{self, Ledger};
-use noworse_io::sheet::Sheet;
 use noworse_io::store;
 use noworse_report::portfolio::{page, text};
 
@@ -25,7 +25,7 @@ pub fn run(args: Args, console: &Console) -> Result {
     }
 
     let reading = args.reading()?;
-    let open = |path: &Path| Sheet::open(path, &reading, &[]);
+    let open = |path: &Path| TableReader::open(path, &reading, &[]);
     let (table, weights) = (open(&args.file)?, args.weights.as_deref().map(open).transpose()?);
     let backtest =
         prices::backtest(table, weights, &args.layout(), &args.options(), saved.as_ref())?;

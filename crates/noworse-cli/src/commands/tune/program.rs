@@ -24,7 +24,7 @@ pub enum Measure {
 }
 
 /// A round's loss and the default's, or why there is none.
-pub type Reading = std::result::Result<(f64, Option<f64>), String>;
+pub type ReadOptions = std::result::Result<(f64, Option<f64>), String>;
 
 #[derive(Debug)]
 pub struct Program {
@@ -85,7 +85,7 @@ impl Program {
     }
 
     /// Runs one round. `None` if it was cut short by `stop`.
-    pub fn run(&self, trial: &Trial, stop: &Stop) -> Result<Option<Reading>> {
+    pub fn run(&self, trial: &Trial, stop: &Stop) -> Result<Option<ReadOptions>> {
         let mut command = Command::new(&self.words[0]);
         command.args(self.words[1..].iter().map(|word| fill(word, &trial.params)));
         command.stdin(Stdio::null()).env("NOWORSE_ROUND", trial.id.to_string());
@@ -109,7 +109,7 @@ impl Program {
         }))
     }
 
-    fn read(&self, line: &str, is_default: bool) -> Reading {
+    fn read(&self, line: &str, is_default: bool) -> ReadOptions {
         let words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
         let numbers: Option<Vec<f64>> = words.map(|word| word.parse().ok()).collect();
         let shown: String = line.chars().take(80).collect();

@@ -11,7 +11,7 @@ use crate::console::{Console, Outcome, Result};
 use crate::job::{check_outputs, lock};
 
 #[derive(Debug, clap::Args)]
-pub struct State {
+pub struct StateFile {
     /// The tuner's state file
     #[arg(long, value_name = "FILE")]
     state: PathBuf,
@@ -24,7 +24,7 @@ pub enum Step {
         /// The space file; needed only to start
         space: Option<PathBuf>,
         #[command(flatten)]
-        file: State,
+        file: StateFile,
         #[command(flatten)]
         flags: Box<Flags>,
     },
@@ -39,20 +39,20 @@ pub enum Step {
         #[arg(long, value_name = "LOSS")]
         baseline_loss: Option<f64>,
         #[command(flatten)]
-        file: State,
+        file: StateFile,
     },
     /// Print the summary, and change nothing
     Status {
         #[command(flatten)]
-        file: State,
+        file: StateFile,
         /// Write an HTML report
         #[arg(long, value_name = "FILE")]
         report: Option<PathBuf>,
     },
     /// Stop searching, and play the recommended settings under the guard
-    Freeze(State),
+    Freeze(StateFile),
     /// Search again after a freeze
-    Unfreeze(State),
+    Unfreeze(StateFile),
 }
 
 pub fn run(step: Step, console: &Console) -> Result {
@@ -69,7 +69,7 @@ pub fn run(step: Step, console: &Console) -> Result {
             }
             Ok(Outcome::of(!told.out_of_bounds))
         }
-        Step::Status { file: State { state }, report } => {
+        Step::Status { file: StateFile { state }, report } => {
             check_outputs(&[&state], &[report.as_ref()])?;
             conclude(&store::load(&state)?, &state, report.as_ref(), console)
         }

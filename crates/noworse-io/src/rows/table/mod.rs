@@ -1,21 +1,23 @@
-//! Binds a model's schema to a table's columns, and encodes its pages as batches.
+//! Binds a model's schema to a table's columns, and encodes its blocks as batches.
 
-mod tiles;
+mod columnar;
 
 use std::ops::Range;
 
-use noworse::{Features, Message, Name, message};
+use noworse::{Features, Message, Name, Options, message};
+use noworse_formats::{
+    Cell, DeclaredType, DictionaryCache, RecordBlock, RowFault, TableReader, TimeStyle,
+};
 
 use super::roles::{joined, names_in, numbers, times};
 use super::{Batch, FieldEncoder, LabelReader};
-use crate::schema::{Kind, class_columns};
-use crate::sheet::{Cell, Fault, Latest, Page, Sheet, Stored, TimeStyle};
-use crate::{ModelFile, Result};
+use crate::Result;
+use crate::schema::{Kind, Schema, class_columns};
 
 /// Adds features from outside the table: it gets a range of rows, and ends one row for each.
 pub type Attached<'a> = &'a (dyn Fn(Range<usize>, &mut Features) + Sync);
 
-/// How many rows of a page give their features' names.
+/// How many rows of a block give their features' names.
 const NAMED_ROWS: usize = 64;
 
 /// Which columns a job needs.
@@ -58,7 +60,7 @@ pub(crate) struct TableEncoder {
     number_columns: Vec<Option<usize>>,
     category_count: usize,
     /// For each of those.
-    lists: Vec<Latest>,
+    lists: Vec<DictionaryCache>,
     crosses: Vec<(Name, [Side; 2])>,
     fields: FieldEncoder,
     /// The schema's name for each column that the field encoder takes.
@@ -69,11 +71,15 @@ pub(crate) struct TableEncoder {
 }
 
 impl TableEncoder {
-    pub fn new(sheet: &Sheet, file: &ModelFile, purpose: Purpose) -> Result<Self> {
-        let (schema, options) = (&file.schema, file.model.options());
+    pub fn new(
+        table: &TableReader,
+        schema: &Schema,
+        options: &Options,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let roles = &schema.roles;
         let numeric = |name: &str| {
-            sheet.find(name).and_then(|column| sheet.check_numbers(column).map(|()| column))
+            table.find(name).and_then(|column| table.check_numbers(column).map(|()| column))
         };
         let predictions = |spec: &String| {
             class_columns(spec, &options.classes)
@@ -84,15 +90,15 @@ impl TableEncoder {
         };
         let time = |name: &Option<String>, wanted: bool| {
             let column =
-                name.as_deref().filter(|_| wanted).map(|name| sheet.find(name)).transpose();
+                name.as_deref().filter(|_| wanted).map(|name| table.find(name)).transpose();
             match column? {
-                Some(column) if sheet.declared[column] == Stored::Periods => Err(sheet.place().column(&sheet.columns()[column]).error(
+                Some(column) if table.declared_type(column) == DeclaredType::Periods => Err(table.place().column(&table.columns()[column]).error(
                     "this column holds pandas periods, not times; save it after .dt.to_timestamp()")),
-                column => Ok(column.map(|column| (column, sheet.time_style_like(column, schema.time_style())))),
+                column => Ok(column.map(|column| (column, table.time_style_like(column, schema.time_style())))),
             }
         };
         let mut encoder = Self {
-            labels: file.label_reader()?,
+            labels: LabelReader::of_schema(options, schema)?,
             target: roles
                 .target
                 .as_deref()
@@ -107,9 +113,9 @@ impl TableEncoder {
                 .collect::<Result<Vec<_>>>()?
                 .concat(),
             weight: roles.weight.as_deref().map(numeric).transpose()?,
-            id: names_in(sheet, &roles.id, true)?,
-            key: names_in(sheet, &roles.key, true)?,
-            segment: names_in(sheet, roles.segment.as_slice(), true)?,
+            id: names_in(table, &roles.id, true)?,
+            key: names_in(table, &roles.key, true)?,
+            segment: names_in(table, roles.segment.as_slice(), true)?,
             times: [
                 time(&roles.time, true)?,
                 time(&roles.issue_time, true)?,
@@ -123,21 +129,21 @@ impl TableEncoder {
             crosses: Vec::new(),
             fields: FieldEncoder::new(schema),
             field_names: Vec::new(),
-            typed: sheet.is_typed(),
+            typed: table.is_typed(),
             no_baseline: match purpose {
                 Purpose::Predict => "this row has no baseline".into(),
                 _ => message!("this row has no baseline; ", [skip_bad_rows], " skips such rows"),
             },
         };
         encoder.fields.style = encoder.times[0].map_or(encoder.fields.style, |(_, style)| style);
-        encoder.bind_features(sheet, file)?;
+        encoder.bind_features(table, schema)?;
         Ok(encoder)
     }
 
-    fn bind_features(&mut self, sheet: &Sheet, file: &ModelFile) -> Result<()> {
+    fn bind_features(&mut self, table: &TableReader, schema: &Schema) -> Result<()> {
         let positions: foldhash::HashMap<&str, usize> =
-            sheet.columns().iter().map(String::as_str).zip(0..).collect();
-        for wanted in file.schema.columns.iter().flatten() {
+            table.columns().iter().map(String::as_str).zip(0..).collect();
+        for wanted in schema.columns.iter().flatten() {
             let (name, kind) = (Name::new(&wanted.name), wanted.kind);
             let (number, category) = (self.number_ids.len(), self.category_count);
             self.number_ids.extend(kind.has_numbers().then_some(name.id()));
@@ -146,10 +152,12 @@ impl TableEncoder {
             let column = match positions
                 .get(wanted.name.as_str())
                 .copied()
-                .or_else(|| sheet.position(&wanted.name))
+                .or_else(|| table.position(&wanted.name))
             {
                 Some(column) => column,
-                None if wanted.optional || sheet.is_loose() && sheet.columns().is_empty() => {
+                None if wanted.optional
+                    || table.has_varying_columns() && table.columns().is_empty() =>
+                {
                     continue;
                 }
                 None => {
@@ -157,17 +165,17 @@ impl TableEncoder {
                         "the model learned from the column {:?}, which this table lacks",
                         wanted.name
                     );
-                    return Err(sheet.header_place().error(message));
+                    return Err(table.header_place().error(message));
                 }
             };
-            if sheet.sample.front().is_some_and(|page| !page.is_readable(column)) {
-                return Err(sheet.place().column(&wanted.name).error(message!(
+            if !table.is_readable(column) {
+                return Err(table.place().column(&wanted.name).error(message!(
                     "this column holds lists or records; flatten it, or leave it out with ",
                     [ignore]
                 )));
             }
             if kind.has_numbers() {
-                sheet.check_numbers(column)?;
+                table.check_numbers(column)?;
             }
             if kind == Kind::Numeric {
                 self.number_columns[number] = Some(column);
@@ -175,18 +183,18 @@ impl TableEncoder {
             self.features.push(Feature { column, name, kind, number, category });
             self.field_names.push((column, wanted.name.clone()));
         }
-        self.lists.resize_with(self.category_count, Latest::default);
+        self.lists.resize_with(self.category_count, DictionaryCache::default);
         self.field_names
-            .extend(self.times[0].map(|(column, _)| column).zip(file.schema.roles.time.clone()));
-        for (name, sides) in file.schema.roles.crosses() {
+            .extend(self.times[0].map(|(column, _)| column).zip(schema.roles.time.clone()));
+        for (name, sides) in schema.roles.crosses() {
             let [a, b] = sides.map(|side| {
-                let column = sheet.find(side)?;
+                let column = table.find(side)?;
                 let feature =
                     self.features.iter().find(|feature| feature.column == column).cloned();
                 if feature.as_ref().is_some_and(|feature| feature.kind == Kind::Text)
                     || self.times[0].is_some_and(|(time, _)| time == column)
                 {
-                    return Err(sheet
+                    return Err(table
                         .place()
                         .column(side)
                         .error("a column of text or times cannot be crossed"));
@@ -200,55 +208,66 @@ impl TableEncoder {
     }
 
     /// With `naming`, the batch has the names of its first rows' features.
-    pub fn encode(&self, page: &Page, naming: bool, attached: Option<Attached<'_>>) -> Batch {
-        let mut batch = Batch::new(page.heading.clone());
-        let faults = &mut page.faults().to_vec();
+    pub fn encode(
+        &self,
+        block: &RecordBlock,
+        naming: bool,
+        attached: Option<Attached<'_>>,
+    ) -> Batch {
+        let mut batch = Batch::new(block.header.clone());
+        let faults = &mut block.faults().to_vec();
         batch.broken = faults.iter().map(|fault| fault.row).collect();
-        batch.lines = (0..page.rows()).map(|row| page.line(row)).collect();
-        batch.ids = joined(page, &self.id, true, faults);
-        batch.keys = joined(page, &self.key, true, faults);
-        batch.segments = joined(page, &self.segment, false, faults);
+        batch.lines = (0..block.rows()).map(|row| block.line(row)).collect();
+        batch.ids = joined(block, &self.id, true, faults);
+        batch.keys = joined(block, &self.key, true, faults);
+        batch.segments = joined(block, &self.segment, false, faults);
         if let Some(column) = self.target {
             let before = faults.len();
-            batch.labels = self.labels.codes(page, column, faults);
-            let is_count = |fault: &&Fault| {
-                page.number(fault.row, column).is_ok_and(|y| y.is_some_and(f64::is_finite))
+            batch.labels = self.labels.codes(block, column, faults);
+            let is_count = |fault: &&RowFault| {
+                block.number(fault.row, column).is_ok_and(|y| y.is_some_and(f64::is_finite))
             };
             batch.first_refused_number =
                 faults[before..].iter().find(is_count).map(|fault| fault.row);
         }
         batch.widths = (self.baselines.len(), self.challengers.len());
-        batch.baselines = numbers(page, &self.baselines, Some(self.no_baseline.clone()), faults);
-        batch.challengers = numbers(page, &self.challengers, None, faults);
+        batch.baselines = numbers(block, &self.baselines, Some(self.no_baseline.clone()), faults);
+        batch.challengers = numbers(block, &self.challengers, None, faults);
         batch.weights =
-            numbers(page, self.weight.as_slice(), Some("this row has no weight".into()), faults);
+            numbers(block, self.weight.as_slice(), Some("this row has no weight".into()), faults);
         [batch.times, batch.issue_times, batch.label_times] = std::array::from_fn(|i| {
             let needed = |row: usize| i < 2 || !batch.labels[row].is_nan();
             self.times[i].map_or_else(Vec::new, |(column, style)| {
-                times(page, column, &style, needed, faults)
+                times(block, column, &style, needed, faults)
             })
         });
         if let Some(attached) = attached {
             let first = batch.lines.first().map_or(0, |line| *line as usize - 1);
-            attached(first..first + page.rows(), &mut batch.features);
-        } else if page.fields(0).is_some() {
-            self.encode_fields(page, naming, &mut batch, faults);
+            attached(first..first + block.rows(), &mut batch.features);
+        } else if block.fields(0).is_some() {
+            self.encode_fields(block, naming, &mut batch, faults);
         } else {
-            noworse::vectorised!(fearless_simd::Level::new(), _simd => self.encode_columns(page, &mut batch, faults));
-            batch.names = if naming { self.names(page) } else { Vec::new() };
+            noworse::vectorised!(fearless_simd::Level::new(), _simd => self.encode_columns(block, &mut batch, faults));
+            batch.names = if naming { self.names(block) } else { Vec::new() };
         }
         batch.faults = std::mem::take(faults);
         batch
     }
 
-    fn encode_fields(&self, page: &Page, naming: bool, batch: &mut Batch, faults: &mut Vec<Fault>) {
+    fn encode_fields(
+        &self,
+        block: &RecordBlock,
+        naming: bool,
+        batch: &mut Batch,
+        faults: &mut Vec<RowFault>,
+    ) {
         let mut encoder = self.fields.clone();
         encoder.naming = naming;
         batch.category_count = encoder.categories.len();
-        for row in 0..page.rows() {
-            for (name, cell) in page.fields(row).into_iter().flatten() {
+        for row in 0..block.rows() {
+            for (name, cell) in block.fields(row).into_iter().flatten() {
                 if let Err(message) = encoder.field(name, cell, &mut batch.features) {
-                    faults.push(Fault::named(row, name, message));
+                    faults.push(RowFault::named(row, name, message));
                 }
             }
             encoder.finish(None, &mut batch.features);
@@ -260,11 +279,11 @@ impl TableEncoder {
     }
 
     /// The field encoder gives the same features, and knows their names.
-    fn names(&self, page: &Page) -> Vec<(u32, String)> {
+    fn names(&self, block: &RecordBlock) -> Vec<(u32, String)> {
         let (mut encoder, mut features) = (self.fields.clone(), Features::new());
-        for row in 0..page.rows().min(NAMED_ROWS).min(1 + 4000 / self.field_names.len().max(1)) {
+        for row in 0..block.rows().min(NAMED_ROWS).min(1 + 4000 / self.field_names.len().max(1)) {
             for (column, name) in &self.field_names {
-                let cell = page.cell(row, *column);
+                let cell = block.cell(row, *column);
                 // A cell that this refuses has a decimal comma, or is a fault of the batch already.
                 if encoder.field(name, cell, &mut features).is_err() {
                     let _ = encoder.field(name, Cell::Number(0.0), &mut features);

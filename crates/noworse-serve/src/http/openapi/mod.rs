@@ -12,7 +12,7 @@ use crate::Config;
 use schemas::named;
 
 pub async fn serve(State(app): App) -> Response {
-    reply::ok(&document(&app.registry.site.config))
+    reply::ok(&document(&app.registry.resources.config))
 }
 
 fn content(media: &str, schema: Value) -> Value {

@@ -1,0 +1,176 @@
+//! Opens an input and tells its format.
+
+use std::io::Seek;
+use std::path::Path;
+
+use noworse::Row;
+
+use crate::options::{Format, ReadOptions};
+use crate::sparse::{SparseOptions, SparseReader};
+use crate::table::{BlockSource, TableReader};
+use crate::text::{self, Chunker, Opened, Progress};
+use crate::{Error, Numbering, Place, Result};
+
+/// An input whose first rows have been read.
+pub enum Input {
+    /// A table with named columns.
+    Table(Box<TableReader>),
+    /// Lines that each list their own features.
+    Sparse(Box<SparseReader>),
+}
+
+impl From<TableReader> for Input {
+    fn from(table: TableReader) -> Self {
+        Self::Table(Box::new(table))
+    }
+}
+
+impl Input {
+    /// Opens `path`; `-` is standard input. With `hashed`, its content gets a fingerprint.
+    pub fn open(
+        path: &Path,
+        reading: &ReadOptions,
+        wanted: &[&str],
+        progress: &Progress,
+        hashed: bool,
+    ) -> Result<Self> {
+        if path.is_dir() {
+            return Err(Place::file(path.display()).error(format_args!(
+                "this is a folder; name the files in it, as in {} for one that Spark wrote",
+                path.join("part-*").display()
+            )));
+        }
+        let (opened, place) = text::open(path, progress)?;
+        let chunks = match opened {
+            Opened::Text(stream) => Chunker::new(stream, place.clone(), hashed)?,
+            Opened::Parquet(mut file) => {
+                let fingerprint = hashed.then(|| {
+                    text::fingerprint(&file).and_then(|hash| file.rewind().map(|()| hash))
+                });
+                let source = BlockSource::parquet(
+                    file,
+                    &place,
+                    progress,
+                    fingerprint.transpose().map_err(Error::io(&place.file))?,
+                )?;
+                let place = Place { numbering: Numbering::Rows, ..place };
+                return Ok(TableReader::of_batches(source, place, reading)?.into());
+            }
+        };
+        Ok(
+            match reading
+                .format
+                .or_else(|| by_name(path))
+                .unwrap_or_else(|| by_content(chunks.head()))
+            {
+                Format::Csv | Format::Tsv => {
+                    TableReader::delimited(chunks, place, reading, wanted)?.into()
+                }
+                Format::Jsonl => TableReader::json(chunks, place, reading)?.into(),
+                format => Self::Sparse(Box::new(SparseReader::new(chunks, place, format)?)),
+            },
+        )
+    }
+
+    /// The fingerprint that reading all of a regular file would give.
+    pub fn fingerprint_of(path: &Path) -> Result<u128> {
+        let (opened, place) = text::open(path, &Progress::default())?;
+        match opened {
+            Opened::Text(stream) => text::fingerprint(stream),
+            Opened::Parquet(file) => text::fingerprint(file),
+        }
+        .map_err(Error::io(place.file))
+    }
+}
+
+impl TableReader {
+    /// Opens a table; `-` is standard input. `wanted` names help to find a header below a title.
+    pub fn open(path: &Path, reading: &ReadOptions, wanted: &[&str]) -> Result<Self> {
+        match Input::open(path, reading, wanted, &Progress::default(), false)? {
+            Input::Table(table) => Ok(*table),
+            Input::Sparse(lines) => Err(lines
+                .place()
+                .error("this is VW text or LIBSVM, but a table with a header is needed")),
+        }
+    }
+}
+
+/// Calls `each` with the label of every line of LIBSVM, and its features as tokens. Zeros are left
+/// out.
+pub fn read_libsvm(path: &Path, mut each: impl FnMut(f64, Row<'_>)) -> Result<()> {
+    let reading = ReadOptions { format: Some(Format::Libsvm), ..ReadOptions::default() };
+    let mut lines = match Input::open(path, &reading, &[], &Progress::default(), false)? {
+        Input::Sparse(lines) => lines,
+        Input::Table(table) => return Err(table.place().error("this is a table, not LIBSVM")),
+    };
+    let (header, parser) = (lines.header().clone(), lines.parser(SparseOptions::default()));
+    while let Some(chunk) = lines.next_chunk()? {
+        let mut labels = Vec::new();
+        let block = parser.parse(&chunk, false, &mut |prefix| {
+            labels.push(prefix.label_text());
+            Ok(())
+        });
+        if let Some(fault) = block.faults.first() {
+            return Err(fault.error(&header, block.lines[fault.row]));
+        }
+        for (index, label) in labels.iter().enumerate() {
+            let unlabelled = |_| header.place.line(block.lines[index]).error("it has no label");
+            each(label.parse().map_err(unlabelled)?, block.features.ended(index));
+        }
+    }
+    Ok(())
+}
+
+fn by_name(path: &Path) -> Option<Format> {
+    let name = path.file_name()?.to_str()?.to_lowercase();
+    let name = [".gz", ".zst", ".zstd"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(&name);
+    match name.rsplit_once('.')?.1 {
+        "csv" | "tsv" => Some(Format::Csv),
+        "jsonl" | "ndjson" | "json" => Some(Format::Jsonl),
+        "vw" => Some(Format::Vw),
+        "libsvm" | "svm" | "svmlight" => Some(Format::Libsvm),
+        _ => None,
+    }
+}
+
+fn by_content(head: &[u8]) -> Format {
+    let head = String::from_utf8_lossy(head);
+    let lines: Vec<&str> = head
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .take(20)
+        .collect();
+    let Some(&first) = lines.first() else { return Format::Csv };
+    let is_pair = |word: &str| {
+        word.split_once(':')
+            .is_some_and(|(index, _)| index == "qid" || index.parse::<u64>().is_ok())
+    };
+    let has_pairs = |line: &&str| line.split_whitespace().nth(1).is_some_and(is_pair);
+    let is_number = |word: &str| word.parse::<f64>().is_ok();
+    // A header with bars between its names has no number before the first, and no colon.
+    let is_vw = first.split_once('|').is_some_and(|(label, features)| {
+        let named = |part: &str| {
+            part.split_whitespace().count() > 1 && !part.ends_with(' ') && label.ends_with(' ')
+        };
+        !label.contains([',', ';', '"'])
+            && (label.split_whitespace().next().is_none_or(is_number)
+                || features.contains(':')
+                || named(features)
+                || !features.contains('|') && label.ends_with(' '))
+    });
+    if first.starts_with('{') {
+        Format::Jsonl
+    } else if is_vw {
+        Format::Vw
+    } else if !first.contains([',', ';'])
+        && (has_pairs(&first) || is_number(first) && lines.iter().any(has_pairs))
+    {
+        Format::Libsvm
+    } else {
+        Format::Csv
+    }
+}

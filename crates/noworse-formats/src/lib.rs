@@ -1,0 +1,45 @@
+//! File formats: CSV, JSON Lines, Parquet, Arrow, VW text and LIBSVM in, and tables out.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Open a file of any format | [`Input`] |
+//! | Read a table as [`RecordBlock`]s of [`Cell`]s | [`TableReader`] |
+//! | Read VW text or LIBSVM as hashed features | [`SparseReader`] |
+//! | Write CSV, JSON Lines or Parquet | [`TableWriter`] |
+//! | Replace a file atomically, or lock it | [`files`] |
+//!
+//! This crate knows no model, loss, option or column role. From the engine it takes only value
+//! types: messages and errors, times, feature hashes and the buffer that holds them.
+
+mod cell;
+mod error;
+pub mod escape;
+pub mod files;
+mod header;
+mod input;
+mod options;
+mod pipeline;
+mod sparse;
+mod table;
+mod text;
+mod write;
+
+pub use cell::{
+    Cell, Counting, DateOrder, DecimalMark, NOT_UTF8, Text, TimeStyle, not_a_number, spell_time,
+    without_zero_fraction,
+};
+pub use error::{Error, Numbering, Place, Result, listing, no_such};
+pub use header::{Header, MAX_COLUMNS, RowFault, same_name};
+pub use input::{Input, read_libsvm};
+pub use options::{Format, ReadOptions};
+pub use pipeline::Footprint;
+pub use sparse::{
+    DENSE_LIMIT, LineFault, LineParser, LinePrefix, SparseBlock, SparseOptions, SparseReader,
+    Survey,
+};
+pub use table::{
+    CellSink, DeclaredType, DictionaryCache, DictionaryCodes, RecordBlock, SAMPLE_ROWS,
+    TableReader, batch_rows, flatten, name_levels, without_nan,
+};
+pub use text::{Progress, TextChunk};
+pub use write::{ColumnType, Destination, Field, FinishedOutput, TableWriter};

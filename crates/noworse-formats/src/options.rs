@@ -1,0 +1,33 @@
+//! What a user may state about a file, where guessing would go wrong.
+
+use serde::{Deserialize, Serialize};
+
+use crate::cell::{DateOrder, DecimalMark};
+
+/// The formats of text. Parquet is always known by its first bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// A header and rows, with commas, semicolons, tabs or bars between the cells.
+    Csv,
+    /// A header and rows, with tabs between the cells.
+    Tsv,
+    /// One JSON object a line.
+    Jsonl,
+    /// Vowpal Wabbit's text format.
+    Vw,
+    /// LIBSVM's, also known as SVMlight's.
+    Libsvm,
+}
+
+/// Answers for files that would otherwise be ambiguous.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReadOptions {
+    /// The format, where the name and the first lines mislead.
+    pub format: Option<Format>,
+    /// The decimal mark.
+    pub decimal: Option<DecimalMark>,
+    /// The order of day and month.
+    pub date_order: Option<DateOrder>,
+}
