@@ -32,6 +32,7 @@ class _Refusal(NoworseError):
     """An error that may know where in the input it arose.
 
     `column` is the column or field, `row` a table's row from 0, and `line` a file's line from 1.
+    `reason` is the message without that place.
     """
 
     def __init__(
@@ -40,9 +41,11 @@ class _Refusal(NoworseError):
         column: str | None = None,
         row: int | None = None,
         line: int | None = None,
+        reason: str | None = None,
     ) -> None:
         super().__init__(message)
         self.column, self.row, self.line = column, row, line
+        self.reason = reason or message
 
     def __str__(self) -> str:
         # A KeyError would put the message in quotes.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use noworse::Host;
 use noworse::message;
 use noworse_formats::files::{Lock, resolve};
 

@@ -1,6 +1,6 @@
 //! Live calls on many rows at once.
 
-use noworse::{Learned, Prediction};
+use noworse::{Host, Learned, Prediction};
 use noworse_io::formats::{TableReader, batch_rows};
 use noworse_io::{RefusedRow, Settings};
 use numpy::{PyArray1, PyReadonlyArray1};

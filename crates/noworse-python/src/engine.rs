@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use noworse::{Example, Guard, Label, Learned, Model, Options, Prediction, Replayed};
+use noworse::{Example, Guard, Host, Label, Learned, Model, Options, Parts, Prediction, Replayed};
 use noworse_io::{CanonicalNames, FileVersion, ModelFile, ModelPath, Savings, Settings, store};
 use numpy::PyArray1;
 use pyo3::prelude::*;

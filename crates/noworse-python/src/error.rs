@@ -61,7 +61,7 @@ impl From<pythonize::PythonizeError> for Error {
 fn class_of(error: &noworse::Error) -> &'static str {
     use noworse::Error::*;
     match error {
-        Option { .. } => "OptionError",
+        Option { .. } | OptionType { .. } => "OptionError",
         ChangedInputs(_) => "ChangedInputsError",
         ChangedLoss { .. } => "ChangedLabelError",
         UnknownId(_) => "UnknownIdError",
@@ -86,12 +86,12 @@ fn strerror(code: i32) -> Option<String> {
 
 fn raise_at(class: &str, error: &noworse_io::Error) -> PyErr {
     let text = error.message().spelled(Spelling::Keywords);
-    let noworse_io::Error::Input { place, .. } = error else { return raise(class, (text,)) };
+    let noworse_io::Error::Input { place, message } = error else { return raise(class, (text,)) };
     let (row, line) = match place.numbering {
         Numbering::Lines => (None, place.line),
         Numbering::Rows | Numbering::Indices => (place.line.map(|row| row - 1), None),
     };
-    raise(class, (text, place.column.clone(), row, line))
+    raise(class, (text, place.column.clone(), row, line, message.spelled(Spelling::Keywords)))
 }
 
 impl From<Error> for PyErr {

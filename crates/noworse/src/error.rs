@@ -19,6 +19,14 @@ pub enum Error {
         /// What it was.
         given: String,
     },
+    /// A setting is of the wrong type, such as a word in place of a number.
+    #[error("{name}: {cause}")]
+    OptionType {
+        /// The setting, spelled with underscores.
+        name: String,
+        /// What was expected, and what was found.
+        cause: String,
+    },
     /// A value in the data is not usable.
     #[error("{field} must be {allowed}, but is {given}")]
     Value {

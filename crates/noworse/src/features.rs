@@ -216,7 +216,7 @@ impl Features {
     /// As [`ended`](Self::ended), for rows that are taken in order. Another core has most likely
     /// written them, so it starts to fetch as much again from further on.
     #[inline(always)]
-    pub(crate) fn ended_in_order(&self, index: usize) -> Row<'_> {
+    pub fn ended_in_order(&self, index: usize) -> Row<'_> {
         let row = self.ended(index);
         (0..row.numbers.len()).step_by(8).for_each(|at| prefetch_at(row.numbers, at + 128));
         (0..row.tokens.len()).step_by(16).for_each(|at| prefetch_at(row.tokens, at + 256));

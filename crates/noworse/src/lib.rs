@@ -48,7 +48,7 @@ pub use history::{Bin, History, Totals};
 pub use learn::Effect;
 pub use loss::{EDGE, Link, Loss, LossKind, MAX_VALUE};
 pub use message::{Message, Spelling};
-pub use model::{Example, Examples, Model, Plain, Replayed, RowStatus};
+pub use model::{Example, Examples, Host, Model, Parts, Replayed, RowStatus};
 pub use name::Name;
 pub use options::{MAX_CHALLENGERS, MAX_CLASSES, MAX_PENDING, Options};
 pub use request::{Closed, Label, Learned, Prediction, Request};

@@ -98,6 +98,21 @@ impl Options {
         }
     }
 
+    /// Refuses `text` if the option `name` is written as text, and that is no way to write it.
+    pub fn check_spelling(name: &str, text: &str) -> Result<()> {
+        let parsed = match name {
+            "loss" => text.parse::<LossKind>().map(drop),
+            "learner" => text.parse::<LearnerKind>().map(drop),
+            "label_range" | "prediction_range" => text.parse::<LabelRange>().map(drop),
+            "delay" | "expire_after" => text.parse::<Span>().map(drop),
+            _ => Ok(()),
+        };
+        parsed.map_err(|error| match error {
+            Error::Option { allowed, given, .. } => Error::option(name, allowed, given),
+            other => other,
+        })
+    }
+
     /// Checks every option, and gives the terms of the promise.
     pub fn terms(&self) -> Result<Terms> {
         let loss = self.checked_loss()?;

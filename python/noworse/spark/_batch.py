@@ -141,7 +141,8 @@ def _outcomes(status: Any, refused: list[tuple[int, Any]]) -> dict[str, Any]:
     errors = np.full(len(status), None)
     for row, error in refused:
         # A row's number within its micro-batch would mean nothing to the reader.
-        status[row], errors[row] = "refused", str(error).removeprefix(f"the table, row {row}, ")
+        place = "" if error.row is None else f"column {error.column}: "
+        status[row], errors[row] = "refused", place + error.reason
     return {"status": status, "error": errors}
 
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use noworse::{Label, Learned, Model, Spelling, message};
+use noworse::{Host, Label, Learned, Model, Parts, Spelling, message};
 use noworse_formats::escape::unescape;
 use noworse_formats::{Destination, FinishedOutput};
 use serde::Serialize;

@@ -1,6 +1,6 @@
 //! Fits a model and an input to each other: makes the model if there is none, and fixes the roles.
 
-use noworse::{Error, LossKind, Message, message};
+use noworse::{Error, Host, LossKind, Message, message};
 use noworse_formats::{Cell, DecimalMark, Input, SparseReader, TableReader, same_name};
 
 use super::Watcher;

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use foldhash::HashMap;
-use noworse::{Examples, Model, Prediction, Request, message};
+use noworse::{Examples, Host, Model, Prediction, Request, message};
 use noworse_formats::{Destination, FinishedOutput, Input, Progress, TableReader};
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use noworse::{Closed, Examples, LossKind, Review, RowStatus, message};
+use noworse::{Closed, Examples, Host, LossKind, Review, RowStatus, message};
 use noworse_formats::{
     Cell, DecimalMark, Destination, FinishedOutput, Footprint, Input, Progress, TableReader,
 };

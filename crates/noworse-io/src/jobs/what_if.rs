@@ -1,8 +1,6 @@
 //! Replays the same rows with one option changed, so that a report's advice rests on real runs.
 
-use noworse::{
-    Example, Examples, LabelRange, Loss, Model, Options, Plain, Replayed, Row, Span, WhatIf,
-};
+use noworse::{Example, Examples, LabelRange, Loss, Model, Options, Replayed, Row, Span, WhatIf};
 use rayon::prelude::*;
 
 use crate::rows::Batch;
@@ -39,10 +37,6 @@ impl Examples for Later<'_> {
 
     fn key(&self, index: usize) -> &str {
         self.0.key(index)
-    }
-
-    fn plain(&self) -> Option<Plain<'_>> {
-        self.0.plain()
     }
 
     fn has_keys(&self) -> bool {

@@ -5,7 +5,7 @@ mod expired;
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
-use noworse::{Closed, Model, Review};
+use noworse::{Closed, Model, Parts, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;

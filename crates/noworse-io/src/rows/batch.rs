@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use noworse::{Example, Examples, Features, Plain, Request, Row, Time};
+use noworse::{Example, Examples, Features, Request, Row, Time};
 use noworse_formats::{Footprint, Header, RowFault};
 
 use crate::schema::Roles;
@@ -246,23 +246,14 @@ impl Examples for Batch {
         self.features.ended(index)
     }
 
+    #[inline(always)]
+    fn row_in_order(&self, index: usize) -> Row<'_> {
+        self.features.ended_in_order(index)
+    }
+
     #[inline]
     fn key(&self, index: usize) -> &str {
         self.keys.get(index).unwrap_or_default()
-    }
-
-    fn plain(&self) -> Option<Plain<'_>> {
-        let Self { features, labels, weights, baselines, .. } = self;
-        let has_names = [&self.ids, &self.keys, &self.segments].iter().any(|s| s.get(0).is_some());
-        let has_times =
-            [&self.times, &self.issue_times, &self.label_times].iter().any(|t| !t.is_empty());
-        let has_more = has_names || has_times || !matches!(self.widths, (0 | 1, 0));
-        (!has_more && labels.len() == self.count()).then_some(Plain {
-            features,
-            labels,
-            weights,
-            baselines,
-        })
     }
 
     fn has_keys(&self) -> bool {

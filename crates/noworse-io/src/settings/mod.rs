@@ -9,7 +9,6 @@ use noworse_formats::{Cell, DecimalMark, ReadOptions, no_such};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use serde_path_to_error::Segment;
 
 use crate::schema::{Roles, Schema, classes_named, split_names};
 use crate::{LabelReader, ModelFile};
@@ -57,19 +56,12 @@ fn text(value: &Value) -> String {
 
 /// Decodes options, with an error that names the one at fault.
 fn decode<T: DeserializeOwned>(given: &Object) -> noworse::Result<T> {
-    serde_path_to_error::deserialize(given).map_err(|error| {
-        let message = error.inner().to_string();
-        let Some(Segment::Map { key: name }) = error.path().iter().next() else {
-            return Error::State(message);
-        };
-        // serde carries an error as text alone, be it the engine's or its own.
-        match message.split_once(" must be ").and_then(|(_, rest)| rest.rsplit_once(", but is ")) {
-            Some((allowed, given)) => Error::option(name, allowed, given),
-            None => {
-                let allowed = message.rsplit("expected ").next().unwrap_or_default();
-                Error::option(name, allowed, &given[name])
-            }
-        }
+    for (name, value) in given {
+        value.as_str().map_or(Ok(()), |text| Options::check_spelling(name, text))?;
+    }
+    serde_path_to_error::deserialize(given).map_err(|error| Error::OptionType {
+        name: error.path().to_string(),
+        cause: error.inner().to_string(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use noworse::{Error, Learned, Prediction, Row};
+use noworse::{Error, Host, Learned, Prediction, Row};
 use noworse_io::{CallIds, ModelFile, RowRoles, store};
 use tokio::task::block_in_place;
 

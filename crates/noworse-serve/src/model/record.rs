@@ -6,7 +6,7 @@
 //! them, and answers as they were served, so a later release books the same ledger.
 
 use bytemuck::{Pod, bytes_of, cast_slice};
-use noworse::{Error, Label, Row, Time};
+use noworse::{Error, Host, Label, Row, Time};
 use noworse_io::{CanonicalNames, ModelFile, RowRoles};
 
 const HEADER: usize = 16;

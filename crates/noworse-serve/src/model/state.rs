@@ -2,7 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-use noworse::Time;
+use noworse::{Host, Time};
 use noworse_io::ModelFile;
 
 use super::record::{self, RecordBuilder};

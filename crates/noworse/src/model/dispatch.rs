@@ -17,19 +17,12 @@ impl Config {
 }
 
 /// Runs `$body` with vector instructions `$simd`, and with `$config` as well known as they can be.
-/// With `else`, that gives the result for any unusual model.
 macro_rules! specialised {
     ($level:expr, |$simd:ident, $config:ident| $body:expr) => {
-        specialised!($level, |$simd, $config| $body, else $crate::vectorised!($level, $simd => {
-            let $config = **$config;
-            $body
-        }))
-    };
-    ($level:expr, |$simd:ident, $config:ident| $body:expr, else $unusual:expr) => {
-        specialised!($level, |$simd, $config| $body, else $unusual, for
+        specialised!($level, |$simd, $config| $body, for
             (Squared, Auto) (Squared, Adagrad) (Logistic, Auto) (Logistic, Adagrad))
     };
-    ($level:expr, |$simd:ident, $config:ident| $body:expr, else $unusual:expr, for $(($loss:ident, $kind:ident))*) => {{
+    ($level:expr, |$simd:ident, $config:ident| $body:expr, for $(($loss:ident, $kind:ident))*) => {{
         use $crate::{LearnerKind, Loss};
         let (level, setup): (fearless_simd::Level, _) = ($level, &$config.setup);
         match ($crate::simd::usual_simd(level), setup.loss, setup.kind, setup.challengers) {
@@ -41,7 +34,10 @@ macro_rules! specialised {
                     $body
                 },
             ),)*
-            _ => $unusual,
+            _ => $crate::vectorised!(level, $simd => {
+                let $config = **$config;
+                $body
+            }),
         }
     }};
 }

@@ -1,6 +1,5 @@
 //! What a replay is given, and what it answers.
 
-use super::Plain;
 use crate::{Error, Request, Row, Time};
 
 /// One row of history.
@@ -49,13 +48,13 @@ pub trait Examples: Sync {
     fn row(&self, index: usize) -> Row<'_> {
         self.get(index).request.row
     }
+    /// As [`row`](Self::row), while the rows are gone through in order. It may prefetch later ones.
+    fn row_in_order(&self, index: usize) -> Row<'_> {
+        self.row(index)
+    }
     /// A row's key alone.
     fn key(&self, index: usize) -> &str {
         self.get(index).request.key
-    }
-    /// All rows at once, if they are that simple. They are then replayed faster.
-    fn plain(&self) -> Option<Plain<'_>> {
-        None
     }
     /// Whether any row may have a key.
     fn has_keys(&self) -> bool {

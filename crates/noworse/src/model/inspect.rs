@@ -6,7 +6,7 @@ use crate::contest::Tally;
 use crate::guard::{Account, Budget};
 use crate::ledger::Ledger;
 use crate::summary::{Group, ratio};
-use crate::{Closed, Effect, History, Summary};
+use crate::{Effect, History, Summary};
 
 /// The summary lists at most this many keys or segments.
 const GROUPS: usize = 100;
@@ -76,28 +76,8 @@ impl Model {
         (summary, history)
     }
 
-    /// The rounds whose labels a replay still holds back, as they will close.
-    pub fn held_back(&self) -> Vec<Closed> {
-        let ledgers =
-            self.saved.keys.iter().filter_map(|(key, state)| Some((key, state.ledger(false)?)));
-        ledgers
-            .flat_map(|(key, ledger)| FinalBooks::new(&self.config, ledger).rows(key, ledger))
-            .collect()
-    }
-
-    /// The number of segments in the live ledger. Each key has its own.
-    pub fn segments(&self) -> usize {
-        let ledgers = self.saved.keys.values().filter_map(|state| state.ledger(true));
-        ledgers.map(|ledger| ledger.books.accounts().count() - 1).sum()
-    }
-
-    /// Whether the live ledger of `key` has `segment`.
-    pub fn has_segment(&self, key: &str, segment: &str) -> bool {
-        self.live_ledger(key).is_some_and(|ledger| ledger.books.find_account(segment).is_some())
-    }
-
     /// Each candidate's name and weight in the mix, averaged over the keys.
-    pub fn mixer_weights(&self) -> Vec<(String, f64)> {
+    pub(crate) fn mixer_weights(&self) -> Vec<(String, f64)> {
         let (names, keys) = (self.challenger_names(), self.saved.keys.len() as f64);
         let Some(first) = self.saved.keys.values().next() else { return Vec::new() };
         let mut sums = vec![0.0; first.learner.corrections.weights(self.config.setup).len()];
@@ -111,7 +91,7 @@ impl Model {
 
     /// The `most` largest effects among the learner's own inputs and the `named` features, which
     /// pair an [id](crate::Name::id) with its text. With keys, they are the mean over the first 100.
-    pub fn effects<'a>(
+    pub(crate) fn effects<'a>(
         &self,
         named: impl Iterator<Item = (u32, &'a str)> + Clone,
         most: usize,

@@ -1,11 +1,11 @@
 //! Live use: predictions that reserve budget under an id, and the labels that settle them.
 
-use super::Model;
 use super::key::{KeyState, Scratch, with_segment};
 use super::round::first_answer;
+use super::{Host, Model};
 use crate::guard::{Account, Point};
 use crate::ledger::{IdHash, IdRecord, IdStatus, Ledger, NewLabel};
-use crate::{Closed, Error, Label, Learned, Prediction, Request, Result, Time};
+use crate::{Error, Label, Learned, Prediction, Request, Result, Time};
 
 impl Model {
     /// Predicts, and reserves what the prediction may cost until its label comes or it expires.
@@ -54,29 +54,6 @@ impl Model {
         context.expire_overdue();
         self.record_scores(true);
         Ok(self.scratch.prediction())
-    }
-
-    /// As [`predict`](Self::predict), but books `served`, the answer that this request got before
-    /// a restart. A log of answers thus restores the ledger even if the learner has since changed.
-    pub fn restore<'a>(
-        &mut self,
-        id: &str,
-        request: &Request<'a>,
-        served: &'a [f64],
-    ) -> Result<Prediction> {
-        self.config.terms.loss.admit("served", &mut Point::from_slice(served))?;
-        self.predict(id, &Request { served: Some(served), ..request.clone() })
-    }
-
-    /// The answer that [`predict`](Self::predict) gave to `id`, if it is remembered.
-    pub fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
-        let ledger = self.live_ledger(request.key);
-        ledger.map_or(Ok(None), |ledger| first_answer(ledger, (id, IdHash::new(id)), request))
-    }
-
-    /// As [`first_answer`](Self::first_answer), whatever the inputs were.
-    pub fn answer_to(&self, key: &str, id: &str) -> Option<Prediction> {
-        self.live_record(key, id).map(|(_, record)| record.answer())
     }
 
     /// Whether the live prediction `id` waits for its label.
@@ -140,11 +117,6 @@ impl Model {
         learned
     }
 
-    /// Counts a label that could not be read in the summary's `refused_labels`.
-    pub fn refuse_label(&mut self, key: &str, id: &str) {
-        self.saved.refusals.add(key, id);
-    }
-
     fn book(&mut self, label: &Label<'_>) -> Result<Learned> {
         let &Label { key, id, y, served, time } = label;
         self.config.terms.check_label(y)?;
@@ -181,35 +153,6 @@ impl Model {
         Err(Error::value("served", "the prediction or the baseline", "another value"))
     }
 
-    /// The live round `id` with its latest label, if it has one and is remembered.
-    pub fn settled(&self, key: &str, id: &str) -> Option<Closed> {
-        let (ledger, record) = self.live_record(key, id)?;
-        let fell_back = matches!(record.status, IdStatus::FellBack(_));
-        Some(Closed {
-            y: Some(record.status.label()?),
-            row: 0,
-            key: key.to_owned(),
-            segment: ledger.books.segment(record.account).to_owned(),
-            id: id.to_owned(),
-            baseline: record.baseline.to_vec(),
-            prediction: if fell_back { &record.baseline } else { &record.prediction }.to_vec(),
-            weight: record.weight,
-            booking: record.booking,
-        })
-    }
-
-    /// Says that labels cannot tell two pending predictions apart, as when equal rows carry no id.
-    /// The budget is then charged so that the promise holds whichever of them a label was meant
-    /// for. It does nothing, and gives `false`, unless both are pending.
-    pub fn pair_twins(&mut self, key: &str, earlier: &str, later: &str) -> bool {
-        let slots = self.live_slot(key, earlier).zip(self.live_slot(key, later));
-        let ledger = self.saved.keys.get_mut(key).and_then(|state| state.live.as_mut());
-        ledger
-            .zip(slots)
-            .map(|(ledger, (earlier, later))| ledger.pair_twins(earlier, later))
-            .is_some()
-    }
-
     /// Learns from the labels that a replay still holds back, and starts the live ledger from
     /// zero: budget earned in a replay is not real savings. A live model keeps its ledger.
     pub fn go_live(&mut self) {
@@ -222,12 +165,6 @@ impl Model {
     pub fn forfeit_savings(&mut self) {
         let ledgers = self.saved.keys.values_mut().filter_map(|state| state.live.as_mut());
         ledgers.for_each(|ledger| ledger.books.forfeit_savings());
-    }
-
-    /// What tells an older copy of this model from a newer one: a number that all copies share, and
-    /// the count of live predictions.
-    pub fn lineage(&self) -> (u64, u64) {
-        (self.saved.lineage, self.config.live_rows)
     }
 
     /// Sets the clock of every key to `now`, which expires the predictions that are past a stated
@@ -244,27 +181,16 @@ impl Model {
         self.record_scores(true);
     }
 
-    /// Until [`end_job`](Self::end_job), no new id is forgotten, however many there are. So the
-    /// same job can be run again, and change nothing.
-    pub fn begin_job(&mut self) {
-        self.config.job = self.saved.rows.wrapping_add(1);
-    }
-
-    /// Lets old ids be forgotten as new ones come.
-    pub fn end_job(&mut self) {
-        self.config.job = 0;
-    }
-
     pub(super) fn live_ledger(&self, key: &str) -> Option<&Ledger> {
         self.saved.keys.get(key)?.ledger(true)
     }
 
-    fn live_record(&self, key: &str, id: &str) -> Option<(&Ledger, &IdRecord)> {
+    pub(super) fn live_record(&self, key: &str, id: &str) -> Option<(&Ledger, &IdRecord)> {
         let ledger = self.live_ledger(key)?;
         Some((ledger, ledger.ids.find(IdHash::new(id))?))
     }
 
-    fn live_slot(&self, key: &str, id: &str) -> Option<u32> {
+    pub(super) fn live_slot(&self, key: &str, id: &str) -> Option<u32> {
         let IdStatus::Open(slot) = self.live_record(key, id)?.1.status else { return None };
         Some(slot)
     }

@@ -5,12 +5,12 @@ mod default_baseline;
 mod delivery;
 mod dispatch;
 mod examples;
+mod host;
 mod inspect;
 mod key;
 mod keyed;
 mod live;
 mod parts;
-mod plain;
 mod refusals;
 mod replay;
 mod round;
@@ -19,11 +19,12 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::Terms;
-use crate::{Closed, Error, History, Options, Request, Result, Span};
+use crate::{Error, History, Options, Request, Result, Span};
 use config::{Config, Shape};
 pub use examples::{Example, Examples, Replayed, RowStatus};
+pub use host::Host;
 use key::{KeyState, Scratch};
-pub use plain::Plain;
+pub use parts::Parts;
 use refusals::Refusals;
 
 /// Learns corrections to a baseline, and keeps the promise after every label.
@@ -105,21 +106,6 @@ impl Model {
         &self.config.terms
     }
 
-    /// The number of its keys.
-    pub fn keys(&self) -> usize {
-        self.saved.keys.len()
-    }
-
-    /// Whether it has seen `key`.
-    pub fn has_key(&self, key: &str) -> bool {
-        self.saved.keys.contains_key(key)
-    }
-
-    /// Whether it has seen no row.
-    pub fn is_new(&self) -> bool {
-        self.saved.keys.is_empty()
-    }
-
     /// Whether it has gone live, so that [`summary`](Self::summary) is of its live ledger.
     pub fn is_live(&self) -> bool {
         self.saved.live
@@ -178,21 +164,6 @@ impl Model {
         self.config.live_rows =
             ledgers.fold(0, |sum, ledger| ledger.books.counts.rows.saturating_add(sum));
         self.config.keys = self.saved.keys.len();
-    }
-
-    /// Whether it has replayed any row.
-    pub fn has_replayed(&self) -> bool {
-        self.saved.keys.values().any(|state| state.replayed.is_some())
-    }
-
-    /// Starts or stops noting the rounds that close: all of a replay's, and live ones that expire.
-    pub fn keep_journal(&mut self, keep: bool) {
-        self.config.journal = keep;
-    }
-
-    /// The rounds noted since the last call, in the order in which they closed.
-    pub fn take_journal(&mut self) -> Vec<Closed> {
-        std::mem::take(&mut self.scratch.journal)
     }
 
     /// Checks a request, puts its baseline in the scratch, and gives its key's index. A new key

@@ -3,15 +3,40 @@
 use super::{KeyState, Model, Refusals, SavedModel};
 use crate::{Error, History, Result};
 
-impl Model {
+/// Calls on the keys of a [`Model`], with which Spark spreads one over many machines.
+pub trait Parts: Sized {
     /// Its keys, in the order in which they first came. Rows without one have the empty key.
-    pub fn key_names(&self) -> impl Iterator<Item = &str> {
-        self.saved.keys.keys().map(String::as_str)
-    }
+    fn key_names(&self) -> impl Iterator<Item = &str>;
 
     /// A model that holds `key` alone, and goes on for it with the same bits as this one. The
     /// history behind a report's plots is not kept by key, so it starts empty.
-    pub fn part(&self, key: &str) -> Result<Self> {
+    fn part(&self, key: &str) -> Result<Self>;
+
+    /// Takes over the keys of a model with the same options, which must all be new here. The
+    /// history behind a report's plots starts again.
+    fn absorb(&mut self, other: Self) -> Result<()>;
+
+    /// Gives the key `from` a name that no other key has.
+    fn rename_key(&mut self, from: &str, to: &str) -> Result<()>;
+
+    /// Renames keys, segments and pending ids, in that order of `spellings`. A name stays as it is if
+    /// its new one is taken.
+    fn respell(&mut self, spellings: [&dyn Fn(&str) -> String; 3]);
+
+    /// Keeps what was learned, and starts the live ledger from zero. It is for a copy that serves
+    /// beside its original, since the two must not spend the same savings.
+    fn forget_live_ledger(&mut self);
+
+    /// Forgets each key's oldest ids beyond its latest `horizon`, up to the first that is pending.
+    fn forget_ids(&mut self, horizon: usize);
+}
+
+impl Parts for Model {
+    fn key_names(&self) -> impl Iterator<Item = &str> {
+        self.saved.keys.keys().map(String::as_str)
+    }
+
+    fn part(&self, key: &str) -> Result<Self> {
         let state = self.saved.keys.get_key_value(key);
         Self::try_from(SavedModel {
             options: self.saved.options.clone(),
@@ -23,9 +48,7 @@ impl Model {
         })
     }
 
-    /// Takes over the keys of a model with the same options, which must all be new here. The
-    /// history behind a report's plots starts again.
-    pub fn absorb(&mut self, other: Self) -> Result<()> {
+    fn absorb(&mut self, other: Self) -> Result<()> {
         let live_rows = other.config.live_rows;
         let (state, other) = (&mut self.saved, other.saved);
         let shapes_differ = state.shape.zip(other.shape).is_some_and(|(a, b)| a != b);
@@ -49,8 +72,7 @@ impl Model {
         Ok(())
     }
 
-    /// Gives the key `from` a name that no other key has.
-    pub fn rename_key(&mut self, from: &str, to: &str) -> Result<()> {
+    fn rename_key(&mut self, from: &str, to: &str) -> Result<()> {
         let state = &mut self.saved.keys;
         let renamed = state.get_index_of(from).map(|at| state.replace_index(at, to.to_owned()));
         if !matches!(renamed, Some(Ok(_))) {
@@ -59,9 +81,7 @@ impl Model {
         Ok(())
     }
 
-    /// Renames keys, segments and pending ids, in that order of `spellings`. A name stays as it is if
-    /// its new one is taken.
-    pub fn respell(&mut self, [key, segment, id]: [&dyn Fn(&str) -> String; 3]) {
+    fn respell(&mut self, [key, segment, id]: [&dyn Fn(&str) -> String; 3]) {
         for at in 0..self.saved.keys.len() {
             let name = self.saved.keys.get_index(at).map(|(name, _)| key(name));
             _ = self.saved.keys.replace_index(at, name.unwrap_or_default());
@@ -69,16 +89,13 @@ impl Model {
         }
     }
 
-    /// Keeps what was learned, and starts the live ledger from zero. It is for a copy that serves
-    /// beside its original, since the two must not spend the same savings.
-    pub fn forget_live_ledger(&mut self) {
+    fn forget_live_ledger(&mut self) {
         self.saved.keys.values_mut().for_each(|state| state.live = None);
         self.saved.live_history = History::default();
         self.recount();
     }
 
-    /// Forgets each key's oldest ids beyond its latest `horizon`, up to the first that is pending.
-    pub fn forget_ids(&mut self, horizon: usize) {
+    fn forget_ids(&mut self, horizon: usize) {
         let ledgers = self.saved.keys.values_mut().flat_map(KeyState::ledgers_mut);
         ledgers.for_each(|ledger| ledger.ids.forget(horizon));
     }

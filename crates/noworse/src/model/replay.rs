@@ -61,20 +61,11 @@ impl Model {
         skip_bad_rows: bool,
         out: &mut Replayed,
     ) {
-        let (mut found, plain, mut index) = (self.saved.keys.get_index_of(""), rows.plain(), 0);
-        while index < rows.count() {
+        let mut found = self.saved.keys.get_index_of("");
+        for index in 0..rows.count() {
             // The history takes scores faster in a loop of their own.
             if self.scratch.scores.len() >= RUN {
                 self.record_scores(false);
-            }
-            if let Some((at, plain)) = found.zip(plain.as_ref()) {
-                let end = rows.count().min(index + RUN);
-                let state = &mut self.saved.keys[at];
-                index =
-                    state.replay_plain(&self.config, (plain, index..end), &mut self.scratch, out);
-                if index == end {
-                    continue;
-                }
             }
             if let Err(error) = self.replay_row(rows, index, &mut found, out) {
                 out.errors.push((index, error));
@@ -82,7 +73,6 @@ impl Model {
                     return;
                 }
             }
-            index += 1;
         }
     }
 
@@ -101,7 +91,7 @@ impl Model {
         };
         let state = &mut self.saved.keys[at];
         if index + 1 < rows.count() {
-            state.learner.corrections.prefetch(rows.row(index + 1).tokens);
+            state.learner.corrections.prefetch(rows.row_in_order(index + 1).tokens);
         }
         let number = out.first_row + index as u64;
         let status = state.replay(&self.config, &rows.get(index), number, &mut self.scratch)?;

@@ -1,7 +1,7 @@
 //! Ids, repeats, expiry, and what a saved model keeps.
 
 use noworse::{
-    Error, Example, Features, Label, Learned, Model, Options, Replayed, Request, Row, Span,
+    Error, Example, Features, Host, Label, Learned, Model, Options, Replayed, Request, Row, Span,
 };
 
 pub fn bytes(model: &Model) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! Labels that are revised, refused, ambiguous or one-sided, and savings after a restore.
 
 use noworse::{
-    Example, Guard, Label, Learned, LossKind, Model, Options, Replayed, Request, Row, Span,
+    Example, Guard, Host, Label, Learned, LossKind, Model, Options, Replayed, Request, Row, Span,
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -1,0 +1,179 @@
+//! What a program needs to run jobs on a model, or to serve it.
+
+use super::Model;
+use super::delivery::FinalBooks;
+use super::round::first_answer;
+use crate::guard::Point;
+use crate::ledger::{IdHash, IdStatus};
+use crate::{Closed, Prediction, Request, Result};
+
+/// The calls with which the command, the service and the bindings host a [`Model`]. A program that
+/// only predicts and learns needs none of them.
+pub trait Host {
+    /// The number of its keys.
+    fn keys(&self) -> usize;
+
+    /// Whether it has seen `key`.
+    fn has_key(&self, key: &str) -> bool;
+
+    /// Whether it has seen no row.
+    fn is_new(&self) -> bool;
+
+    /// Whether it has replayed any row.
+    fn has_replayed(&self) -> bool;
+
+    /// Starts or stops noting the rounds that close: all of a replay's, and live ones that expire.
+    fn keep_journal(&mut self, keep: bool);
+
+    /// The rounds noted since the last call, in the order in which they closed.
+    fn take_journal(&mut self) -> Vec<Closed>;
+
+    /// As [`predict`](Model::predict), but books `served`, the answer that this request got before
+    /// a restart. A log of answers thus restores the ledger even if the learner has since changed.
+    fn restore<'a>(
+        &mut self,
+        id: &str,
+        request: &Request<'a>,
+        served: &'a [f64],
+    ) -> Result<Prediction>;
+
+    /// The answer that [`predict`](Model::predict) gave to `id`, if it is remembered.
+    fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>>;
+
+    /// As [`first_answer`](Self::first_answer), whatever the inputs were.
+    fn answer_to(&self, key: &str, id: &str) -> Option<Prediction>;
+
+    /// Counts a label that could not be read in the summary's `refused_labels`.
+    fn refuse_label(&mut self, key: &str, id: &str);
+
+    /// The live round `id` with its latest label, if it has one and is remembered.
+    fn settled(&self, key: &str, id: &str) -> Option<Closed>;
+
+    /// Says that labels cannot tell two pending predictions apart, as when equal rows carry no id.
+    /// The budget is then charged so that the promise holds whichever of them a label was meant
+    /// for. It does nothing, and gives `false`, unless both are pending.
+    fn pair_twins(&mut self, key: &str, earlier: &str, later: &str) -> bool;
+
+    /// What tells an older copy of this model from a newer one: a number that all copies share, and
+    /// the count of live predictions.
+    fn lineage(&self) -> (u64, u64);
+
+    /// Until [`end_job`](Self::end_job), no new id is forgotten, however many there are. So the
+    /// same job can be run again, and change nothing.
+    fn begin_job(&mut self);
+
+    /// Lets old ids be forgotten as new ones come.
+    fn end_job(&mut self);
+
+    /// The rounds whose labels a replay still holds back, as they will close.
+    fn held_back(&self) -> Vec<Closed>;
+
+    /// The number of segments in the live ledger. Each key has its own.
+    fn segments(&self) -> usize;
+
+    /// Whether the live ledger of `key` has `segment`.
+    fn has_segment(&self, key: &str, segment: &str) -> bool;
+}
+
+impl Host for Model {
+    fn keys(&self) -> usize {
+        self.saved.keys.len()
+    }
+
+    fn has_key(&self, key: &str) -> bool {
+        self.saved.keys.contains_key(key)
+    }
+
+    fn is_new(&self) -> bool {
+        self.saved.keys.is_empty()
+    }
+
+    fn has_replayed(&self) -> bool {
+        self.saved.keys.values().any(|state| state.replayed.is_some())
+    }
+
+    fn keep_journal(&mut self, keep: bool) {
+        self.config.journal = keep;
+    }
+
+    fn take_journal(&mut self) -> Vec<Closed> {
+        std::mem::take(&mut self.scratch.journal)
+    }
+
+    fn restore<'a>(
+        &mut self,
+        id: &str,
+        request: &Request<'a>,
+        served: &'a [f64],
+    ) -> Result<Prediction> {
+        self.config.terms.loss.admit("served", &mut Point::from_slice(served))?;
+        self.predict(id, &Request { served: Some(served), ..request.clone() })
+    }
+
+    fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
+        let ledger = self.live_ledger(request.key);
+        ledger.map_or(Ok(None), |ledger| first_answer(ledger, (id, IdHash::new(id)), request))
+    }
+
+    fn answer_to(&self, key: &str, id: &str) -> Option<Prediction> {
+        self.live_record(key, id).map(|(_, record)| record.answer())
+    }
+
+    fn refuse_label(&mut self, key: &str, id: &str) {
+        self.saved.refusals.add(key, id);
+    }
+
+    fn settled(&self, key: &str, id: &str) -> Option<Closed> {
+        let (ledger, record) = self.live_record(key, id)?;
+        let fell_back = matches!(record.status, IdStatus::FellBack(_));
+        Some(Closed {
+            y: Some(record.status.label()?),
+            row: 0,
+            key: key.to_owned(),
+            segment: ledger.books.segment(record.account).to_owned(),
+            id: id.to_owned(),
+            baseline: record.baseline.to_vec(),
+            prediction: if fell_back { &record.baseline } else { &record.prediction }.to_vec(),
+            weight: record.weight,
+            booking: record.booking,
+        })
+    }
+
+    fn pair_twins(&mut self, key: &str, earlier: &str, later: &str) -> bool {
+        let slots = self.live_slot(key, earlier).zip(self.live_slot(key, later));
+        let ledger = self.saved.keys.get_mut(key).and_then(|state| state.live.as_mut());
+        ledger
+            .zip(slots)
+            .map(|(ledger, (earlier, later))| ledger.pair_twins(earlier, later))
+            .is_some()
+    }
+
+    fn lineage(&self) -> (u64, u64) {
+        (self.saved.lineage, self.config.live_rows)
+    }
+
+    fn begin_job(&mut self) {
+        self.config.job = self.saved.rows.wrapping_add(1);
+    }
+
+    fn end_job(&mut self) {
+        self.config.job = 0;
+    }
+
+    fn held_back(&self) -> Vec<Closed> {
+        let ledgers =
+            self.saved.keys.iter().filter_map(|(key, state)| Some((key, state.ledger(false)?)));
+        ledgers
+            .flat_map(|(key, ledger)| FinalBooks::new(&self.config, ledger).rows(key, ledger))
+            .collect()
+    }
+
+    fn segments(&self) -> usize {
+        let ledgers = self.saved.keys.values().filter_map(|state| state.ledger(true));
+        ledgers.map(|ledger| ledger.books.accounts().count() - 1).sum()
+    }
+
+    fn has_segment(&self, key: &str, segment: &str) -> bool {
+        self.live_ledger(key).is_some_and(|ledger| ledger.books.find_account(segment).is_some())
+    }
+}
