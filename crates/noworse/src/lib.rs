@@ -31,6 +31,7 @@ mod model;
 mod name;
 mod options;
 mod packed;
+mod panel;
 pub mod portfolio;
 mod request;
 mod review;

@@ -1,0 +1,76 @@
+//! Divides the stream into rounds, and measures how much of it is in flight.
+//!
+//! A round is one issue time of the panel, with the actuals that follow it. Forgetting and the
+//! mixer go by rounds and not by calls, so it does not matter how a caller splits its work.
+
+use serde::{Deserialize, Serialize};
+
+use super::numeric::{rough_exp2, rough_log2};
+use crate::Time;
+
+/// The gain of the typical gap between issue times, for each series' issue time.
+const GAP_GAIN: f64 = 0.02;
+/// What the means over rounds keep of their past.
+const KEEP: f32 = 0.9;
+/// Longer waits, in rounds, count as this long.
+const MAX_WAIT: f32 = 32.0;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Rounds {
+    pub number: u32,
+    started: Time,
+    /// The mean logarithm of the gap between a series' issue times, and the weight behind it.
+    log_gap: f64,
+    gaps: f64,
+    /// The rows that were learned in this round.
+    pub rows: u32,
+    /// Running sums over past rounds of 1 and of their rows.
+    past_rounds: f32,
+    past_rows: f32,
+    /// Running sums over actuals of 1 and of their forecasts' mean wait.
+    actuals: f32,
+    waits: f32,
+}
+
+impl Rounds {
+    /// Notes the gap between two issue times of one series.
+    pub fn observe(&mut self, earlier: Time, later: Time) {
+        self.gaps = (self.gaps + 1.0).min(1.0 / GAP_GAIN);
+        self.log_gap += (rough_log2(later.abs_diff(earlier) as f64) - self.log_gap) / self.gaps;
+    }
+
+    /// Begins a round if `issued` is half a typical gap from this one's start, and says if it did.
+    pub fn advance(&mut self, issued: Time) -> bool {
+        if issued == self.started
+            || (issued.abs_diff(self.started) as f64) < rough_exp2(self.log_gap - 1.0)
+        {
+            return false;
+        }
+        self.started = issued;
+        if self.rows == 0 {
+            return false;
+        }
+        self.number = self.number.wrapping_add(1);
+        self.past_rounds = KEEP * self.past_rounds + 1.0;
+        self.past_rows = KEEP * self.past_rows + self.rows as f32;
+        (self.actuals, self.waits, self.rows) = (KEEP * self.actuals, KEEP * self.waits, 0);
+        true
+    }
+
+    /// Notes an actual with this many forecasts, which were issued at about `issued`.
+    pub fn learn(&mut self, rows: usize, issued: Time, last_issued: Time) {
+        let rounds = last_issued.abs_diff(issued) as f64 * rough_exp2(-self.log_gap);
+        self.rows = self.rows.saturating_add(rows as u32);
+        self.actuals += 1.0;
+        self.waits += (1.0 + rounds as f32).min(MAX_WAIT);
+    }
+
+    /// How many rounds a forecast waits for its actual.
+    pub fn wait(&self) -> f32 {
+        (self.waits / self.actuals).max(1.0)
+    }
+
+    pub fn rows_per_round(&self) -> f32 {
+        (self.past_rows / self.past_rounds).max(self.rows as f32).max(1.0)
+    }
+}

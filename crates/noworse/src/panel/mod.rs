@@ -1,0 +1,4 @@
+//! Forecasts of many series.
+
+#[allow(dead_code)]
+mod learner;
