@@ -43,6 +43,9 @@ pub struct Promise {
     /// The share by which the total loss may exceed the baseline's [default: 0.01]
     #[arg(long, value_name = "SHARE", value_parser = finite, allow_negative_numbers = true)]
     alpha: Option<f64>,
+    /// Start each promise at a tolerance of 0.5, falling to alpha over N predictions or this long
+    #[arg(long, value_name = "N|DURATION", allow_hyphen_values = true)]
+    warm_up: Option<String>,
     /// Extra loss that each key or segment may spend from the start [default: 0]
     #[arg(long, value_name = "LOSS", value_parser = finite, allow_negative_numbers = true)]
     allowance: Option<f64>,
@@ -132,6 +135,9 @@ pub struct Model {
     /// Another model's prediction, to mix in and judge; repeatable
     #[arg(long = "challenger", value_name = "COL")]
     challengers: Vec<String>,
+    /// What names a series; all share one learner, and each has its own scale and promise
+    #[arg(long, value_name = "COL")]
+    series: Vec<String>,
     /// Keep the promise for each value by itself, with one learner for all
     #[arg(long, value_name = "COL")]
     segment: Option<String>,
@@ -170,6 +176,9 @@ pub struct Model {
     /// When each row was predicted; rows with the same time are predicted together
     #[arg(long, value_name = "COL", help_heading = "When labels come")]
     issue_time: Option<String>,
+    /// In a replay, the first N rows or those before this time only teach; the figures are of the rest
+    #[arg(long, value_name = "N|TIME", help_heading = "When labels come")]
+    go_live: Option<String>,
     /// When a pending prediction expires [default: once much later ones have their labels]
     #[arg(long, value_name = "N|DURATION", help_heading = "When labels come")]
     expire_after: Option<String>,

@@ -30,5 +30,5 @@ pub use rows::{
     Arguments, Attached, CanonicalNames, FieldEncoder, LabelReader, RefusedRow, RowReader,
     RowRoles, Spelled, push_part,
 };
-pub use schema::{Column, Kind, Roles, Schema, split_names};
+pub use schema::{Cadence, Column, Kind, Roles, Schema, split_names};
 pub use settings::Settings;

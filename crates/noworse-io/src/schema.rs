@@ -26,6 +26,9 @@ pub struct Roles {
     pub label_time: Option<String>,
     /// The segment.
     pub segment: Option<String>,
+    /// The columns that name a series. All series share one learner, and each has its own promise.
+    #[serde(deserialize_with = "one_or_many")]
+    pub series: Vec<String>,
     /// The columns that make up the key.
     #[serde(deserialize_with = "one_or_many")]
     pub key: Vec<String>,
@@ -68,6 +71,11 @@ pub fn split_names(list: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Roles {
+    /// The columns whose values have a promise of their own within a key: the series, or the segment.
+    pub(crate) fn promise_columns(&self) -> &[String] {
+        if self.series.is_empty() { self.segment.as_slice() } else { &self.series }
+    }
+
     /// Whether `name` is the label or its time, which are not known when predicting.
     pub(crate) fn is_outcome(&self, name: &str) -> bool {
         self.target.iter().chain(&self.label_time).any(|outcome| same_name(outcome, name))
@@ -88,6 +96,7 @@ impl Roles {
         single
             .chain(&self.id)
             .chain(&self.key)
+            .chain(&self.series)
             .flat_map(|name| {
                 std::iter::once(name.as_str())
                     .chain(name.split([',', '=']).filter(|part| part.len() < name.len()))
@@ -159,6 +168,37 @@ impl Kind {
     }
 }
 
+/// How far apart a model's times are, which decides its calendar features.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cadence {
+    /// Less than a day, or not known. They have the hour, the weekday and the month.
+    #[default]
+    Hours,
+    /// Whole days. They have the weekday and the month.
+    Days,
+    /// Weeks, months or more. They have the month.
+    Weeks,
+}
+
+impl Cadence {
+    /// Times are not judged by fewer than this many different ones.
+    const FEWEST_TIMES: usize = 8;
+
+    pub(crate) fn of(mut times: Vec<noworse::Time>) -> Self {
+        times.sort_unstable();
+        times.dedup();
+        let mut steps = times.windows(2).map(|pair| pair[1].abs_diff(pair[0]));
+        let day = noworse::Span::DAY as u64;
+        match times.len() {
+            ..Self::FEWEST_TIMES => Self::Hours,
+            _ if steps.clone().any(|step| step % day != 0) => Self::Hours,
+            _ if steps.any(|step| step < 7 * day) => Self::Days,
+            _ => Self::Weeks,
+        }
+    }
+}
+
 /// A column that a model learns from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Column {
@@ -190,9 +230,18 @@ pub struct Schema {
     pub date_order: Option<DateOrder>,
     /// What bare numbers stood for in the times of earlier files.
     pub counting: Option<Counting>,
+    /// How far apart the times of its first table were.
+    pub cadence: Cadence,
+    /// Whether all times and issue times of that table were dates.
+    pub whole_days: bool,
 }
 
 impl Schema {
+    /// The cadence of its rows' calendar features. Series have none: their learner keeps a calendar.
+    pub(crate) fn calendar(&self) -> Option<Cadence> {
+        self.roles.series.is_empty().then_some(self.cadence)
+    }
+
     /// How earlier files spelled their times.
     pub(crate) fn time_style(&self) -> TimeStyle {
         TimeStyle::remembered(self.date_order, self.counting)

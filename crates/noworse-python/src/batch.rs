@@ -11,6 +11,7 @@ use crate::engine::{Engine, settings};
 use crate::error::{Error, Result};
 use crate::job;
 use crate::matrix::{Held, Matrix};
+use crate::row::Address;
 use crate::table::{Column, Table};
 
 /// Labels are read and settled this many at a time, and other threads run between.
@@ -186,6 +187,18 @@ enum Outcome {
     Refused,
     Late,
     Revised,
+    Unmatched,
+}
+
+/// A `noworse._ledger.LabelColumns`: one value for each label in each column that is given.
+#[derive(FromPyObject)]
+pub struct LabelColumns<'py> {
+    y: Vec<Bound<'py, PyAny>>,
+    id: Option<Vec<Bound<'py, PyAny>>>,
+    key: Option<Vec<Bound<'py, PyAny>>>,
+    label_time: Option<Vec<Bound<'py, PyAny>>>,
+    series: Option<Vec<Bound<'py, PyAny>>>,
+    time: Option<Vec<Bound<'py, PyAny>>>,
 }
 
 /// Settles labels, and gives each one's outcome.
@@ -193,30 +206,24 @@ enum Outcome {
 pub fn learn_many<'py>(
     py: Python<'py>,
     engine: &Engine,
-    ids: Vec<Bound<'py, PyAny>>,
-    labels: Vec<Bound<'py, PyAny>>,
-    keys: Option<Vec<Bound<'py, PyAny>>>,
-    times: Option<Vec<Bound<'py, PyAny>>>,
+    labels: LabelColumns<'py>,
 ) -> Result<(Bound<'py, PyArray1<u8>>, Refused)> {
     let state = &mut *engine.0.turn(py)?;
-    let (mut outcomes, mut refused) = (vec![Outcome::Refused; ids.len()], Vec::new());
-    let mut rows = ids.into_iter().zip(&labels).enumerate().peekable();
+    let (mut outcomes, mut refused) = (vec![Outcome::Refused; labels.y.len()], Vec::new());
+    let mut rows = labels.y.iter().enumerate().peekable();
     while rows.peek().is_some() {
         let mut read = Vec::new();
-        for (row, (id, y)) in rows.by_ref().take(LABELS_AT_A_TIME) {
-            let [key, time] = [&keys, &times].map(|all| all.as_ref().and_then(|all| all.get(row)));
+        for (row, y) in rows.by_ref().take(LABELS_AT_A_TIME) {
+            let columns =
+                [&labels.id, &labels.key, &labels.series, &labels.time, &labels.label_time];
+            let [id, key, series, time, known] =
+                columns.map(|all| all.as_ref().and_then(|all| all.get(row).cloned()));
             match state
                 .rows
-                .address(Some(id), key.cloned())
-                .and_then(|()| state.read_label(y, time))
+                .address(Address { id, key, series, time })
+                .and_then(|()| state.read_label(y, known.as_ref()))
             {
-                Ok((Some(y), time)) => read.push((
-                    row,
-                    state.rows.roles.key.clone(),
-                    state.rows.roles.id.clone(),
-                    y,
-                    time,
-                )),
+                Ok((Some(y), known)) => read.push((row, state.rows.roles.clone(), y, known)),
                 Ok((None, _)) => outcomes[row] = Outcome::Empty,
                 Err(Error::Python(error))
                     if !error.is_instance_of::<pyo3::exceptions::PyException>(py) =>
@@ -228,12 +235,13 @@ pub fn learn_many<'py>(
         }
         let model = &mut state.file.model;
         py.detach(|| {
-            for (row, key, id, y, time) in read {
-                match model.settle(&noworse::Label { key: &key, id: &id, y, time, served: None }) {
+            for (row, roles, y, known) in read {
+                match model.settle(&roles.label(y, known)) {
                     Ok(Learned::Settled) => outcomes[row] = Outcome::Settled,
                     Ok(Learned::Repeat) => outcomes[row] = Outcome::Repeat,
                     Ok(Learned::Late) => outcomes[row] = Outcome::Late,
                     Ok(Learned::Revised) => outcomes[row] = Outcome::Revised,
+                    Ok(Learned::Unmatched) => outcomes[row] = Outcome::Unmatched,
                     Err(error) => refused.push((row, error.into())),
                 }
             }
@@ -259,7 +267,10 @@ pub fn settled<'py>(
     let state = &mut *engine.0.turn(py)?;
     let outputs = state.file.model.terms().loss.outputs();
     for (row, id) in ids.into_iter().enumerate() {
-        let known = state.rows.address(Some(id), Some(key.clone())).ok();
+        let known = state
+            .rows
+            .address(Address { id: Some(id), key: Some(key.clone()), ..Address::default() })
+            .ok();
         if let Some(round) = known
             .and_then(|()| state.file.model.settled(&state.rows.roles.key, &state.rows.roles.id))
         {

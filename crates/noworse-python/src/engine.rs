@@ -14,7 +14,7 @@ use crate::cells;
 use crate::error::Result;
 use crate::job;
 use crate::report::Report;
-use crate::row::{DictReader, Given, push_numbers};
+use crate::row::{Address, DictReader, Given, Value, push_numbers};
 use crate::shared::Shared;
 
 pub fn settings(options: &Bound<'_, PyDict>) -> Result<Settings> {
@@ -52,7 +52,9 @@ impl EngineState {
     ) -> Result<(Option<f64>, Option<noworse::Time>)> {
         let read = self.rows.label(y).and_then(|y| Ok((y, self.rows.time("label_time", time)?)));
         read.inspect_err(|_| {
-            self.file.model.refuse_label(&self.rows.roles.key, &self.rows.roles.id)
+            self.file
+                .model
+                .refuse_label(&self.rows.roles.key, &self.rows.roles.label(0.0, None).name())
         })
     }
 
@@ -149,11 +151,11 @@ impl Engine {
     }
 
     fn summary<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        crate::report::as_json(py, &self.0.turn(py)?.file.review())
+        crate::report::as_json(py, &self.0.turn(py)?.file.full_review())
     }
 
     fn report(&self, py: Python<'_>, title: &str) -> Result<Report> {
-        Ok(Report::forecast(&self.0.turn(py)?.file.review(), title, true))
+        Ok(Report::forecast(&self.0.turn(py)?.file.full_review(), title, true))
     }
 
     fn answer<'py>(
@@ -180,19 +182,19 @@ impl Engine {
 
     fn learn<'py>(
         &self,
-        id: Option<Bound<'py, PyAny>>,
+        address: (Value<'py>, Value<'py>, Value<'py>, Value<'py>),
         y: &Bound<'py, PyAny>,
-        key: Option<Bound<'py, PyAny>>,
         served: Option<Bound<'py, PyAny>>,
         label_time: Option<Bound<'py, PyAny>>,
     ) -> Result<bool> {
         let state = &mut *self.0.turn(y.py())?;
-        state.rows.address(id, key)?;
+        let (id, key, series, time) = address;
+        state.rows.address(Address { id, key, series, time })?;
         let (y, time) = state.read_label(y, label_time.as_ref())?;
         let y = y.ok_or_else(|| noworse::Error::value("y", "a label", "missing"))?;
         let served = state.numbers("served", served)?;
-        let label = Label { served: served.as_deref(), ..state.rows.addressed(y, time) };
-        Ok(state.file.model.settle(&label)? != Learned::Repeat)
+        let label = Label { served: served.as_deref(), ..state.rows.roles.label(y, time) };
+        Ok(!matches!(state.file.model.settle(&label)?, Learned::Repeat | Learned::Unmatched))
     }
 
     /// Replays one labelled row.
@@ -227,7 +229,7 @@ impl Engine {
     /// What the live prediction `id` was answered, if it is remembered.
     fn first_answer<'py>(&self, id: Bound<'py, PyAny>) -> Result<Option<Bound<'py, PyAny>>> {
         let (py, state) = (id.py(), &mut *self.0.turn(id.py())?);
-        state.rows.address(Some(id), None)?;
+        state.rows.address(Address { id: Some(id), ..Address::default() })?;
         let answer = state.file.model.answer_to("", &state.rows.roles.id);
         Ok(answer.map(|answer| state.shown(py, &answer)))
     }

@@ -65,7 +65,7 @@ fn class_of(error: &noworse::Error) -> &'static str {
         ChangedInputs(_) => "ChangedInputsError",
         ChangedLoss { .. } => "ChangedLabelError",
         UnknownId(_) => "UnknownIdError",
-        Expired(_) => "ExpiredError",
+        Expired(_) | Closed(_) => "ExpiredError",
         Limit { .. } => "LimitError",
         State(_) => "StateError",
         _ => "InputError",

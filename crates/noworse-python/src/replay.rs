@@ -107,8 +107,7 @@ pub fn replay<'py>(
     job: Job,
 ) -> Result<Outcome<'py>> {
     let (py, settings) = (options.py(), settings(options)?);
-    let may_start_afresh = engine.is_none() && !settings.gives("loss");
-    let spare = rows.as_ref().filter(|rows| may_start_afresh && rows.can_be_reread());
+    let spare = rows.as_ref().filter(|rows| rows.can_be_reread());
     let spare = spare.map(Rows::source).transpose()?;
     let source = rows.as_ref().map(Rows::source).transpose()?.map(|source| (source, spare));
     let mut turn = engine.map(|engine| engine.0.turn(py)).transpose()?;

@@ -1,6 +1,6 @@
 //! One row from Python: a dict of features, and the values that stand beside it.
 
-use noworse::{Features, Label, Request, Time};
+use noworse::{Features, Request, Time};
 use noworse_io::{Arguments, ModelFile, RowReader, RowRoles, Spelled};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -12,7 +12,7 @@ use crate::matrix;
 /// As in JSON, dicts and lists may nest this deep.
 const MAX_DEPTH: usize = 128;
 
-type Value<'py> = Option<Bound<'py, PyAny>>;
+pub type Value<'py> = Option<Bound<'py, PyAny>>;
 
 /// What a call gave beside the features, in the order of `Model.predict`.
 #[derive(Default, FromPyObject)]
@@ -31,7 +31,20 @@ pub struct Given<'py>(
     pub Value<'py>,
     /// The challengers.
     pub Value<'py>,
+    /// The series.
+    pub Value<'py>,
+    /// The issue time.
+    pub Value<'py>,
 );
+
+/// What a label is for: an id, or a series and a time.
+#[derive(Default)]
+pub struct Address<'py> {
+    pub id: Value<'py>,
+    pub key: Value<'py>,
+    pub series: Value<'py>,
+    pub time: Value<'py>,
+}
 
 /// Reads dicts for one model, and holds the latest row.
 pub struct DictReader {
@@ -40,8 +53,8 @@ pub struct DictReader {
     dense: Option<bool>,
     pub features: Features,
     pub roles: RowRoles,
-    /// Room for the id, key and segment as the caller spelled them.
-    spelled: [String; 3],
+    /// Room for the id, key, segment and series as the caller spelled them.
+    spelled: [String; 4],
     /// Room for the baseline and the challengers.
     numbers: [Vec<f64>; 2],
 }
@@ -112,21 +125,19 @@ impl DictReader {
         })
     }
 
-    /// Reads the id and the key of a label into `roles`.
+    /// Reads what a label is for into `roles`.
     #[inline]
-    pub fn address(&mut self, id: Value<'_>, key: Value<'_>) -> Result<()> {
-        let [id_text, key_text, _] = &mut self.spelled;
+    pub fn address(&mut self, Address { id, key, series, time }: Address<'_>) -> Result<()> {
+        let time = self.time("time", time.as_ref())?;
+        let [id_text, key_text, _, series_text] = &mut self.spelled;
         let (id, key) = (spelled("id", id, id_text)?, spelled("key", key, key_text)?);
         let [key, id] = self.reader.address(key, id.unwrap_or("".into()))?;
         (*key).clone_into(&mut self.roles.key);
         (*id).clone_into(&mut self.roles.id);
+        let actual_of = self.reader.actual_of(spelled("series", series, series_text)?, time)?;
+        (self.roles.is_forecast, self.roles.time) = (actual_of.is_some(), time);
+        actual_of.into_iter().for_each(|(series, _)| (*series).clone_into(&mut self.roles.segment));
         Ok(())
-    }
-
-    /// A label for the latest [`address`](Self::address).
-    #[inline]
-    pub fn addressed(&self, y: f64, time: Option<Time>) -> Label<'_> {
-        Label { key: &self.roles.key, id: &self.roles.id, y, time, served: None }
     }
 
     /// Reads a row, for [`request`](Self::request) to give.
@@ -149,10 +160,11 @@ impl DictReader {
     fn finish(
         &mut self,
         file: &ModelFile,
-        Given(baseline, id, weight, key, segment, time, challengers): Given<'_>,
+        Given(baseline, id, weight, key, segment, time, challengers, series, issue_time): Given<'_>,
     ) -> Result<()> {
         let (options, time) = (file.model.options(), self.time("time", time.as_ref())?);
-        let ([id_text, key_text, segment_text], [baselines, others]) =
+        let issue_time = self.time("issue_time", issue_time.as_ref())?;
+        let ([id_text, key_text, segment_text, series_text], [baselines, others]) =
             (&mut self.spelled, &mut self.numbers);
         baselines.clear();
         others.clear();
@@ -175,7 +187,8 @@ impl DictReader {
             baseline: baseline.map(|_| baselines.as_slice()),
             challengers: challengers.map(|_| others.as_slice()),
             time,
-            issue_time: None,
+            issue_time,
+            series: spelled("series", series, series_text)?,
         };
         Ok(self.reader.finish(arguments, &mut self.features, &mut self.roles)?)
     }

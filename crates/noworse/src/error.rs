@@ -62,6 +62,9 @@ pub enum Error {
     /// An outcome came after `expire_label` had settled its prediction.
     #[error("id {0:?} expired before its label came")]
     Expired(String),
+    /// An actual would change forecasts that are forgotten, or that `expire_label` has settled.
+    #[error("the forecasts of {0} are closed, and their actual can no longer change")]
+    Closed(String),
     /// The input is past a stated limit.
     #[error("too many {what}: the limit is {limit}")]
     Limit {

@@ -62,8 +62,9 @@ impl Score {
 
     /// The two scores that take `old` out of a history and put `new` in its place.
     pub fn revision(old: Self, new: Self) -> [Self; 2] {
-        let Losses { played, baseline, proposal, cost } = old.losses;
-        let losses = Losses { played: -played, baseline: -baseline, proposal: -proposal, cost };
+        let Losses { played, baseline, proposal, .. } = old.losses;
+        let losses =
+            Losses { played: -played, baseline: -baseline, proposal: -proposal, ..old.losses };
         let undone = Self { losses, weight: -old.weight, ..old };
         [undone, new].map(|score| Self { labels: 0.0, share: 0.0, ..score })
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::{Promise, Terms};
 use crate::loss::MAX_VALUE;
-use crate::{Error, LabelRange, LearnerKind, Loss, LossKind, Result, Span};
+use crate::{Error, GoLive, LabelRange, LearnerKind, Loss, LossKind, Result, Span};
 
 /// The most classes under softmax.
 pub const MAX_CLASSES: usize = 1000;
@@ -39,6 +39,8 @@ pub struct Options {
     pub classes: Vec<String>,
     /// The share by which the total loss may exceed the baseline's.
     pub alpha: f64,
+    /// Over this many predictions or this long, each promise's tolerance falls from 0.5 to `alpha`.
+    pub warm_up: Option<Span>,
     /// Extra loss that each key or segment may spend from the start.
     pub allowance: f64,
     /// Where labels are known to lie. The guard can then move much sooner.
@@ -60,6 +62,8 @@ pub struct Options {
     pub baseline_rows: Option<u64>,
     /// How long a replay holds back each label that has no arrival time of its own.
     pub delay: Span,
+    /// In a replay, earlier rows only teach, and the ledger starts here.
+    pub go_live: Option<GoLive>,
     /// When a pending prediction expires: by default after 1,000,000 more, or once labels have come
     /// for predictions that were due much later.
     pub expire_after: Option<Span>,
@@ -83,6 +87,7 @@ impl Options {
             tweedie_power: 1.5,
             classes: Vec::new(),
             alpha: 0.01,
+            warm_up: None,
             allowance: 0.0,
             label_range: None,
             prediction_range: None,
@@ -93,6 +98,7 @@ impl Options {
             baseline_logit: false,
             baseline_rows: None,
             delay: Span::Rows(0),
+            go_live: None,
             expire_after: None,
             expire_label: None,
         }
@@ -104,7 +110,8 @@ impl Options {
             "loss" => text.parse::<LossKind>().map(drop),
             "learner" => text.parse::<LearnerKind>().map(drop),
             "label_range" | "prediction_range" => text.parse::<LabelRange>().map(drop),
-            "delay" | "expire_after" => text.parse::<Span>().map(drop),
+            "delay" | "expire_after" | "warm_up" => text.parse::<Span>().map(drop),
+            "go_live" => text.parse::<GoLive>().map(drop),
             _ => Ok(()),
         };
         parsed.map_err(|error| match error {
@@ -151,6 +158,12 @@ impl Options {
                     format_args!("at most the limit of {MAX_PENDING} pending predictions");
                 return Err(Error::option(name, allowed, rows));
             }
+        }
+        if self.warm_up.is_some_and(Span::is_zero) {
+            return Err(Error::option("warm_up", "more than 0", 0));
+        }
+        if self.warm_up.is_some() && self.alpha == 0.0 {
+            return Err(Error::option("alpha", "above 0 with a warm-up, which falls to it", 0));
         }
         if self.expire_after.is_some_and(Span::is_zero) {
             return Err(Error::option("expire_after", "more than 0", 0));

@@ -1,5 +1,7 @@
 //! What a model is asked, and what it answers.
 
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
 use crate::guard::Point;
 use crate::name::scramble;
 use crate::{Name, Row, Time};
@@ -26,6 +28,29 @@ pub struct Request<'a> {
     pub(crate) segment: &'a str,
     pub(crate) time: Option<Time>,
     pub(crate) due: Option<Time>,
+    /// If it is a forecast of the series that `segment` names, its times.
+    pub(crate) forecast: Option<ForecastTimes>,
+}
+
+/// The two times that tell a series' forecasts apart.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct ForecastTimes {
+    /// The time that it is for.
+    pub time: Time,
+    /// When it was made.
+    pub issued: Time,
 }
 
 impl<'a> Request<'a> {
@@ -44,6 +69,7 @@ impl<'a> Request<'a> {
             segment: "",
             time: None,
             due: None,
+            forecast: None,
         }
     }
 
@@ -84,6 +110,20 @@ impl<'a> Request<'a> {
         Self { segment, ..self }
     }
 
+    /// Makes it a forecast of `series`. All series of a key share one learner, each on its own scale
+    /// and with its own promise. A forecast is known by its series and times, and needs no id.
+    #[inline]
+    pub fn forecast(self, series: &'a str, times: ForecastTimes) -> Self {
+        let (time, due) = (Some(times.issued), Some(times.issued.max(times.time)));
+        Self { segment: series, forecast: Some(times), time, due, ..self }
+    }
+
+    /// When it is issued, as the user states it.
+    #[inline(always)]
+    pub(crate) fn issued(&self) -> Option<Time> {
+        self.forecast.map(|times| times.issued).or(self.time)
+    }
+
     /// When the prediction is made. Delays and a stated expiry that are durations count from here.
     #[inline]
     pub fn time(self, time: Option<Time>) -> Self {
@@ -107,6 +147,25 @@ impl<'a> Request<'a> {
         Self { proposal, ..self }
     }
 
+    /// A hash of what tells it from other predictions: its key with `id`, or with its series and times.
+    #[inline]
+    pub fn address(&self, id: &str) -> u128 {
+        let (name, ForecastTimes { time, issued }) =
+            self.forecast.map_or((id, ForecastTimes::default()), |times| (self.segment, times));
+        let seed = scramble(scramble(xxh3_64(self.key.as_bytes()) ^ time as u64) ^ issued as u64);
+        xxh3_128_with_seed(name.as_bytes(), seed)
+    }
+
+    /// What messages call it: `id`, or its series and times.
+    pub fn name(&self, id: &str) -> String {
+        self.forecast.map_or_else(|| id.to_owned(), |times| times.name(self.segment))
+    }
+
+    /// Its weight.
+    pub fn row_weight(&self) -> f64 {
+        self.weight
+    }
+
     /// Its features.
     pub fn row(&self) -> Row<'a> {
         self.row
@@ -122,11 +181,32 @@ impl<'a> Request<'a> {
     }
 }
 
+impl ForecastTimes {
+    /// A forecast in words, which stand for its id in messages.
+    pub fn name(self, series: &str) -> String {
+        format!("{series} at {}, issued at {}", shown(self.time), shown(self.issued))
+    }
+}
+
+fn shown(time: Time) -> String {
+    jiff::Timestamp::from_microsecond(time)
+        .map_or_else(|_| time.to_string(), |time| time.to_string())
+}
+
+impl Label<'_> {
+    /// Its id, or for an actual its series and time in words.
+    pub fn name(&self) -> std::borrow::Cow<'_, str> {
+        self.actual_of
+            .map_or(self.id.into(), |(series, time)| format!("{series} at {}", shown(time)).into())
+    }
+}
+
 /// A guarded prediction.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prediction {
     pub(crate) values: Point,
     pub(crate) baseline: Point,
+    pub(crate) tolerance: f64,
     pub(crate) repeated: bool,
 }
 
@@ -146,6 +226,11 @@ impl Prediction {
         &self.baseline
     }
 
+    /// The α in force when it was issued, if a warm-up made that larger than the model's.
+    pub fn tolerance(&self) -> Option<f64> {
+        Some(self.tolerance).filter(|&tolerance| tolerance > 0.0)
+    }
+
     /// Whether this is the first answer to an id that was asked before, so that nothing changed.
     pub fn is_repeat(&self) -> bool {
         self.repeated
@@ -159,6 +244,9 @@ pub struct Label<'a> {
     pub key: &'a str,
     /// The prediction's id.
     pub id: &'a str,
+    /// For an actual, in place of an id: the series and the time that it is about. It settles every
+    /// forecast of them.
+    pub actual_of: Option<(&'a str, Time)>,
     /// The outcome; under softmax, the index of its class.
     pub y: f64,
     /// What was really served, if the client may have fallen back to the baseline. It must be the
@@ -179,6 +267,8 @@ pub enum Learned {
     Revised,
     /// It had come before, or is older than its prediction's label, so nothing changed.
     Repeat,
+    /// It is the actual of a series and time that nothing was forecast for.
+    Unmatched,
 }
 
 impl Learned {
@@ -189,6 +279,7 @@ impl Learned {
             Self::Late => "late",
             Self::Revised => "revised",
             Self::Repeat => "repeat",
+            Self::Unmatched => "unmatched",
         }
     }
 }
@@ -200,7 +291,7 @@ pub struct Closed {
     pub row: u64,
     /// Its key, or empty.
     pub key: String,
-    /// Its segment, or empty.
+    /// Its segment or series, or empty.
     pub segment: String,
     /// Its id, or empty.
     pub id: String,
@@ -215,4 +306,10 @@ pub struct Closed {
     /// That label's place among those of its key, from 1; 0 if that is not known.
     #[serde(default)]
     pub booking: u64,
+    /// The α in force when it was issued, if a warm-up made that larger than the model's; else 0.
+    #[serde(default)]
+    pub tolerance: f64,
+    /// Its times, if it is a forecast of a series.
+    #[serde(default)]
+    pub forecast: Option<ForecastTimes>,
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Effect, History, Loss, Model, Options, Summary};
+use crate::{Effect, History, Loss, Model, Options, Outlook, PanelMetrics, Summary};
 
 /// How many effects a review lists.
 const EFFECTS: usize = 15;
@@ -23,6 +23,10 @@ pub struct Review {
     pub history: History,
     /// Measures that the promise does not cover.
     pub measures: Vec<Measure>,
+    /// The usual measures of forecasts, if the model has series.
+    pub metrics: Option<PanelMetrics>,
+    /// After a replay, what going live would bring at first.
+    pub going_live: Option<Outlook>,
     /// Each candidate's weight in the mix, largest first.
     pub mixer_weights: Vec<Weight>,
     /// The largest corrections by feature.
@@ -60,22 +64,24 @@ pub struct Weight {
 /// The result of a real run with one option changed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct WhatIf {
-    /// `alpha`, `label_range` or `delay`.
+    /// `alpha`, `label_range`, `warm_up`, `loss` or `delay`.
     pub option: &'static str,
     /// The value that it was given.
     pub value: String,
-    /// The run's loss over the baseline's.
+    /// The run's loss over the baseline's, both by the loss of the real run.
     pub ratio: f64,
 }
 
 impl Review {
-    /// Reviews the live ledger or the replay's. `named` pairs features' ids with their text.
+    /// Reviews the live ledger or the replay's, with the measures of `each_series` if that is true.
+    /// `named` pairs features' ids with their text.
     pub fn new<'a>(
         model: &Model,
         live: bool,
+        each_series: bool,
         named: impl Iterator<Item = (u32, &'a str)> + Clone,
     ) -> Self {
-        let (summary, history) = model.ledger(live);
+        let (summary, history, metrics) = model.figures(live, each_series);
         let weights = model
             .mixer_weights()
             .into_iter()
@@ -88,6 +94,8 @@ impl Review {
             loss: model.terms().loss,
             measures: measures(&history, model.terms().loss),
             history,
+            metrics,
+            going_live: None,
             mixer_weights,
             corrections: model.effects(named, EFFECTS),
             label_time: None,

@@ -20,6 +20,11 @@ pub struct Summary {
     pub loss_name: LossKind,
     /// The promise's α.
     pub alpha: f64,
+    /// The warm-up, if there is one.
+    pub warm_up: Option<Span>,
+    /// The share of the baseline's loss so far that the promise has really allowed on top. It is
+    /// `alpha`, or more with a warm-up.
+    pub tolerance: f64,
     /// The total allowance: one for each key or segment.
     pub allowance: f64,
     /// The weighted sum of the predictions' losses.
@@ -62,6 +67,8 @@ pub struct Summary {
     pub held_back: u64,
     /// Rows that went into fitting the baseline.
     pub fitted_rows: u64,
+    /// Rows before `go_live`, which taught the learner and are in no other figure.
+    pub taught_rows: u64,
     /// Whether this is the live ledger, and not a replay's.
     pub live: bool,
     /// Whether the model serves the baseline while it learns.
@@ -72,7 +79,9 @@ pub struct Summary {
     pub keys: usize,
     /// The number of segments, over all keys.
     pub segments: usize,
-    /// Up to 100 keys or segments, the worst ratio first.
+    /// The number of series, over all keys.
+    pub series: usize,
+    /// Up to 100 keys, segments or series, the worst ratio first.
     pub groups: Vec<Group>,
     /// Each challenger by itself against the baseline.
     pub challengers: Vec<Verdict>,
@@ -94,6 +103,8 @@ pub struct Group {
     pub key: String,
     /// Its segment, or empty.
     pub segment: String,
+    /// Its series, or empty.
+    pub series: String,
     /// Its settled predictions.
     pub labelled: u64,
     /// Its loss.
@@ -102,6 +113,8 @@ pub struct Group {
     pub baseline_loss: f64,
     /// The first over the second.
     pub ratio: Option<f64>,
+    /// The share of the baseline's loss that its promise has allowed on top.
+    pub tolerance: f64,
     /// Its budget.
     pub budget: f64,
     /// Its violations.
@@ -116,6 +129,11 @@ pub(crate) fn ratio(loss: f64, baseline_loss: f64) -> Option<f64> {
     }
 }
 
+/// What a promise has allowed beyond the baseline's loss, as a share of it.
+pub(crate) fn tolerance(alpha: f64, granted: f64, baseline_loss: f64) -> f64 {
+    if granted > 0.0 && baseline_loss > 0.0 { alpha + granted / baseline_loss } else { alpha }
+}
+
 impl Summary {
     pub(crate) fn new(options: &Options, live: bool, shadow: bool) -> Self {
         Self {
@@ -124,6 +142,8 @@ impl Summary {
             pending: 0,
             loss_name: options.loss,
             alpha: options.alpha,
+            warm_up: options.warm_up,
+            tolerance: options.alpha,
             allowance: 0.0,
             loss: 0.0,
             baseline_loss: 0.0,
@@ -145,11 +165,13 @@ impl Summary {
             positives_only: false,
             held_back: 0,
             fitted_rows: 0,
+            taught_rows: 0,
             live,
             shadow,
             delay: options.delay,
             keys: 0,
             segments: 0,
+            series: 0,
             groups: Vec::new(),
             challengers: Vec::new(),
         }
@@ -162,6 +184,7 @@ impl Summary {
         self.expired += counts.expired;
         self.late_labels += counts.late;
         self.revised_labels += counts.revised;
+        self.refused_labels += counts.refused;
         self.ambiguous_labels += counts.ambiguous;
     }
 
@@ -193,10 +216,17 @@ impl Summary {
 }
 
 impl Group {
-    pub(crate) fn new(key: &str, segment: &str, budget: &Budget) -> Self {
+    pub(crate) fn new(key: &str, name: &str, is_series: bool, budget: &Budget) -> Self {
+        let (segment, series) = if is_series { ("", name) } else { (name, "") };
         Self {
             key: key.to_owned(),
             segment: segment.to_owned(),
+            series: series.to_owned(),
+            tolerance: tolerance(
+                budget.promise().alpha(),
+                budget.granted(),
+                budget.baseline_loss(),
+            ),
             labelled: budget.rounds(),
             loss: budget.loss(),
             baseline_loss: budget.baseline_loss(),

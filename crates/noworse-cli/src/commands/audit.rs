@@ -40,13 +40,17 @@ pub fn run(args: Args, console: &Console) -> Result {
 
 fn text(audited: &Audited) -> String {
     let findings = &audited.findings;
+    let warm_up = match findings.tolerance > audited.alpha {
+        true => format!(" after a warm-up; in all it allowed {}", percent(findings.tolerance)),
+        false => String::new(),
+    };
     let verdict = match &audited.first_violation {
         Some(place) => format!(
             "The promise was BROKEN after {}, first at {place}.",
             plural(findings.violations, "label")
         ),
         None => format!(
-            "The promise held after each of {}, with alpha at {}.",
+            "The promise held after each of {}, with alpha at {}{warm_up}.",
             plural(findings.labelled, "label"),
             percent(audited.alpha)
         ),
@@ -57,7 +61,7 @@ fn text(audited: &Audited) -> String {
         ("Repeated", count(audited.repeated)),
         ("Revised", count(audited.revised)),
         ("Booked, but in no file", count(audited.missing)),
-        ("Keys or segments", count(findings.promises)),
+        ("Promises", count(findings.promises)),
         ("Total loss", figure(findings.loss)),
         ("Baseline's loss", figure(findings.baseline_loss)),
         ("Budget", figure(findings.budget)),

@@ -32,7 +32,7 @@ struct Output<'a> {
 pub fn run(args: Args, console: &Console) -> Result {
     job::check_outputs(&[&args.model], &[args.report.as_ref()])?;
     let file = ModelFile::load(&args.model)?;
-    let review = file.review();
+    let review = file.full_review();
     let title = format!("Model {}", job::short_name(&args.model));
     Report::new(args.report.as_ref())?.write(|| forecast::page(&review, &title), console)?;
     let output = Output {

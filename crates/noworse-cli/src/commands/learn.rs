@@ -21,7 +21,7 @@ One that is out of range or for an unknown id is refused and counted, and the ot
 Example:
   noworse learn actuals.csv --model load.model --id time --target y --predictions settled.csv")]
 pub struct Args {
-    /// A table of ids and labels; - is standard input
+    /// A table of ids and labels, or of series, times and actuals; - is standard input
     file: PathBuf,
     /// The model that made the predictions
     #[arg(long, value_name = "FILE")]
@@ -73,9 +73,13 @@ pub fn run(args: Args, console: &Console) -> Result {
     let review = file.review();
     let title = format!("Model {}", job::short_name(&args.model));
     report.write(|| forecast::page(&review, &title), console)?;
-    let Learning { settled, revised, repeated, unlabelled, rejected, .. } = counts;
+    let Learning { settled, revised, repeated, unmatched, unlabelled, rejected, .. } = counts;
+    let (noun, unmatched) = match review.summary.series {
+        0 => ("prediction", String::new()),
+        _ => ("actual", format!(", {} with no forecast", count(unmatched))),
+    };
     let others = format!(
-        "{} revised, {} repeated, {} empty, {} refused",
+        "{} revised, {} repeated, {} empty, {} refused{unmatched}",
         count(revised),
         count(repeated),
         count(unlabelled),
@@ -83,12 +87,14 @@ pub fn run(args: Args, console: &Console) -> Result {
     );
     let text = format!(
         "Settled {} ({others}).\n{}",
-        plural(settled, "prediction"),
+        plural(settled, noun),
         forecast::text(&review, false, Spelling::Flags)
     );
     console.result(&Output { review: &review, counts: &counts }, text)?;
     if counts.is_all_refused() {
-        return Err(format!("every label in {} was refused", args.file.display()).into());
+        let fate =
+            if counts.unmatched > 0 { "matches no forecast or was refused" } else { "was refused" };
+        return Err(format!("every label in {} {fate}", args.file.display()).into());
     }
     Ok(Outcome::of(review.summary.violations == 0))
 }

@@ -16,7 +16,8 @@ use crate::job::{self, Progress, Report};
 Examples:
   noworse replay load.csv --target y --baseline forecast --time time --delay 24h
   noworse replay clicks.parquet --target click --baseline p --delay 5000 --report clicks.html
-  noworse replay sales.csv --target sold --baseline plan --key shop --model sales.model
+  noworse replay sales.csv --target sold --baseline plan --series shop,item --time week \\
+      --issue-time planned --warm-up 700d --model sales.model
   zcat log.vw.gz | noworse replay - --predictions served.csv")]
 pub struct Args {
     /// CSV, TSV, JSON Lines, Parquet, VW text or LIBSVM, plain, gzip or zstd; - is standard input
@@ -28,13 +29,13 @@ pub struct Args {
     /// Write each row's baseline, prediction and label: .csv, .jsonl or .parquet
     #[arg(long, value_name = "FILE")]
     predictions: Option<PathBuf>,
-    /// Write an HTML report, which also replays with another alpha, label range and delay
+    /// Write an HTML report, which also replays with another alpha, label range, loss and delay
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// Leave those other runs out of the report
     #[arg(long, requires = "report")]
     no_what_if: bool,
-    /// A separate log of labels, joined by --id
+    /// A separate log of labels, joined by --id, or by --series and --time
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     #[command(flatten)]

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use noworse::guard::{Audit, Findings};
-use noworse::{LossKind, Options, message};
+use noworse::{ForecastTimes, LossKind, Options, Request, Row, message};
 use noworse_formats::escape::unescape;
-use noworse_formats::{RecordBlock, TableReader};
+use noworse_formats::{RecordBlock, TableReader, TimeStyle};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::rows::address_hash;
+use super::warm_up_check::WarmUpCheck;
+use crate::rows::{actual_hash, address_hash};
 use crate::{Error, LabelReader, Place, Result, Settings};
 
 /// What an audit found.
@@ -42,10 +43,15 @@ pub struct Audited {
 struct Round {
     /// The baseline's numbers, then the prediction's.
     numbers: Vec<f64>,
+    /// NaN for a forecast that gets its actual from another row.
     y: f64,
     weight: f64,
+    /// The α in force when it was issued, or 0 for the stated one.
+    tolerance: f64,
     key: String,
+    /// Its segment or series.
     segment: String,
+    forecast: Option<ForecastTimes>,
     /// A hash of all but its label, if it has an id.
     identity: Option<u128>,
     /// Its label's place among those of its key, which `learn` writes.
@@ -62,6 +68,10 @@ struct Source {
     y: usize,
     /// The id, key and segment.
     texts: [Option<usize>; 3],
+    /// The time and the issue time, if the rows are forecasts of series.
+    times: Option<[(usize, TimeStyle); 2]>,
+    /// Each row's α, if a warm-up was stated.
+    alpha: Option<usize>,
     weight: Option<usize>,
     arrival: Option<usize>,
     booking: Option<usize>,
@@ -76,13 +86,15 @@ struct Auditor {
     seen: HashSet<(u128, u64)>,
     /// The labels of each key that the files have shown or passed over.
     bookings: HashMap<String, u64>,
+    /// The rounds that claim a tolerance above α.
+    warm_up: WarmUpCheck,
     counts: Audited,
 }
 
 /// Checks all of one model's predictions files, given in the order in which they were written.
 pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
     let loss = settings.loss().ok_or_else(|| noworse::Error::option("loss", "given", "missing"))?;
-    let (mut state, mut numbered) = (None, Vec::new());
+    let (mut state, mut numbered, mut forecasts) = (None, Vec::new(), Vec::new());
     for path in paths {
         let mut table =
             TableReader::open(path, &settings.reading, &["baseline", "prediction", "y"])?;
@@ -96,7 +108,7 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
                 state.insert((options, auditor))
             }
         };
-        let source = Arc::new(Source::find(&table, &options.classes)?);
+        let source = Arc::new(Source::find(&table, options)?);
         // A replay's promise holds in input order too; a cap or implied labels need the true one.
         let needs_order = options.max_budget.is_some() || options.expire_label.is_some();
         let (arrival, mut arrived) = (source.arrival.filter(|_| needs_order), Vec::new());
@@ -105,6 +117,7 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
                 match (auditor.read(&block, row, &source)?, arrival) {
                     (None, _) => {}
                     (Some(round), _) if round.booking.is_some() => numbered.push(round),
+                    (Some(round), _) if round.forecast.is_some() => forecasts.push(round),
                     (Some(round), None) => auditor.add(&round)?,
                     (Some(round), Some(column)) => {
                         arrived.push((block.number(row, column)?.unwrap_or(f64::INFINITY), round))
@@ -117,8 +130,12 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
     }
     let (_, mut auditor) =
         state.ok_or_else(|| Error::Refused("there is no file to audit".into()))?;
+    share_actuals(&mut forecasts);
+    auditor.counts.pending += forecasts.extract_if(.., |round| round.y.is_nan()).count() as u64;
+    forecasts.iter().try_for_each(|round| auditor.add(round))?;
     numbered.sort_by_key(|round| round.booking);
     numbered.iter().try_for_each(|round| auditor.add(round))?;
+    auditor.warm_up.confirm(&auditor.audit)?;
     let findings = auditor.audit.findings();
     if findings.labelled == 0 {
         return Err(Error::Refused(message!(
@@ -129,9 +146,26 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
     Ok(Audited { findings, ..auditor.counts })
 }
 
+/// Puts a replay's forecasts in the order of their issue, and gives each the last actual that any
+/// row has for its series and time.
+fn share_actuals(rounds: &mut [Round]) {
+    rounds.sort_by_key(|round| round.forecast.map(|times| (times.issued, times.time)));
+    let address = |round: &Round| {
+        actual_hash(&round.key, &round.segment, round.forecast.unwrap_or_default().time)
+    };
+    let actuals: HashMap<u128, f64> = rounds
+        .iter()
+        .filter(|round| !round.y.is_nan())
+        .map(|round| (address(round), round.y))
+        .collect();
+    rounds
+        .iter_mut()
+        .for_each(|round| round.y = actuals.get(&address(round)).copied().unwrap_or(f64::NAN));
+}
+
 impl Source {
-    fn find(table: &TableReader, classes: &[String]) -> Result<Self> {
-        let mut numbers = Vec::new();
+    fn find(table: &TableReader, options: &Options) -> Result<Self> {
+        let (classes, mut numbers) = (&options.classes, Vec::new());
         for name in ["baseline", "prediction"] {
             if classes.is_empty() {
                 numbers.push(table.find(name)?);
@@ -145,8 +179,26 @@ impl Source {
         let [id, key, segment, weight, arrival, booking] =
             ["id", "key", "segment", "weight", "arrival", "booking"]
                 .map(|name| table.position(name));
+        let [series, time, issued] =
+            ["series", "time", "issue_time"].map(|name| table.position(name));
+        let times = series
+            .and(time.zip(issued))
+            .map(|(time, issued)| [time, issued].map(|column| (column, table.time_style(column))));
+        let (segment, alpha) =
+            (segment.or(series), options.warm_up.map(|_| table.find("alpha")).transpose()?);
         let (place, names) = (table.place(), table.columns().to_vec());
-        Ok(Self { place, names, numbers, y, texts: [id, key, segment], weight, arrival, booking })
+        Ok(Self {
+            place,
+            names,
+            numbers,
+            y,
+            texts: [id, key, segment],
+            times,
+            alpha,
+            weight,
+            arrival,
+            booking,
+        })
     }
 
     /// The column that the engine's error is about.
@@ -176,7 +228,15 @@ impl Auditor {
             first_violation: None,
         };
         let (booked, seen, bookings) = Default::default();
-        Ok(Self { audit, labels: LabelReader::new(options, None)?, booked, seen, bookings, counts })
+        Ok(Self {
+            audit,
+            labels: LabelReader::new(options, None)?,
+            booked,
+            seen,
+            bookings,
+            warm_up: WarmUpCheck::new(options.warm_up),
+            counts,
+        })
     }
 
     /// A row's round, unless it has no label.
@@ -192,7 +252,9 @@ impl Auditor {
             Some((text, bare)) if bare != text => self.labels.read(bare.into()),
             _ => self.labels.read_with(cell, block.header.decimals[source.y]),
         };
-        let Some(y) = label.map_err(|why| block.place(row, source.y).error(why))? else {
+        let y = label.map_err(|why| block.place(row, source.y).error(why))?;
+        let Some(y) = y.or(source.times.filter(|_| source.booking.is_none()).map(|_| f64::NAN))
+        else {
             self.counts.pending += 1;
             return Ok(None);
         };
@@ -209,16 +271,54 @@ impl Auditor {
                 .unwrap_or_default()
         });
         let served = xxh3_128_with_seed(bytemuck::cast_slice(&numbers), weight.to_bits());
-        let identity = (!id.is_empty()).then(|| address_hash(&key, &id) ^ served);
+        let time = |(column, style): (usize, TimeStyle)| {
+            block
+                .time(row, column, &style)?
+                .ok_or_else(|| block.place(row, column).error("this row has no time"))
+        };
+        let forecast = source
+            .times
+            .map(|[of, issued]| {
+                Ok::<_, Error>(ForecastTimes { time: time(of)?, issued: time(issued)? })
+            })
+            .transpose()?;
+        let identity = match forecast {
+            Some(times) => Some(
+                Request::new(Row::default()).key(&key).forecast(&segment, times).address("")
+                    ^ served,
+            ),
+            None => (!id.is_empty()).then(|| address_hash(&key, &id) ^ served),
+        };
+        let tolerance = source.alpha.map_or(Ok(0.0), number)?;
         let booking = source.booking.map(|column| block.number(row, column)).transpose()?.flatten();
         let (booking, source) =
             (booking.map(|number| number as u64), (source.clone(), block.line(row)));
-        Ok(Some(Round { numbers, y, weight, key, segment, identity, booking, source }))
+        Ok(Some(Round {
+            numbers,
+            y,
+            weight,
+            tolerance,
+            key,
+            segment,
+            forecast,
+            identity,
+            booking,
+            source,
+        }))
     }
 
     fn add(&mut self, round: &Round) -> Result<()> {
-        let Round { numbers, y, weight, key, segment, identity, booking, source: (source, line) } =
-            round;
+        let Round {
+            numbers,
+            y,
+            weight,
+            key,
+            segment,
+            identity,
+            booking,
+            source: (source, line),
+            ..
+        } = round;
         if !self.bookings.contains_key(key) {
             self.bookings.insert(key.clone(), 0);
         }
@@ -232,8 +332,15 @@ impl Auditor {
         self.counts.missing += next - std::mem::replace(shown, next) - 1;
         let ((baseline, prediction), promise) =
             (numbers.split_at(numbers.len() / 2), (&**key, &**segment));
+        self.audit.set_tolerance(round.tolerance);
         let held = match identity.and_then(|identity| self.booked.insert(identity, *y)) {
-            None => self.audit.add(promise, baseline, prediction, *y, *weight),
+            None => {
+                let issued = round.forecast.map(|times| times.issued);
+                self.warm_up.note(address_hash(key, segment), round.tolerance, issued, || {
+                    source.place.line(*line)
+                });
+                self.audit.add(promise, baseline, prediction, *y, *weight)
+            }
             Some(old) => {
                 self.counts.revised += 1;
                 self.audit.revise(promise, baseline, prediction, [old, *y], *weight)

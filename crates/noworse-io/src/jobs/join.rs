@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use noworse::Time;
 use noworse_formats::TableReader;
 
-use super::label_table::{LabelRow, LabelTable};
-use crate::rows::{Batch, address_hash};
+use super::label_table::LabelTable;
+use crate::rows::{Batch, actual_hash, address_hash};
 use crate::{Error, ModelFile, Result};
 
 /// A label and when it came.
@@ -29,11 +29,10 @@ impl LabelLog {
         let mut label_rows = LabelTable::new(table, file, false)?;
         let mut log =
             Self { keyed: label_rows.has_keys(), timed: label_rows.has_times(), ..Self::default() };
-        label_rows.each(|LabelRow { key, id, label, .. }| {
-            match label {
-                Ok(label) => {
-                    label.into_iter().for_each(|label| log.add(address_hash(key, id), label))
-                }
+        label_rows.each(|row| {
+            let address = row.address();
+            match row.label {
+                Ok(label) => label.into_iter().for_each(|label| log.add(address, label)),
                 Err(error) if skip_bad_rows => {
                     log.skipped += 1;
                     log.first_skipped.get_or_insert(error);
@@ -69,9 +68,14 @@ impl LabelLog {
     /// Gives a batch its labels, their times and their revisions.
     pub fn fill(&mut self, batch: &mut Batch) {
         batch.labels.clear();
-        for (row, id) in batch.ids.iter().enumerate() {
+        for row in 0..batch.lines.len() {
             let key = batch.keys.get(row).filter(|_| self.keyed).unwrap_or_default();
-            let address = address_hash(key, id);
+            let address = match batch.forecast_times(row) {
+                Some(times) => {
+                    actual_hash(key, batch.segments.get(row).unwrap_or_default(), times.time)
+                }
+                None => address_hash(key, batch.ids.get(row).unwrap_or_default()),
+            };
             let (y, time) =
                 self.first.get_mut(&address).map_or((f64::NAN, None), |(label, is_used)| {
                     *is_used = true;

@@ -1,11 +1,11 @@
-//! Reads a table of ids and labels, for a learn job or for a replay to join with its rows.
+//! Reads a table of labels by id, or of actuals by series and time, for a learn job or for a replay to join with its rows.
 
 use std::path::Path;
 
 use noworse::{Loss, Time};
 use noworse_formats::{RecordBlock, RowFault, TableReader, TimeStyle};
 
-use crate::rows::{NegativeSpelling, joined, names_in};
+use crate::rows::{NegativeSpelling, actual_hash, address_hash, joined, names_in, times};
 use crate::{Error, LabelReader, ModelFile, Result, Settings};
 
 /// Opens a table of ids and labels.
@@ -20,7 +20,10 @@ pub(super) fn open(
 /// One row of such a table.
 pub(super) struct LabelRow<'a> {
     pub key: &'a str,
+    /// The id, or for an actual its series.
     pub id: &'a str,
+    /// The time that an actual is about.
+    pub about: Option<Time>,
     /// The label with its time, `None` if it is empty, or why it cannot be read.
     pub label: Result<Option<(f64, Option<Time>)>>,
     /// Whether its line could not be split into the header's columns.
@@ -29,11 +32,23 @@ pub(super) struct LabelRow<'a> {
     pub row: usize,
 }
 
+impl LabelRow<'_> {
+    /// A hash of what the label is for.
+    pub fn address(&self) -> u128 {
+        self.about.map_or_else(
+            || address_hash(self.key, self.id),
+            |time| actual_hash(self.key, self.id, time),
+        )
+    }
+}
+
 pub(super) struct LabelTable {
     table: TableReader,
     reader: LabelReader,
     negative: Option<NegativeSpelling>,
+    /// The columns of the id, or of the series.
     pub id: Vec<usize>,
+    about: Option<(usize, TimeStyle)>,
     key: Vec<usize>,
     target: usize,
     time: Option<(usize, TimeStyle)>,
@@ -49,9 +64,20 @@ impl LabelTable {
         };
         let target = table.find(roles.target.as_deref().ok_or_else(|| need("target"))?)?;
         table.check_numbers(target)?;
-        let id = Some(names_in(&table, &roles.id, true)?)
-            .filter(|id| !id.is_empty())
-            .ok_or_else(|| need("id"))?;
+        let styled = |column| (column, table.time_style_like(column, file.schema.time_style()));
+        let about = roles.time.as_deref().filter(|_| !roles.series.is_empty());
+        // A predictions file calls these `series` and `time`, whatever their columns were.
+        let or_usual = |found: Result<Vec<usize>>, usual: &str| {
+            found.or_else(|error| table.position(usual).map(|column| vec![column]).ok_or(error))
+        };
+        let about = about
+            .map(|name| or_usual(table.find(name).map(|column| vec![column]), "time"))
+            .transpose()?;
+        let id = match about {
+            Some(_) => or_usual(names_in(&table, &roles.series, true), "series")?,
+            None => names_in(&table, &roles.id, true)?,
+        };
+        let id = Some(id).filter(|id| !id.is_empty()).ok_or_else(|| need("id"))?;
         // A predictions file calls the key `key`, whatever its columns were.
         let key =
             names_in(&table, &roles.key, true).or_else(|error| match table.position("key") {
@@ -63,8 +89,8 @@ impl LabelTable {
             roles.label_time.as_deref().filter(|name| !settles || table.position(name).is_some());
         let time = time.map(|name| table.find(name)).transpose()?;
         Ok(Self {
-            time: time
-                .map(|column| (column, table.time_style_like(column, file.schema.time_style()))),
+            time: time.map(styled),
+            about: about.map(|columns| styled(columns[0])),
             negative: (file.model.terms().loss == Loss::Logistic).then(NegativeSpelling::default),
             reader: file.label_reader()?,
             table,
@@ -88,6 +114,7 @@ impl LabelTable {
             .key
             .iter()
             .chain(&self.id)
+            .chain(self.about.as_ref().map(|(column, _)| column))
             .filter_map(|&column| self.table.first_cells(column).next());
         cells.map(|cell| cell.lossy().into_owned()).collect()
     }
@@ -104,6 +131,9 @@ impl LabelTable {
                     faults.push(RowFault::at(row, self.target, why))
                 });
             }
+            let about = self
+                .about
+                .map(|(column, style)| times(&block, column, &style, |_| true, &mut faults));
             faults.sort_by_key(|fault| fault.row);
             let mut faults = faults.iter().peekable();
             for (row, (id, &y)) in ids.iter().zip(&labels).enumerate() {
@@ -119,6 +149,7 @@ impl LabelTable {
                 each(LabelRow {
                     key: keys.get(row).unwrap_or_default(),
                     id,
+                    about: about.as_ref().and_then(|times| times[row]),
                     label,
                     is_broken,
                     block: &block,

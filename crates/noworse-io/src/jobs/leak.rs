@@ -6,8 +6,8 @@
 use foldhash::HashMap;
 use noworse::{Examples, Loss, Replayed, RowStatus};
 
+use super::panel_rows::Part;
 use crate::ModelFile;
-use crate::rows::Batch;
 
 const MOST_ROWS: usize = 2048;
 const MOST_CELLS: usize = 200_000;
@@ -40,22 +40,22 @@ fn rank(row: u64) -> u32 {
 }
 
 impl Probe {
-    pub fn watch(&mut self, batch: &Batch, out: &Replayed, loss: Loss) {
+    pub fn watch(&mut self, part @ Part { batch, .. }: &Part<'_>, out: &Replayed, loss: Loss) {
         let (outputs, count) = (loss.outputs(), batch.category_count);
-        for index in 0..batch.labels.len() {
-            let y = batch.labels[index];
+        for (place, index) in part.indices() {
+            let y = batch.labels[place];
             if rank(out.first_row + index as u64) < self.halvings
                 || y.is_nan()
-                || batch.weights[index] == 0.0
+                || batch.weights[place] == 0.0
                 || !matches!(out.statuses[index], RowStatus::Settled | RowStatus::Waiting)
             {
                 continue;
             }
-            let row = batch.row(index);
+            let row = batch.row(place);
             let label = |k: usize| if outputs > 1 { f64::from(k == y as usize) } else { y };
             self.samples.push(Sample {
                 numbers: row.names.iter().copied().zip(row.numbers.iter().copied()).collect(),
-                categories: batch.categories(index).to_vec(),
+                categories: batch.categories(place).to_vec(),
                 outputs: (0..outputs)
                     .map(|k| {
                         [

@@ -30,6 +30,8 @@ pub struct Learning {
     pub revised: u64,
     /// Labels that had come before.
     pub repeated: u64,
+    /// Actuals of a series and time that nothing was forecast for.
+    pub unmatched: u64,
     /// Rows with an empty label.
     pub unlabelled: u64,
     /// Labels that were refused.
@@ -50,9 +52,9 @@ pub struct Rejected {
 }
 
 impl Learning {
-    /// Whether there were labels, and every one was refused.
+    /// Whether there were labels, and every one was refused or matched no forecast.
     pub fn is_all_refused(&self) -> bool {
-        self.rejected > 0 && self.settled + self.revised + self.repeated == 0
+        self.rejected + self.unmatched > 0 && self.settled + self.revised + self.repeated == 0
     }
 
     fn count(&mut self, learned: Learned) {
@@ -60,6 +62,7 @@ impl Learning {
             Learned::Settled | Learned::Late => &mut self.settled,
             Learned::Revised => &mut self.revised,
             Learned::Repeat => &mut self.repeated,
+            Learned::Unmatched => &mut self.unmatched,
         } += 1;
     }
 
@@ -105,12 +108,14 @@ pub fn learn(
     }
     let (mut counts, mut written) = (Learning::default(), foldhash::HashSet::default());
     let (id_column, mut rows, mut has_positive) = (label_rows.id[0], 0, false);
-    label_rows.each(|LabelRow { key, id, label, is_broken, block, row }| {
+    label_rows.each(|LabelRow { key, id, about, label, is_broken, block, row }| {
         rows += 1;
         if rows % WATCHED_ROWS == 0 && !watcher.proceed(rows, 0) {
             return Err(Error::Interrupted);
         }
         let [key, id] = unescaped(&file.model, key, id);
+        let actual_of = about.map(|time| (id, time));
+        let address = Label { key, id, actual_of, ..Label::default() };
         let learned = match label {
             Ok(None) => {
                 counts.unlabelled += 1;
@@ -118,12 +123,12 @@ pub fn learn(
             }
             Ok(Some((y, time))) => {
                 has_positive |= y == 1.0;
-                let learned = file.model.settle(&Label { key, id, y, time, served: None });
+                let learned = file.model.settle(&Label { y, time, ..address });
                 learned.map_err(|error| block.place(row, id_column).error(error))
             }
             Err(error) if is_broken && !settings.skip_bad_rows => return Err(error),
             Err(error) => {
-                file.model.refuse_label(key, id);
+                file.model.refuse_label(key, &address.name());
                 Err(error)
             }
         };
@@ -135,9 +140,13 @@ pub fn learn(
             }
         }
         let Some(writer) = &mut writer else { return Ok(()) };
-        let round = file.model.settled(key, id);
-        let round = round.filter(|round| written.insert((address_hash(key, id), round.booking)));
-        round.map_or(Ok(()), |round| writer.write(&PredictionRow::from(&round)))
+        let rounds = match about {
+            Some(time) => file.model.settled_forecasts(key, id, time),
+            None => file.model.settled(key, id).into_iter().collect(),
+        };
+        let mut new =
+            rounds.iter().filter(|round| written.insert((address_hash(key, id), round.booking)));
+        new.try_for_each(|round| writer.write(&PredictionRow::from(round)))
     })?;
     guess.map_or(Ok(()), |guess| guess.confirm(has_positive, place.clone()))?;
     if counts.settled > 0 {
@@ -151,7 +160,7 @@ fn settled_layout(file: &ModelFile) -> PredictionColumns {
     let layout = PredictionColumns::of(&file.schema, file.model.options());
     PredictionColumns {
         key: layout.key || file.model.key_names().any(|key| !key.is_empty()),
-        segment: layout.segment || file.model.segments() > 0,
+        segment: layout.segment || !layout.series && file.model.segments() > 0,
         booking: true,
         ..layout
     }
@@ -160,5 +169,6 @@ fn settled_layout(file: &ModelFile) -> PredictionColumns {
 /// A key and id that are unknown as they stand may have been escaped by a predictions file.
 fn unescaped<'a>(model: &Model, key: &'a str, id: &'a str) -> [&'a str; 2] {
     let bare = [key, id].map(unescape);
-    if bare != [key, id] && model.answer_to(key, id).is_none() { bare } else { [key, id] }
+    let is_known = || model.answer_to(key, id).is_some() || model.has_segment(key, id);
+    if bare != [key, id] && !is_known() { bare } else { [key, id] }
 }

@@ -45,7 +45,7 @@ pub(super) fn check(table: &TableReader, file: &ModelFile) -> Result<()> {
         return Ok(());
     }
     let groups =
-        [names_in(table, &roles.key, false)?, names_in(table, roles.segment.as_slice(), false)?]
+        [names_in(table, &roles.key, false)?, names_in(table, roles.promise_columns(), false)?]
             .concat();
     let (labels, keys) = (hashes(table, &[target]), hashes(table, &groups));
     let labelled: Vec<bool> = table.first_cells(target).map(|cell| !cell.is_missing()).collect();

@@ -9,10 +9,14 @@ mod learn;
 mod look_ahead;
 mod notes;
 mod overlap;
+mod panel_roles;
+mod panel_rows;
 mod plan;
 mod predict;
 mod reader;
 mod replay;
+mod replay_run;
+mod warm_up_check;
 mod what_if;
 
 use noworse::Message;

@@ -42,8 +42,10 @@ impl Overlap {
     /// the model knew by their ids changed nothing, and do not count.
     pub fn check(&mut self, batch: &Batch, out: &Replayed) -> Result<()> {
         let counts = |&row: &usize| {
-            matches!(out.statuses[row], RowStatus::Settled | RowStatus::Waiting | RowStatus::Fitted)
-                && !batch.labels[row].is_nan()
+            matches!(
+                out.statuses[row],
+                RowStatus::Settled | RowStatus::Waiting | RowStatus::Fitted | RowStatus::Taught
+            ) && !batch.labels[row].is_nan()
         };
         // With nothing to look for, only the ends matter.
         let is_middle = self.earlier.is_empty() && self.first.len() == WINDOW;

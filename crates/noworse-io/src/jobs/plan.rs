@@ -3,10 +3,10 @@
 use noworse::{Error, Host, LossKind, Message, message};
 use noworse_formats::{Cell, DecimalMark, Input, SparseReader, TableReader, same_name};
 
-use super::Watcher;
 use super::notes::{describe, note_unused};
+use super::{Watcher, panel_roles};
 use crate::rows::{FirstBaselines, FirstLabels, Purpose, feature_columns, guess_loss, names_in};
-use crate::schema::{Kind, class_columns};
+use crate::schema::{Cadence, Kind, class_columns};
 use crate::{ModelFile, Result, Settings};
 
 /// The names that the settings or the saved model expect in a header.
@@ -70,7 +70,15 @@ pub(super) fn new_model(
     let loss = match settings.loss() {
         Some(loss) => loss,
         None => {
-            let loss = guess_loss(&shown, baseline).map_err(|why| place.clone().error(why))?;
+            let mut roles = settings.roles.clone();
+            if let Input::Table(table) = input {
+                panel_roles::guess(&mut roles, &settings.given(), table);
+            }
+            // A panel's first rows are too few of its times to show that its actuals are classes.
+            let loss = match roles.series.is_empty() {
+                true => guess_loss(&shown, baseline).map_err(|why| place.clone().error(why))?,
+                false => LossKind::Squared,
+            };
             watcher.note(message!(
                 "Loss: ",
                 loss,
@@ -121,8 +129,33 @@ fn fit_table(
     purpose: Purpose,
     watcher: &mut dyn Watcher,
 ) -> Result<()> {
+    let roles = &mut file.schema.roles;
+    if file.schema.columns.is_none()
+        && file.model.is_new()
+        && panel_roles::guess(roles, file.model.options(), table)
+    {
+        let [time, issued] =
+            [&roles.time, &roles.issue_time].map(|name| name.as_deref().unwrap_or_default());
+        watcher.note(message!(
+            "Roles: ",
+            [series],
+            " ",
+            roles.series.join(","),
+            " ",
+            [time],
+            " ",
+            time,
+            " ",
+            [issue_time],
+            " ",
+            issued,
+            ", from the columns' names."
+        ));
+    }
+    panel_roles::check(roles)?;
     // A role that an earlier run gave, and that this table has no column for, lapses.
     if settings.roles.issue_time.is_none()
+        && file.schema.roles.series.is_empty()
         && let Some(name) =
             file.schema.roles.issue_time.take_if(|name| table.position(name).is_none())
         && purpose != Purpose::Predict
@@ -158,7 +191,7 @@ fn fit_table(
         &settings.roles.ignore,
         schema.columns.is_none() && !table.has_varying_columns(),
     )?;
-    for names in [&roles.id[..], &roles.key, &roles.ignore] {
+    for names in [&roles.id[..], &roles.key, &roles.series, &roles.ignore] {
         taken.extend(names_in(table, names, false)?);
     }
     let mut named: Vec<&str> = [
@@ -205,11 +238,25 @@ fn fit_table(
     names.dedup();
     schema.taken = names;
     match fresh {
-        Some(columns) => schema.columns = Some(columns),
+        Some(columns) => {
+            let [times, issued] = [&schema.roles.time, &schema.roles.issue_time]
+                .map(|name| first_times(table, name.as_deref()));
+            schema.whole_days =
+                times.iter().chain(&issued).all(|time| time % noworse::Span::DAY == 0);
+            // A model that has learned from single rows keeps the features that they had.
+            schema.cadence = if file.model.is_new() { Cadence::of(times) } else { schema.cadence };
+            schema.columns = Some(columns);
+        }
         None => note_unused(table, file, watcher),
     }
     drop_outcomes(file, watcher)?;
     if purpose == Purpose::Replay { super::look_ahead::check(table, file) } else { Ok(()) }
+}
+
+fn first_times(table: &TableReader, name: Option<&str>) -> Vec<noworse::Time> {
+    let Some(column) = name.and_then(|name| table.position(name)) else { return Vec::new() };
+    let style = table.time_style(column);
+    table.first_cells(column).filter_map(|cell| style.read(cell).ok()?).collect()
 }
 
 /// A label that was in the table which made the model, under no role, must not stay a feature.
@@ -254,6 +301,7 @@ fn check_clock(settings: &Settings, file: &ModelFile, purpose: Purpose) -> Resul
     let replays = purpose != Purpose::Predict;
     let is_told = settings.gives("delay")
         || roles.label_time.is_some()
+        || !roles.series.is_empty() && roles.issue_time.is_some()
         || file.model.has_replayed()
         || !options.delay.is_zero();
     let message = if replays && has_clock && !is_told {
@@ -300,6 +348,7 @@ fn fit_lines(settings: &Settings, file: &mut ModelFile, lines: &SparseReader) ->
         ("issue_time", given.issue_time.is_some()),
         ("label_time", given.label_time.is_some()),
         ("key", !roles.key.is_empty()),
+        ("series", !roles.series.is_empty()),
         ("segment", roles.segment.is_some()),
         ("text", !given.text.is_empty()),
         ("numeric", !given.numeric.is_empty()),

@@ -8,6 +8,7 @@ use noworse::{Examples, Host, Model, Prediction, Request, message};
 use noworse_formats::{Destination, FinishedOutput, Input, Progress, TableReader};
 use serde::Serialize;
 
+use super::panel_rows::PanelRows;
 use super::{Watcher, plan, reader};
 use crate::predictions::{PredictionColumns, PredictionRow, PredictionWriter};
 use crate::rows::{Attached, Batch, Purpose, RefusedRow, address_hash};
@@ -23,15 +24,15 @@ impl CallIds {
     #[inline]
     pub fn answer_once<T, E: From<noworse::Error>>(
         &mut self,
-        (key, id): (&str, &str),
+        (id, request): (&str, &Request<'_>),
         (unit, place): (&str, u64),
         answer: impl FnOnce() -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
-        match self.0.entry(address_hash(key, id)) {
+        match self.0.entry(request.address(id)) {
             Entry::Vacant(entry) => answer().inspect(|_| _ = entry.insert(place)),
             Entry::Occupied(first) => {
                 let first = format!("{unit} {}", first.get());
-                Err(noworse::Error::RepeatedId { id: id.to_owned(), first }.into())
+                Err(noworse::Error::RepeatedId { id: request.name(id), first }.into())
             }
         }
     }
@@ -77,6 +78,7 @@ pub fn predict(
                 writer.write(&PredictionRow {
                     baseline,
                     prediction,
+                    tolerance: answer.tolerance().unwrap_or_default(),
                     ..PredictionRow::of_batch(batch, row)
                 })
             }
@@ -153,6 +155,9 @@ fn predict_rows(
     watch: (&mut dyn Watcher, &Progress),
     mut take: impl FnMut(&Batch, usize, std::result::Result<Prediction, RefusedRow>) -> Result<()>,
 ) -> Result<()> {
+    if !file.schema.roles.series.is_empty() {
+        return predict_forecasts(input, file, proposals, watch, take);
+    }
     if file.schema.roles.id.is_empty() {
         let allowed = "given, so that labels can find their predictions";
         return Err(noworse::Error::option("id", allowed, "missing").into());
@@ -172,7 +177,7 @@ fn predict_rows(
             ));
         }
         let place = batch.position(row);
-        let answer = ids.answer_once((key, id), place, || file.model.predict(id, request));
+        let answer = ids.answer_once((id, request), place, || file.model.predict(id, request));
         if let Some((job, answer)) = job.zip(answer.as_ref().ok()) {
             is_first = false;
             if !answer.is_repeat() {
@@ -182,6 +187,45 @@ fn predict_rows(
         take(batch, row, answer.map_err(|cause| batch.refuse(row, cause, &file.schema.roles)))
     });
     file.model.end_job();
+    file.model.keep_journal(false);
+    file.expired.add(file.model.take_journal());
+    done
+}
+
+/// Predicts forecasts of series in the order that a replay would, and gives the answers in their own.
+fn predict_forecasts(
+    (input, attached): (Input, Option<Attached<'_>>),
+    file: &mut ModelFile,
+    proposals: &[f64],
+    (watcher, progress): (&mut dyn Watcher, &Progress),
+    mut take: impl FnMut(&Batch, usize, std::result::Result<Prediction, RefusedRow>) -> Result<()>,
+) -> Result<()> {
+    let (mut all, mut count) = (PanelRows::default(), 0);
+    reader::read(input, file, (Purpose::Predict, attached), |_, batch| {
+        count += batch.count();
+        all.push(batch);
+        if watcher.proceed(count as u64, progress.bytes()) {
+            Ok(())
+        } else {
+            Err(Error::Interrupted)
+        }
+    })?;
+    file.model.keep_journal(file.model.options().expire_label.is_some());
+    let done = all.hand_on(true, |rows| {
+        let (mut ids, mut answers) = (CallIds::default(), vec![None; count]);
+        for index in file.model.forecast_order(rows) {
+            let (batch, row) = rows.locate(index);
+            let request = batch.get(row).request.proposal(proposals.get(index..=index));
+            let answer = ids.answer_once(("", &request), batch.position(row), || {
+                file.model.predict("", &request)
+            });
+            answers[index] = Some(answer.map_err(Box::new));
+        }
+        answers.into_iter().flatten().enumerate().try_for_each(|(index, answer)| {
+            let (batch, row) = rows.locate(index);
+            take(batch, row, answer.map_err(|cause| batch.refuse(row, *cause, &file.schema.roles)))
+        })
+    });
     file.model.keep_journal(false);
     file.expired.add(file.model.take_journal());
     done

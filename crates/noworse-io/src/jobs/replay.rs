@@ -1,29 +1,20 @@
 //! The replay job: history from files or tables, through a model, to a review.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use noworse::{Closed, Examples, Host, LossKind, Review, RowStatus, message};
-use noworse_formats::{
-    Cell, DecimalMark, Destination, FinishedOutput, Footprint, Input, Progress, TableReader,
-};
+use noworse::{Host, LossKind, Message, Review, message};
+use noworse_formats::{Cell, DecimalMark, Destination, FinishedOutput, Input, TableReader};
 use serde::Serialize;
 
 use super::binary::{NegativeGuess, check_both_classes};
 use super::join::LabelLog;
-use super::leak::Probe;
 use super::overlap::Overlap;
-use super::what_if::WhatIfs;
+use super::replay_run::Run;
 use super::{Watcher, label_table, plan, reader};
-use crate::predictions::{InOrder, PredictionColumns, PredictionRow, PredictionWriter};
-use crate::rows::{Attached, Batch, Purpose};
+use crate::predictions::PredictionWriter;
+use crate::rows::{Attached, Purpose};
 use crate::{Column, Error, ModelFile, Place, Result, Settings};
-
-/// With keys, this many rows of each are gathered so that its state is fetched once for them all.
-const ROWS_A_KEY: usize = 8;
-const GATHERED_ROWS: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 19;
-/// Long rows are gathered only until they take this many bytes.
-const GATHERED_BYTES: usize = 128 << 20;
 
 /// Replays history in order. After an error the model is part-way through: drop the job.
 ///
@@ -81,44 +72,27 @@ impl Replayed {
     }
 }
 
-#[derive(Default)]
-struct Run {
-    progress: Progress,
-    out: noworse::Replayed,
-    writer: Option<PredictionWriter>,
-    in_order: Option<InOrder>,
-    /// The rows whose label an earlier run held back, and so has written.
-    written: foldhash::HashSet<u64>,
-    collected: Option<(Vec<f64>, Vec<f64>)>,
-    wants_what_ifs: bool,
-    what_ifs: WhatIfs,
-    probe: Probe,
-    log: Option<LabelLog>,
-    overlap: Option<Overlap>,
-    /// The first input that had labels, for errors about all of them.
-    place: Place,
-    negative_guess: Option<NegativeGuess>,
-    has_positive: bool,
-    /// Whether logistic loss was chosen from the first labels.
-    guessed_binary: bool,
-    /// Whether a later label has shown that they are counts or quantities.
-    are_quantities: bool,
-    skip_bad_rows: bool,
-    rows: u64,
-    skipped: u64,
-    first_skipped: Option<Error>,
-    /// A table without rows shows no loss and no kinds, so it is read only if no other comes.
-    empty: Option<Input>,
-    started: bool,
-    went_back: bool,
-    in_model: Duration,
+/// Passes each note on once, though a replay may start afresh.
+struct Unrepeated<'a>(&'a mut dyn Watcher, Vec<Message>);
+
+impl Watcher for Unrepeated<'_> {
+    fn note(&mut self, message: Message) {
+        if !self.1.contains(&message) {
+            self.1.push(message.clone());
+            self.0.note(message);
+        }
+    }
+
+    fn proceed(&mut self, rows: u64, bytes: u64) -> bool {
+        self.0.proceed(rows, bytes)
+    }
 }
 
 impl Replay {
     /// A replay that continues `saved`, or makes a model from its first input.
     pub fn new(settings: Settings, mut saved: Option<ModelFile>) -> Result<Self> {
         saved.iter_mut().try_for_each(|file| settings.apply_to(file))?;
-        let run = Run { skip_bad_rows: settings.skip_bad_rows, ..Run::default() };
+        let run = Run::new(settings.skip_bad_rows);
         Ok(Self {
             settings,
             file: saved,
@@ -138,25 +112,33 @@ impl Replay {
         })
     }
 
-    /// Lets `feed` give all the inputs. If their labels begin as 0s and 1s but turn out to be
-    /// counts, it starts afresh under squared loss, provided that it `can_reread` them.
+    /// Lets `feed` give all the inputs. Provided that it `can_reread` them, it starts afresh if their
+    /// labels begin as 0s and 1s but turn out to be counts, or if series turn out to need sorting.
     pub fn feed(
         &mut self,
         can_reread: bool,
         watcher: &mut dyn Watcher,
         mut feed: impl FnMut(&mut Self, &mut dyn Watcher) -> Result<()>,
     ) -> Result<()> {
+        let can_restart = can_reread
+            && !self.run.started
+            && !self.predictions.as_ref().is_some_and(Destination::is_direct);
+        let may_have_series =
+            |file: &&ModelFile| !file.schema.roles.series.is_empty() || file.model.is_new();
+        let saved = self.file.as_ref().filter(|_| can_restart).filter(may_have_series).cloned();
+        self.run.panel.streams = can_restart;
+        let watcher = &mut Unrepeated(watcher, Vec::new());
         let fed = feed(self, watcher);
-        let has_printed = self.predictions.as_ref().is_some_and(Destination::is_direct);
-        if !(self.run.are_quantities && can_reread) || has_printed {
+        if !(can_restart && (self.run.are_quantities || self.run.is_unsorted)) {
             return fed;
         }
-        watcher.note(
-            "Later labels are not 0 or 1, so the replay starts again with squared loss.".into(),
-        );
-        self.settings.set_loss(LossKind::Squared);
-        self.file = None;
-        self.run = Run { skip_bad_rows: self.settings.skip_bad_rows, ..Run::default() };
+        if self.run.are_quantities {
+            watcher.note(
+                "Later labels are not 0 or 1, so the replay starts again with squared loss.".into(),
+            );
+            self.settings.set_loss(LossKind::Squared);
+        }
+        (self.file, self.run) = (saved, Run::new(self.settings.skip_bad_rows));
         feed(self, watcher)
     }
 
@@ -282,30 +264,17 @@ impl Replay {
                 .try_for_each(|destination| run.start_writing(destination, file))?;
         }
         run.overlap = self.remember_files.then(|| Overlap::new(&file.marks));
-        let (mut gathered, mut gathered_bytes) = (None::<Batch>, 0);
         let fingerprint = reader::read(input, file, (purpose, attached), |file, mut batch| {
             run.log.iter_mut().for_each(|log| log.fill(&mut batch));
             run.inspect(file, &batch, watcher)?;
-            gathered_bytes += batch.footprint();
-            match &mut gathered {
-                Some(earlier) => earlier.append(batch),
-                None => gathered = Some(batch),
-            }
-            let enough = (ROWS_A_KEY * file.model.keys())
-                .clamp(*GATHERED_ROWS.start(), *GATHERED_ROWS.end());
-            if let Some(batch) = gathered.take_if(|batch| {
-                !batch.has_keys() || batch.count() >= enough || gathered_bytes >= GATHERED_BYTES
-            }) {
-                gathered_bytes = 0;
-                run.replay(file, &batch)?;
-            }
+            run.take(file, batch)?;
             if watcher.proceed(run.rows, run.progress.bytes()) {
                 Ok(())
             } else {
                 Err(Error::Interrupted)
             }
         })?;
-        gathered.iter().try_for_each(|batch| run.replay(file, batch))?;
+        run.replay_gathered(file)?;
         run.overlap.take().into_iter().for_each(|overlap| overlap.finish(&mut file.marks));
         Ok(fingerprint)
     }
@@ -319,6 +288,7 @@ impl Replay {
             self.file.ok_or_else(|| noworse::Error::State("nothing was replayed".to_owned()))?,
             self.run,
         );
+        run.replay_forecasts(&mut file, true)?;
         file.model.keep_journal(false);
         if let (Some(in_order), Some(writer)) = (&mut run.in_order, &mut run.writer) {
             in_order.close(file.model.held_back(), |row| !run.written.contains(&row.row));
@@ -339,11 +309,18 @@ impl Replay {
             skipped_rows: run.skipped,
             leak: run.probe.suspect(&file),
             what_ifs: run.what_ifs.results(),
-            ..file.review_of(false)
+            going_live: std::mem::take(&mut run.sample).outlook(file.model.options()),
+            ..file.review_of(false, true)
         };
+        if let Some(start) = review.options.go_live.filter(|_| review.summary.rows == 0) {
+            return Err(
+                noworse::Error::option("go_live", "no later than the last row", start).into()
+            );
+        }
         check_both_classes(&file.model, false, run.place)?;
         if let Some(log) = &run.log {
-            review.summary.refused_labels += log.skipped + log.unused();
+            review.summary.refused_labels +=
+                log.skipped + if review.summary.series > 0 { 0 } else { log.unused() };
             if let Some(first) = &log.first_skipped {
                 watcher.note(message!(
                     "Left out ",
@@ -353,7 +330,7 @@ impl Replay {
                 ));
             }
             if log.unused() > 0 {
-                watcher.note(message!(log.unused(), " label(s) match no row's id."));
+                watcher.note(message!(log.unused(), " label(s) match no row."));
             }
         }
         let predictions = run.writer.map(PredictionWriter::finish).transpose()?;
@@ -364,115 +341,5 @@ impl Replay {
             predictions,
             collected: run.collected.unwrap_or_default(),
         })
-    }
-}
-
-impl Run {
-    /// Counts a batch that has been read, and looks at its labels and times.
-    fn inspect(
-        &mut self,
-        file: &mut ModelFile,
-        batch: &Batch,
-        watcher: &mut dyn Watcher,
-    ) -> Result<()> {
-        if let Some(row) = batch.first_refused_number.filter(|_| self.guessed_binary) {
-            self.are_quantities = true;
-            return Err(Place { column: file.schema.roles.target.clone(), ..batch.place(row) }.error(message!(
-                "the labels began as 0s and 1s, so logistic loss was chosen, but this one is neither; for counts, give ",
-                [loss],
-                " squared or poisson"
-            )));
-        }
-        self.rows += batch.count() as u64;
-        self.has_positive =
-            self.has_positive || self.negative_guess.is_some() && batch.labels.contains(&1.0);
-        let times = if batch.issue_times.is_empty() { &batch.times } else { &batch.issue_times };
-        for (row, &time) in times.iter().enumerate().filter(|(_, time)| time.is_some()) {
-            let is_earlier = time < std::mem::replace(&mut file.schema.last_time, time);
-            if is_earlier && !batch.has_keys() && !std::mem::replace(&mut self.went_back, true) {
-                watcher.note(message!(
-                    batch.place(row),
-                    ": time goes backwards here. Rows are replayed as they come, so later ones teach earlier ones, which may flatter the result."
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn start_writing(&mut self, destination: &Destination, file: &mut ModelFile) -> Result<()> {
-        let options = file.model.options();
-        // Otherwise each row's label is known to count as soon as the row is read.
-        let waits = file.schema.roles.label_time.is_some()
-            || options.expire_after.is_some()
-            || options.expire_label.is_some()
-            || options.max_budget.is_some() && file.schema.roles.issue_time.is_some();
-        if waits {
-            self.in_order = Some(InOrder::default());
-            self.written = file.model.held_back().iter().map(|row| row.row).collect();
-            file.model.keep_journal(true);
-        }
-        self.writer = Some(PredictionWriter::new(
-            destination,
-            PredictionColumns {
-                arrival: waits,
-                ..PredictionColumns::of(&file.schema, file.model.options())
-            },
-            false,
-        )?);
-        Ok(())
-    }
-
-    fn replay(&mut self, file: &mut ModelFile, batch: &Batch) -> Result<()> {
-        if batch.count() > 0 && std::mem::take(&mut self.wants_what_ifs) {
-            self.what_ifs = WhatIfs::new(&file.model, batch);
-        }
-        let start = Instant::now();
-        self.what_ifs.replay(batch, || {
-            file.model.replay(batch, self.skip_bad_rows, &mut self.out);
-            self.out.errors.len()
-        });
-        self.in_model += start.elapsed();
-        if let Some((row, error)) = self.out.errors.first() {
-            let error = batch.blame(*row, error, &file.schema.roles);
-            if !self.skip_bad_rows {
-                return Err(error);
-            }
-            self.first_skipped.get_or_insert(error);
-            self.skipped += self.out.errors.len() as u64;
-        }
-        self.overlap.iter_mut().try_for_each(|overlap| overlap.check(batch, &self.out))?;
-        self.probe.watch(batch, &self.out, file.model.terms().loss);
-        if let Some((baselines, predictions)) = &mut self.collected {
-            baselines.extend_from_slice(&self.out.baselines);
-            predictions.extend_from_slice(&self.out.predictions);
-        }
-        self.write(batch, file.model.terms().loss.outputs(), file.model.take_journal())
-    }
-
-    fn write(&mut self, batch: &Batch, outputs: usize, closed: Vec<Closed>) -> Result<()> {
-        let Some(writer) = &mut self.writer else { return Ok(()) };
-        for (row, &status) in self.out.statuses.iter().enumerate() {
-            let revised = batch.revisions.get(row).and_then(|all| all.last()).map(|&(y, _)| y);
-            // A row that waits in order gets the label that it closes with.
-            let is_known = self.in_order.is_none() || status == RowStatus::Relabelled;
-            let own = batch.labels.get(row).copied().filter(|y| !y.is_nan() && is_known);
-            let line = status.is_answered().then(|| PredictionRow {
-                baseline: &self.out.baselines[row * outputs..][..outputs],
-                prediction: &self.out.predictions[row * outputs..][..outputs],
-                y: revised.or(own).filter(|_| status != RowStatus::Repeat),
-                ..PredictionRow::of_batch(batch, row)
-            });
-            match &mut self.in_order {
-                Some(in_order) => in_order.push(
-                    self.out.first_row + row as u64,
-                    line,
-                    status == RowStatus::Waiting,
-                ),
-                None => line.iter().try_for_each(|line| writer.write(line))?,
-            }
-        }
-        let Some(in_order) = &mut self.in_order else { return Ok(()) };
-        in_order.close(closed, |row| !self.written.contains(&row.row));
-        in_order.flush(writer, false)
     }
 }

@@ -1,6 +1,6 @@
 //! Replays the same rows with one option changed, so that a report's advice rests on real runs.
 
-use noworse::{Example, Examples, LabelRange, Loss, Model, Options, Replayed, Row, Span, WhatIf};
+use noworse::{Example, Examples, LossKind, Model, Options, Replayed, Row, Span, WhatIf};
 use rayon::prelude::*;
 
 use crate::rows::Batch;
@@ -13,13 +13,15 @@ struct Variant {
     later: i64,
     /// How many rows of the latest batch it refused. A label range may refuse more than the real run.
     refused: usize,
+    /// Under another loss, the squared errors of its predictions and of the baseline.
+    squares: [f64; 2],
 }
 
 #[derive(Default)]
 pub(super) struct WhatIfs(Vec<Variant>);
 
 /// A batch whose labels arrive later.
-struct Later<'a>(&'a Batch, i64);
+struct Later<'a>(&'a dyn Examples, i64);
 
 impl Examples for Later<'_> {
     fn count(&self) -> usize {
@@ -45,17 +47,25 @@ impl Examples for Later<'_> {
 }
 
 impl WhatIfs {
-    /// A larger α, the label ranges that the first batch suggests, and a longer delay.
+    /// A larger α, the label ranges that the first batch suggests, absolute loss, and a longer delay.
     pub fn new(model: &Model, first: &Batch) -> Self {
         let base = model.options();
-        let alpha =
-            if base.alpha == 0.0 { Options::default().alpha } else { round_up(5.0 * base.alpha) };
-        let mut changes = vec![("alpha", alpha.to_string(), Options { alpha, ..base.clone() }, 0)];
-        for range in ranges(model, first) {
+        let labels = first
+            .labels
+            .iter()
+            .fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &y| [low.min(y), high.max(y)]);
+        let remedies = base.remedies(None, labels).into_iter();
+        let mut changes: Vec<_> =
+            remedies.map(|(option, value, options)| (option, value, options, 0)).collect();
+        if base.loss == LossKind::Squared
+            && !first.baselines.is_empty()
+            && base.allowance == 0.0
+            && base.max_budget.is_none()
+        {
             changes.push((
-                "label_range",
-                range.to_string(),
-                Options { label_range: Some(range), ..base.clone() },
+                "loss",
+                "absolute".to_owned(),
+                Options { loss: LossKind::Absolute, ..base.clone() },
                 0,
             ));
         }
@@ -75,13 +85,20 @@ impl WhatIfs {
             None => ("delay", "24h more".to_owned(), base.clone(), Span::DAY),
         });
         let variant = |(option, value, options, later)| {
-            Some(Variant { option, value, model: Model::new(options).ok()?, later, refused: 0 })
+            Some(Variant {
+                option,
+                value,
+                model: Model::new(options).ok()?,
+                later,
+                refused: 0,
+                squares: [0.0; 2],
+            })
         };
         Self(changes.into_iter().filter_map(variant).collect())
     }
 
     /// Replays a batch beside the `real` run of it, which gives the number of rows that it refused.
-    pub fn replay(&mut self, batch: &Batch, real: impl FnOnce() -> usize + Send) {
+    pub fn replay(&mut self, batch: &dyn Examples, real: impl FnOnce() -> usize + Send) {
         if self.0.is_empty() {
             real();
             return;
@@ -90,41 +107,31 @@ impl WhatIfs {
             let mut out = Replayed::default();
             variant.model.replay(&Later(batch, variant.later), true, &mut out);
             variant.refused = out.errors.len();
+            for row in (0..batch.count())
+                .filter(|&row| variant.option == "loss" && out.statuses[row].is_answered())
+            {
+                let Example { request, y: Some(y), .. } = batch.get(row) else { continue };
+                let errors = [out.predictions[row] - y, out.baselines[row] - y];
+                variant
+                    .squares
+                    .iter_mut()
+                    .zip(errors)
+                    .for_each(|(sum, error)| *sum += request.row_weight() * error * error);
+            }
         };
         let (refused, ()) = rayon::join(real, || self.0.par_iter_mut().for_each(replay));
         self.0.retain(|variant| variant.refused <= refused);
     }
 
     pub fn results(self) -> Vec<WhatIf> {
-        let result = |Variant { option, value, model, .. }| {
-            Some(WhatIf { option, value, ratio: model.summary().ratio? })
+        let result = |Variant { option, value, model, squares: [ours, baseline], .. }| {
+            let ratio = if option == "loss" {
+                Some(ours / baseline).filter(|ratio| ratio.is_finite())
+            } else {
+                model.summary().ratio
+            };
+            Some(WhatIf { option, value, ratio: ratio? })
         };
         self.0.into_iter().filter_map(result).collect()
     }
-}
-
-/// "Not negative" if the first labels are not, and a range three times as wide as theirs.
-fn ranges(model: &Model, first: &Batch) -> Vec<LabelRange> {
-    let loss = model.terms().loss;
-    let (low, high) = first
-        .labels
-        .iter()
-        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &y| (low.min(y), high.max(y)));
-    if model.options().label_range.is_some() || !loss.gains_from_label_range() || low >= high {
-        return Vec::new();
-    }
-    let spread = high - low;
-    let wide = LabelRange {
-        low: if low >= 0.0 { 0.0 } else { -round_up(spread - low) },
-        high: round_up((high + spread).max(spread)),
-    };
-    let positive = (low >= 0.0 && loss == Loss::Squared)
-        .then_some(LabelRange { low: 0.0, high: f64::INFINITY });
-    positive.into_iter().chain([wide]).collect()
-}
-
-/// The least number with one significant digit that is at least `x`, but for rounding.
-fn round_up(x: f64) -> f64 {
-    let exponent = libm::log10(x).floor();
-    format!("{}e{exponent}", (x / libm::pow(10.0, exponent) - 1e-9).ceil()).parse().unwrap_or(x)
 }

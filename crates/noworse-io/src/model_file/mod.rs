@@ -153,13 +153,19 @@ impl ModelFile {
 
     /// The review of the live ledger, or of the replay's if the model is not live.
     pub fn review(&self) -> Review {
-        self.review_of(self.model.is_live())
+        self.review_of(self.model.is_live(), false)
     }
 
-    pub(crate) fn review_of(&self, live: bool) -> Review {
+    /// As [`review`](Self::review), with the measures of every series.
+    pub fn full_review(&self) -> Review {
+        self.review_of(self.model.is_live(), true)
+    }
+
+    pub(crate) fn review_of(&self, live: bool, each_series: bool) -> Review {
         let review = Review::new(
             &self.model,
             live,
+            each_series,
             self.names.iter().map(|(&id, name)| (id, name.as_str())),
         );
         let roles = &self.schema.roles;

@@ -2,13 +2,17 @@
 
 mod ordered;
 
-use noworse::{Closed, Options};
-use noworse_formats::{ColumnType, Destination, Field, FinishedOutput, TableWriter};
+use noworse::{Closed, ForecastTimes, Options, Span, Time};
+use noworse_formats::{ColumnType, Destination, Field, FinishedOutput, TableWriter, spell_time};
 
 use crate::Result;
 use crate::rows::Batch;
 use crate::schema::Schema;
 pub(crate) use ordered::InOrder;
+
+/// The text of recent times. A panel repeats each many times over.
+type SpelledTimes = foldhash::HashMap<Time, String>;
+const MOST_SPELLED: usize = 4096;
 
 /// One row of a predictions file.
 #[derive(Debug, Clone, Copy, Default)]
@@ -18,7 +22,11 @@ pub(crate) struct PredictionRow<'a> {
     pub y: Option<f64>,
     pub id: &'a str,
     pub key: &'a str,
+    /// The segment or the series.
     pub segment: &'a str,
+    pub forecast: Option<ForecastTimes>,
+    /// The α in force when it was issued, or 0 for the model's own.
+    pub tolerance: f64,
     pub weight: f64,
     /// The label's place in the order of arrival.
     pub arrival: Option<u64>,
@@ -40,6 +48,8 @@ impl<'a> From<&'a Closed> for PredictionRow<'a> {
             weight: *weight,
             arrival: None,
             booking,
+            forecast: row.forecast,
+            tolerance: row.tolerance,
         }
     }
 }
@@ -50,7 +60,14 @@ impl<'a> PredictionRow<'a> {
     pub fn of_batch(batch: &'a Batch, row: usize) -> Self {
         let [id, key, segment] = [&batch.ids, &batch.keys, &batch.segments]
             .map(|strings| strings.get(row).unwrap_or_default());
-        Self { id, key, segment, weight: batch.weights[row], ..Self::default() }
+        Self {
+            id,
+            key,
+            segment,
+            weight: batch.weights[row],
+            forecast: batch.forecast_times(row),
+            ..Self::default()
+        }
     }
 }
 
@@ -61,6 +78,11 @@ pub(crate) struct PredictionColumns {
     pub id: bool,
     pub key: bool,
     pub segment: bool,
+    /// Whether it has the series with its two times, and whether those are written as dates.
+    pub series: bool,
+    pub whole_days: bool,
+    /// The model's α, if a warm-up gives each row its own.
+    pub alpha: Option<f64>,
     pub weight: bool,
     pub arrival: bool,
     pub booking: bool,
@@ -74,6 +96,9 @@ impl PredictionColumns {
             id: !roles.id.is_empty(),
             key: !roles.key.is_empty(),
             segment: roles.segment.is_some(),
+            series: !roles.series.is_empty(),
+            whole_days: schema.whole_days,
+            alpha: options.warm_up.map(|_| options.alpha),
             // VW text may give a weight on any line.
             weight: roles.weight.is_some() || schema.dense.is_some(),
             arrival: false,
@@ -95,6 +120,10 @@ impl PredictionColumns {
             (self.id, "id", Text),
             (self.key, "key", Text),
             (self.segment, "segment", Text),
+            (self.series, "series", Text),
+            (self.series, "time", Text),
+            (self.series, "issue_time", Text),
+            (self.alpha.is_some(), "alpha", Number),
             (self.weight, "weight", Number),
             (self.arrival, "arrival", Number),
             (self.booking, "booking", Number),
@@ -108,7 +137,12 @@ impl PredictionColumns {
 
     /// Calls `each` with a row's fields, in the order of the columns.
     #[inline]
-    fn fields(&self, line: &PredictionRow<'_>, mut each: impl FnMut(Field<'_>)) {
+    fn fields(
+        &self,
+        line: &PredictionRow<'_>,
+        spelled: &mut SpelledTimes,
+        mut each: impl FnMut(Field<'_>),
+    ) {
         line.baseline
             .iter()
             .chain(line.prediction)
@@ -124,7 +158,19 @@ impl PredictionColumns {
                 each(Field::Text(Some(text)));
             }
         }
+        if self.series {
+            each(Field::Text(Some(line.segment)));
+            let ForecastTimes { time, issued } = line.forecast.unwrap_or_default();
+            for time in [time, issued] {
+                if spelled.len() > MOST_SPELLED {
+                    spelled.clear();
+                }
+                let spell = || spell_time(time, !self.whole_days || time % Span::DAY != 0);
+                each(Field::Text(Some(spelled.entry(time).or_insert_with(spell))));
+            }
+        }
         for (used, number) in [
+            (self.alpha.is_some(), self.alpha.map(|alpha| alpha.max(line.tolerance))),
             (self.weight, Some(line.weight)),
             (self.arrival, line.arrival.map(|place| place as f64)),
             (self.booking, line.booking.map(|place| place as f64)),
@@ -140,17 +186,22 @@ impl PredictionColumns {
 pub(crate) struct PredictionWriter {
     columns: PredictionColumns,
     table: TableWriter,
+    spelled: SpelledTimes,
 }
 
 impl PredictionWriter {
     /// If `deferred`, not even a pipe gets a byte before the commit.
     pub fn new(to: &Destination, columns: PredictionColumns, deferred: bool) -> Result<Self> {
-        Ok(Self { table: TableWriter::new(to, &columns.names_and_types(), deferred)?, columns })
+        Ok(Self {
+            table: TableWriter::new(to, &columns.names_and_types(), deferred)?,
+            columns,
+            spelled: SpelledTimes::default(),
+        })
     }
 
     #[inline]
     pub fn write(&mut self, row: &PredictionRow<'_>) -> Result<()> {
-        self.columns.fields(row, |field| self.table.push(field));
+        self.columns.fields(row, &mut self.spelled, |field| self.table.push(field));
         self.table.end_row()
     }
 

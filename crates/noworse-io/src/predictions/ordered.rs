@@ -43,6 +43,8 @@ impl InOrder {
             weight: line.weight,
             y: line.y,
             booking: 0,
+            tolerance: line.tolerance,
+            forecast: line.forecast,
         });
         self.slots.push_back(owned.map_or(Slot::Absent, |row| {
             if waits { Slot::Waiting(row) } else { Slot::Ready(row, None) }

@@ -47,7 +47,7 @@ impl CanonicalNames {
     /// The spelling of a model with this schema.
     pub fn new(schema: &Schema) -> Self {
         let roles = &schema.roles;
-        let lists = [&roles.id[..], &roles.key, roles.segment.as_slice()];
+        let lists = [&roles.id[..], &roles.key, roles.promise_columns()];
         Self { has_parts: lists.map(|list| schema.columns_named(list).len() > 1) }
     }
 
@@ -63,7 +63,7 @@ impl CanonicalNames {
         canonical(key, self.has_parts[1])
     }
 
-    /// A segment.
+    /// A segment or a series.
     #[inline]
     pub fn segment<'a>(&self, segment: Spelled<'a>) -> Cow<'a, str> {
         canonical(segment, self.has_parts[2])
@@ -98,6 +98,12 @@ fn canonical_parts(whole: &str) -> Cow<'_, str> {
 #[inline]
 pub(crate) fn address_hash(key: &str, id: &str) -> u128 {
     xxhash_rust::xxh3::xxh3_128_with_seed(id.as_bytes(), xxhash_rust::xxh3::xxh3_64(key.as_bytes()))
+}
+
+/// The same for the actual of a series at a time.
+#[inline]
+pub(crate) fn actual_hash(key: &str, series: &str, time: noworse::Time) -> u128 {
+    address_hash(key, series) ^ xxhash_rust::xxh3::xxh3_128(&time.to_le_bytes())
 }
 
 #[cfg(test)]

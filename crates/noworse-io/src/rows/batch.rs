@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use noworse::{Example, Examples, Features, Request, Row, Time};
+use noworse::{Example, Examples, Features, ForecastTimes, Request, Row, Time};
 use noworse_formats::{Footprint, Header, RowFault};
 
 use crate::schema::Roles;
@@ -72,7 +72,9 @@ pub(crate) struct Batch {
     pub weights: Vec<f64>,
     pub ids: Strings,
     pub keys: Strings,
+    /// The segments, or if it `has_series` their names.
     pub segments: Strings,
+    pub has_series: bool,
     pub times: Vec<Option<Time>>,
     pub issue_times: Vec<Option<Time>>,
     pub label_times: Vec<Option<Time>>,
@@ -107,6 +109,7 @@ impl Batch {
             ids: Strings::default(),
             keys: Strings::default(),
             segments: Strings::default(),
+            has_series: false,
             times: Vec::new(),
             issue_times: Vec::new(),
             label_times: Vec::new(),
@@ -166,6 +169,18 @@ impl Batch {
         &all[..self.category_count]
     }
 
+    /// A row's times, if it is a forecast of a series. One that lacks them has a fault already.
+    #[inline(always)]
+    pub fn forecast_times(&self, row: usize) -> Option<ForecastTimes> {
+        self.has_series.then(|| {
+            let time = self.times[row].unwrap_or_default();
+            ForecastTimes {
+                time,
+                issued: self.issue_times.get(row).copied().flatten().unwrap_or(time),
+            }
+        })
+    }
+
     /// Where a row is.
     pub fn place(&self, row: usize) -> Place {
         self.header.place.line(self.lines[row])
@@ -193,6 +208,9 @@ impl Batch {
         {
             return fault.error(&self.header, line);
         }
+        if let noworse::Error::Option { .. } = error {
+            return error.clone().into();
+        }
         let column = match error {
             noworse::Error::Value { field, .. } => match field.as_str() {
                 "y" => roles.target.clone(),
@@ -202,7 +220,7 @@ impl Batch {
                 _ => roles.baseline.clone(),
             },
             noworse::Error::ChangedInputs(_) | noworse::Error::RepeatedId { .. } => {
-                Some(roles.id.join(","))
+                Some(if self.has_series { &roles.series } else { &roles.id }.join(","))
             }
             _ => None,
         };
@@ -226,10 +244,12 @@ impl Examples for Batch {
             .baselines(&self.baselines[index * baselines..][..baselines])
             .challengers(&self.challengers[index * challengers..][..challengers])
             .weight(self.weights[index])
-            .key(self.key(index))
-            .segment(self.segments.get(index).unwrap_or_default())
-            .time(issued.or(event))
-            .due_at(issued.max(event));
+            .key(self.key(index));
+        let segment = self.segments.get(index).unwrap_or_default();
+        let request = match self.forecast_times(index) {
+            Some(times) => request.forecast(segment, times),
+            None => request.segment(segment).time(issued.or(event)).due_at(issued.max(event)),
+        };
         Example {
             request,
             id: self.ids.get(index),
@@ -254,6 +274,11 @@ impl Examples for Batch {
     #[inline]
     fn key(&self, index: usize) -> &str {
         self.keys.get(index).unwrap_or_default()
+    }
+
+    #[inline]
+    fn unit(&self, index: usize) -> (&str, &str) {
+        (self.key(index), self.segments.get(index).filter(|_| self.has_series).unwrap_or_default())
     }
 
     fn has_keys(&self) -> bool {

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use noworse::{Features, Name, Time};
 
+use crate::Cadence;
+
 const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const WAVES: [&str; 6] = [
@@ -37,18 +39,26 @@ fn categories(hour: u64, weekday: u64, month: u64) -> [u32; 4] {
         .map(|index| CALENDAR.categories.indexed(index).id())
 }
 
-/// Adds a time's calendar features.
-pub(super) fn calendar(time: Time, features: &mut Features) {
+/// Adds those of a time's calendar features that vary at this `cadence`.
+pub(super) fn calendar(time: Time, cadence: Cadence, features: &mut Features) {
     let Ok(civil) = Timestamp::from_microsecond(time).map(|moment| Offset::UTC.to_datetime(moment))
     else {
         return;
     };
     let (hour, weekday) = (civil.hour() as usize, civil.weekday().to_monday_zero_offset());
-    features.push_tokens(&categories(hour as u64, weekday as u64, civil.month() as u64));
+    let (tokens, waves) = match cadence {
+        Cadence::Hours => (0..4, 0),
+        Cadence::Days => (1..3, 4),
+        Cadence::Weeks => (2..3, 4),
+    };
+    features.push_tokens(&categories(hour as u64, weekday as u64, civil.month() as u64)[tokens]);
     let day = 15 * hour + civil.minute() as usize / 4;
     let [day, half, year] = [day, 2 * day % 360, civil.day_of_year() as usize * 360 / 367]
         .map(|step| CALENDAR.circle[step]);
-    features.push_numbers(&CALENDAR.waves, &[day.0, day.1, half.0, half.1, year.0, year.1]);
+    features.push_numbers(
+        &CALENDAR.waves[waves..],
+        &[day.0, day.1, half.0, half.1, year.0, year.1][waves..],
+    );
 }
 
 /// The id and text of every calendar feature.

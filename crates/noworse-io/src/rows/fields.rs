@@ -103,6 +103,7 @@ pub struct FieldEncoder {
     pub(super) role_cells: Vec<RoleCell>,
     words: Vec<u32>,
     time: Option<Time>,
+    pub(super) calendar: Option<crate::Cadence>,
     pub(super) style: TimeStyle,
     /// The open row's feature in each categorical column, or 0.
     pub(super) categories: Vec<u32>,
@@ -118,7 +119,7 @@ impl FieldEncoder {
     pub(crate) fn for_model(schema: &Schema, options: &Options) -> Self {
         let roles = &schema.roles;
         let single = [&roles.target, &roles.label_time, &roles.issue_time, &roles.weight];
-        let lists = [roles.segment.as_slice(), &roles.id, &roles.key];
+        let lists = [roles.promise_columns(), &roles.id, &roles.key];
         let predictions = roles.baseline.iter().chain(&options.challengers).flat_map(|spec| {
             class_columns(spec, &options.classes).unwrap_or_default().into_iter().chain([&**spec])
         });
@@ -142,6 +143,7 @@ impl FieldEncoder {
             role_cells: Vec::new(),
             words: Vec::new(),
             time: None,
+            calendar: schema.calendar(),
             style: schema.time_style(),
             categories: Vec::new(),
             rows: 0,
@@ -357,8 +359,8 @@ impl FieldEncoder {
         }
         self.operands.iter_mut().for_each(|operand| operand.0 = Operand::Missing);
         let time = time.or(self.time.take());
-        if let Some(time) = time {
-            derived::calendar(time, features);
+        if let Some((time, cadence)) = time.zip(self.calendar) {
+            derived::calendar(time, cadence, features);
             if naming && self.rows == 0 {
                 self.names.extend(derived::calendar_names());
             }

@@ -11,8 +11,8 @@ mod roles;
 mod sparse;
 mod table;
 
-pub(crate) use address::address_hash;
 pub use address::{CanonicalNames, Spelled, push_part};
+pub(crate) use address::{actual_hash, address_hash};
 pub use batch::RefusedRow;
 pub(crate) use batch::{Batch, Strings};
 pub use fields::FieldEncoder;
@@ -20,7 +20,7 @@ pub(crate) use guess::{FirstBaselines, FirstLabels, feature_columns, guess_loss}
 pub use labels::LabelReader;
 pub(crate) use labels::{NegativeSpelling, canonical_label};
 pub use named::{Arguments, RowReader, RowRoles};
-pub(crate) use roles::{joined, names_in};
+pub(crate) use roles::{joined, names_in, times};
 pub(crate) use sparse::SparseEncoder;
 pub use table::Attached;
 pub(crate) use table::{Purpose, TableEncoder};

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use noworse::{Error, Features, Message, Options, Request, Result, Row, Time};
+use noworse::{
+    Error, Features, ForecastTimes, Label, Message, Options, Request, Result, Row, Time,
+};
 use noworse_formats::{Cell, TimeStyle};
 
 use super::address::{CanonicalNames, Spelled, push_part};
@@ -20,6 +22,8 @@ pub struct Arguments<'a> {
     pub key: Option<Spelled<'a>>,
     /// The segment; empty for a row that is in none.
     pub segment: Option<Spelled<'a>>,
+    /// The series.
+    pub series: Option<Spelled<'a>>,
     /// The weight.
     pub weight: Option<f64>,
     /// The baseline.
@@ -39,8 +43,10 @@ pub struct RowRoles {
     pub id: String,
     /// The key, or empty.
     pub key: String,
-    /// The segment, or empty.
+    /// The segment or the series, or empty.
     pub segment: String,
+    /// Whether it is a forecast of a series.
+    pub is_forecast: bool,
     /// The weight.
     pub weight: f64,
     /// The baseline, or nothing.
@@ -57,14 +63,32 @@ impl RowRoles {
     /// The request for this row with its `features`.
     #[inline]
     pub fn request<'a>(&'a self, features: impl Into<Row<'a>>) -> Request<'a> {
-        Request::new(features)
+        let request = Request::new(features)
             .baselines(&self.baseline)
             .challengers(&self.challengers)
             .weight(self.weight)
-            .key(&self.key)
-            .segment(&self.segment)
-            .time(self.issue_time.or(self.time))
-            .due_at(self.issue_time.max(self.time))
+            .key(&self.key);
+        match self.forecast_times() {
+            Some(times) => request.forecast(&self.segment, times),
+            None => request
+                .segment(&self.segment)
+                .time(self.issue_time.or(self.time))
+                .due_at(self.issue_time.max(self.time)),
+        }
+    }
+
+    /// A label for this row's id, or for its series and time.
+    #[inline]
+    pub fn label(&self, y: f64, time: Option<Time>) -> Label<'_> {
+        let actual_of = self.forecast_times().map(|times| (self.segment.as_str(), times.time));
+        Label { key: &self.key, id: &self.id, actual_of, y, time, served: None }
+    }
+
+    /// Its times, if it is a forecast of a series.
+    #[inline]
+    pub fn forecast_times(&self) -> Option<ForecastTimes> {
+        let time = self.time.filter(|_| self.is_forecast)?;
+        Some(ForecastTimes { time, issued: self.issue_time.unwrap_or(time) })
     }
 }
 
@@ -90,6 +114,7 @@ pub struct RowReader {
     /// Each role field's place among the encoder's role cells, role by role.
     cells: Vec<usize>,
     places: Places,
+    has_series: bool,
     joined: String,
 }
 
@@ -110,7 +135,7 @@ impl RowReader {
         let places = Places {
             id: place(schema.columns_named(&roles.id)),
             key: place(schema.columns_named(&roles.key)),
-            segment: place(schema.columns_named(roles.segment.as_slice())),
+            segment: place(schema.columns_named(roles.promise_columns())),
             weight: place(roles.weight.as_slice().to_vec()),
             baseline: place(predictions(roles.baseline.as_slice())),
             challengers: place(predictions(&options.challengers)),
@@ -122,6 +147,7 @@ impl RowReader {
             names: CanonicalNames::new(schema),
             cells,
             places,
+            has_series: !roles.series.is_empty(),
             joined: String::new(),
         })
     }
@@ -146,7 +172,10 @@ impl RowReader {
         features: &mut Features,
         row: &mut RowRoles,
     ) -> Result<()> {
+        let calendar = self.encoder.calendar;
+        self.encoder.calendar = calendar.filter(|_| given.series.is_none());
         row.time = self.encoder.finish(given.time, features);
+        self.encoder.calendar = calendar;
         let resolved = self.resolve(given, row);
         self.encoder.role_cells.iter_mut().for_each(RoleCell::clear);
         resolved
@@ -154,7 +183,7 @@ impl RowReader {
 
     #[inline]
     fn resolve(&mut self, given: Arguments<'_>, row: &mut RowRoles) -> Result<()> {
-        let Self { encoder, names, cells, places, joined, .. } = self;
+        let Self { encoder, names, cells, places, joined, has_series, .. } = self;
         let fields = |place: &Range<usize>| {
             let fields = cells[place.clone()].iter().map(|&cell| &encoder.role_cells[cell]);
             Some(fields.clone())
@@ -164,8 +193,11 @@ impl RowReader {
         (*names.id(id.unwrap_or("".into()))).clone_into(&mut row.id);
         let key = given.key.or_else(|| Some(join(fields(&places.key)?, joined)));
         (*required_key(names, key, places)?).clone_into(&mut row.key);
-        let segment = given.segment.or_else(|| Some(join(fields(&places.segment)?, joined)));
-        let segment = required("segment", segment, &places.segment)?.unwrap_or("".into());
+        row.is_forecast = *has_series || given.series.is_some();
+        let (role, segment) =
+            if row.is_forecast { ("series", given.series) } else { ("segment", given.segment) };
+        let segment = segment.or_else(|| Some(join(fields(&places.segment)?, joined)));
+        let segment = required(role, segment, &places.segment)?.unwrap_or("".into());
         names.segment(segment).trim_ascii().clone_into(&mut row.segment);
         let weight = match given.weight {
             None => fields(&places.weight)
@@ -191,6 +223,14 @@ impl RowReader {
             row.issue_time =
                 given.issue_time.or(encoder.style.read(cell.cell()).map_err(unreadable)?);
         }
+        if row.is_forecast {
+            if given.segment.is_some() {
+                return Err(Error::value("segment", "left out of a forecast of a series", "given"));
+            }
+            required("series", Some(()).filter(|()| !row.segment.is_empty()), &(0..1))?;
+            required("time", row.time, &(0..1))?;
+            required("issue_time", row.issue_time, &places.issue_time)?;
+        }
         Ok(())
     }
 
@@ -202,6 +242,29 @@ impl RowReader {
         id: Spelled<'a>,
     ) -> Result<[Cow<'a, str>; 2]> {
         Ok([required_key(&self.names, key, &self.places)?, self.names.id(id)])
+    }
+
+    /// Whether the model's rows are forecasts of series, which need no id.
+    pub fn has_series(&self) -> bool {
+        self.has_series
+    }
+
+    /// The series and time that an actual is for, or `None` for a label that goes by its id.
+    #[inline]
+    pub fn actual_of<'a>(
+        &self,
+        series: Option<Spelled<'a>>,
+        time: Option<Time>,
+    ) -> Result<Option<(Cow<'a, str>, Time)>> {
+        match (series, time) {
+            (Some(series), Some(time)) => Ok(Some((self.names.segment(series), time))),
+            (None, _) if !self.has_series => Ok(None),
+            (series, _) => Err(Error::value(
+                if series.is_none() { "series" } else { "time" },
+                "given with every actual",
+                "missing",
+            )),
+        }
     }
 
     /// A cell's label, `None` if it is missing, or what is wrong with it.

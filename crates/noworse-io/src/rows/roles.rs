@@ -88,7 +88,7 @@ pub(super) fn numbers(
 }
 
 /// Each row's time. A missing one is a fault where it is `needed`.
-pub(super) fn times(
+pub(crate) fn times(
     block: &RecordBlock,
     column: usize,
     style: &TimeStyle,

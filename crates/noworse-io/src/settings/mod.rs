@@ -4,8 +4,8 @@ mod saved;
 
 use std::path::PathBuf;
 
-use noworse::{Error, LossKind, Model, Options};
-use noworse_formats::{Cell, DecimalMark, ReadOptions, no_such};
+use noworse::{Error, GoLive, LossKind, Model, Options};
+use noworse_formats::{Cell, DecimalMark, ReadOptions, TimeStyle, no_such};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -93,6 +93,14 @@ impl Settings {
                 }
                 ("positive" | "negative", label) => text(&label).into(),
                 ("classes", Value::Array(names)) => names.iter().map(text).collect(),
+                ("go_live", Value::String(text)) if text.trim().parse::<u64>().is_err() => {
+                    let time =
+                        TimeStyle::remembered(None, None).read(text.as_str().into()).ok().flatten();
+                    let allowed = "a number of rows, or a time such as 2024-07-01";
+                    GoLive::At(time.ok_or_else(|| Error::option(&name, allowed, &text))?)
+                        .to_string()
+                        .into()
+                }
                 ("challengers", Value::String(name)) => vec![name].into(),
                 (_, value) => value,
             };
@@ -136,7 +144,7 @@ impl Settings {
         self.options.insert("loss".to_owned(), loss.to_string().into());
     }
 
-    fn given(&self) -> Options {
+    pub(crate) fn given(&self) -> Options {
         decode(&self.options).unwrap_or_default()
     }
 

@@ -91,11 +91,11 @@ fn has_positives(file: &ModelFile) -> bool {
         .any(|live| file.model.ledger(live).1.bins(0).any(|bin| bin.observed > 0.0))
 }
 
-/// Whether two comma-separated lists name the same columns. The order matters for a key alone.
+/// Whether two comma-separated lists name the same columns. The order matters for a key or a series alone.
 fn same_names(role: &str, a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|list| {
         let mut names: Vec<String> = split_names(list).map(str::to_lowercase).collect();
-        if role != "key" {
+        if !matches!(role, "key" | "series") {
             names.sort();
         }
         names

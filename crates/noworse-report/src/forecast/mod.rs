@@ -1,6 +1,8 @@
 //! The report and the printed summary of a model's predictions.
 
 mod charts;
+mod going_live;
+mod metrics;
 mod words;
 
 use noworse::{Group, Review, Spelling, Standing, Verdict};
@@ -40,8 +42,14 @@ pub fn page(review: &Review, title: &str) -> Page {
     }
     if summary.labelled > 0 {
         let course = Course::new(review);
+        page = page.section(gain(review));
+        page = review
+            .metrics
+            .iter()
+            .map(metrics::section)
+            .chain(going_live::section(review))
+            .fold(page, Page::section);
         page = page
-            .section(gain(review))
             .section(when(review, &course))
             .section(worst(review, &course))
             .section(guard(review, &course));
@@ -60,8 +68,13 @@ fn tiles(review: &Review) -> Vec<Tile> {
         Tile::new("Change in error", change(summary.ratio))
             .detail(format_args!("total {} loss, against the baseline", summary.loss_name))
             .tone(if gained { Tone::Good } else { Tone::Neutral }),
-        Tile::new("Worst case allowed", signed_percent(summary.alpha))
-            .detail("at any moment, on any data"),
+        Tile::new("Worst case allowed", signed_percent(summary.tolerance)).detail(
+            if summary.warm_up.is_some() {
+                "so far, with the warm-up"
+            } else {
+                "at any moment, on any data"
+            },
+        ),
         Tile::new("Times over that limit", count(summary.violations))
             .detail(format_args!("in {}", plural(summary.labelled, "check")))
             .tone(Tone::of(summary.violations == 0)),
@@ -117,7 +130,7 @@ fn when(review: &Review, course: &Course) -> Section {
     };
     Section::new("When")
         .chart(course.losses())
-        .chart(course.changes(review.summary.alpha))
+        .chart(course.changes(review.summary.tolerance))
         .chart(course.budget(&review.summary))
         .chart(fit)
 }
@@ -129,7 +142,7 @@ fn worst(review: &Review, course: &Course) -> Section {
         return section;
     }
     let name = |group: &Group| {
-        [group.key.as_str(), &group.segment]
+        [group.key.as_str(), &group.segment, &group.series]
             .into_iter()
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>()
@@ -145,8 +158,15 @@ fn worst(review: &Review, course: &Course) -> Section {
             count(group.violations),
         ]
     };
-    let kind = if summary.segments > 0 { "Segment" } else { "Key" };
-    let (all, shown) = (summary.segments.max(summary.keys), summary.groups.len().min(GROUPS));
+    let kind = if summary.series > 0 {
+        "Series"
+    } else if summary.segments > 0 {
+        "Segment"
+    } else {
+        "Key"
+    };
+    let (all, shown) =
+        (summary.segments.max(summary.keys).max(summary.series), summary.groups.len().min(GROUPS));
     let table = Table::new([kind, "Labels", "Loss", "Baseline's", "Change", "Violations"])
         .rows(summary.groups.iter().take(GROUPS).map(row));
     section.table(table.caption(format_args!(
@@ -164,7 +184,12 @@ fn guard(review: &Review, course: &Course) -> Section {
     let others: Vec<_> = review
         .what_ifs
         .iter()
-        .map(|run| [words::change(run).spelled(Spelling::Flags), change(Some(run.ratio))])
+        .map(|run| {
+            [
+                words::change(run.option, &run.value).spelled(Spelling::Flags),
+                change(Some(run.ratio)),
+            ]
+        })
         .collect();
     if !others.is_empty() {
         let table = Table::new(["Run", "Loss against the baseline"])

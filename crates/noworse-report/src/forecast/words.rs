@@ -1,12 +1,19 @@
 //! A review in plain words, for the terminal and for the page.
 
-use noworse::{Effect, Link, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message};
+use noworse::guard::FIRST_TOLERANCE;
+use noworse::{
+    Effect, Link, Loss, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message,
+};
 
+use super::{going_live, metrics};
 use crate::Table;
 use crate::number::{count, figure, percent, plural};
 
 /// The guard cost much, and a remedy is worth naming, from this share of the baseline's loss.
 const NOTABLE: f64 = 0.02;
+
+/// The printed summary lists this many horizons.
+const PRINTED_HORIZONS: usize = 12;
 
 /// The printed summary. With `full`, it also shows what the model has learned.
 pub fn text(review: &Review, full: bool, spelling: Spelling) -> String {
@@ -16,6 +23,7 @@ pub fn text(review: &Review, full: bool, spelling: Spelling) -> String {
         remedy(review)
             .map(|remedy| remedy.spelled(spelling))
             .into_iter()
+            .chain(going_live::lines(review).iter().map(|line| line.spelled(spelling)))
             .chain(longer_delay(review)),
     );
     lines.extend(review.summary.challengers.iter().map(|verdict| {
@@ -38,6 +46,11 @@ pub fn text(review: &Review, full: bool, spelling: Spelling) -> String {
         warnings(review).into_iter().map(|warning| format!("Note: {}", warning.spelled(spelling))),
     );
     lines.push(format!("\n{}", Table::facts(facts(review)).text().trim_end()));
+    lines.extend(
+        review.metrics.iter().map(|all| {
+            format!("\n{}", metrics::by_horizon(all, PRINTED_HORIZONS).text().trim_end())
+        }),
+    );
     if full {
         let weights = review.mixer_weights.iter().filter(|weight| weight.weight >= 0.005);
         let weights =
@@ -56,7 +69,7 @@ pub fn text(review: &Review, full: bool, spelling: Spelling) -> String {
     lines.join("\n")
 }
 
-fn compared(ratio: f64) -> String {
+pub(super) fn compared(ratio: f64) -> String {
     match ratio {
         1.0 => "the same loss as".to_owned(),
         ..1.0 => format!("{} less loss than", percent(1.0 - ratio)),
@@ -108,7 +121,7 @@ fn left_out(review: &Review) -> String {
 
 /// What the figures are of, with the delay that a replay assumed.
 pub(super) fn scope(review: &Review) -> String {
-    match (review.summary.live, &review.label_time, review.summary.delay) {
+    let delay = match (review.summary.live, &review.label_time, review.summary.delay) {
         (true, ..) => "These are live predictions.".to_owned(),
         (_, Some(column), _) => format!("This replay took each label at its time in {column:?}."),
         (_, _, delay) if delay.is_zero() => {
@@ -118,6 +131,10 @@ pub(super) fn scope(review: &Review) -> String {
             format!("This replay assumed a label delay of {}.", plural(rows, "prediction"))
         }
         (_, _, delay) => format!("This replay assumed a label delay of {delay}."),
+    };
+    match review.summary.taught_rows {
+        0 => delay,
+        rows => format!("{delay} It went live after {}, which only taught.", plural(rows, "row")),
     }
 }
 
@@ -128,16 +145,18 @@ pub(super) fn promise(review: &Review) -> String {
     } else {
         String::new()
     };
+    let warm_up = if summary.warm_up.is_some() { " plus what the warm-up allowed" } else { "" };
     let limit = format!(
-        "{} above that of the current model (the baseline){allowance}",
+        "{} above that of the current model (the baseline){warm_up}{allowance}",
         percent(summary.alpha)
     );
     let each = match (summary.keys, summary.segments) {
+        _ if summary.series > 1 => format!(", in each of {} series", count(summary.series)),
         (0 | 1, 0 | 1) => String::new(),
         (keys, 0 | 1) => format!(", in each of {}", plural(keys, "key")),
         (_, segments) => format!(", in each of {}", plural(segments, "segment")),
     };
-    match (summary.labelled, summary.violations) {
+    let kept = match (summary.labelled, summary.violations) {
         (0, _) => format!("The total loss will never be more than {limit}."),
         (labels, 0) => format!(
             "The total loss was never more than {limit}{each}, as checked after each of {}.",
@@ -146,7 +165,18 @@ pub(super) fn promise(review: &Review) -> String {
         (_, violations) => {
             format!("After {} the total loss was more than {limit}.", plural(violations, "label"))
         }
-    }
+    };
+    let Some(length) = summary.warm_up.map(going_live::length) else { return kept };
+    let so_far = if summary.labelled > 0 {
+        format!("; in all, {} has been allowed so far", percent(summary.tolerance))
+    } else {
+        String::new()
+    };
+    format!(
+        "{kept} The tolerance falls from {} to {} over {length}{so_far}.",
+        percent(FIRST_TOLERANCE),
+        percent(summary.alpha)
+    )
 }
 
 pub(super) fn gain(review: &Review) -> String {
@@ -171,14 +201,12 @@ pub(super) fn guard_cost(review: &Review) -> String {
 }
 
 /// The option that a what-if run changed, with its value.
-pub(super) fn change(run: &WhatIf) -> Message {
-    match run.option {
-        "delay" => message!("A delay of ", &run.value),
-        option => message!(
-            Message::option(option),
-            if run.value.starts_with('-') { "=" } else { " " },
-            &run.value
-        ),
+pub(super) fn change(option: &'static str, value: &str) -> Message {
+    match option {
+        "delay" => message!("A delay of ", value),
+        option => {
+            message!(Message::option(option), if value.starts_with('-') { "=" } else { " " }, value)
+        }
     }
 }
 
@@ -192,7 +220,7 @@ pub(super) fn remedy(review: &Review) -> Option<Message> {
     // A label range keeps the promise as it is, so it is preferred where it does nearly as well.
     let cost = |run: &&WhatIf| {
         run.ratio
-            + if run.option == "alpha" {
+            + if matches!(run.option, "alpha" | "loss") {
                 NOTABLE
             } else if run.value.ends_with(':') {
                 0.0
@@ -203,15 +231,18 @@ pub(super) fn remedy(review: &Review) -> Option<Message> {
     let lead = format!("The guard cost {} of the baseline's loss.", percent(ratio - unguarded));
     match runs.min_by(|a, b| cost(a).total_cmp(&cost(b))) {
         _ if ratio - unguarded < NOTABLE => None,
+        None if review.options.warm_up.is_some() => Some(lead.into()),
         Some(run) => {
-            let catch = if run.option == "alpha" {
-                "That loosens the promise."
-            } else {
-                "Use it only if no label can fall outside that range."
+            let catch = match run.option {
+                "alpha" => "That loosens the promise.",
+                "loss" => {
+                    "The promise is then about absolute errors, and the predictions aim at the median."
+                }
+                _ => "Use it only if no label can fall outside that range.",
             };
             let result =
                 format!(", the same rows gave {} the baseline. {catch}", compared(run.ratio));
-            Some(message!(lead, " With ", change(run), result))
+            Some(message!(lead, " With ", change(run.option, &run.value), result))
         }
         None if review.what_ifs.is_empty() => {
             let would_help =
@@ -222,16 +253,17 @@ pub(super) fn remedy(review: &Review) -> Option<Message> {
                 lead,
                 " It moves sooner with ",
                 range,
-                "an ",
-                [allowance],
-                " or a larger ",
+                "a ",
+                [warm_up],
+                ", a larger ",
                 [alpha],
+                if review.loss == Loss::Squared { " or absolute loss" } else { "" },
                 "; a new replay with ",
                 [report],
                 " measures the gain."
             ))
         }
-        None => Some(message!(lead, " An ", [allowance], " would let it move from the start.")),
+        None => Some(message!(lead, " A ", [warm_up], " would let it move from the start.")),
     }
 }
 
@@ -279,6 +311,7 @@ pub(super) fn facts(review: &Review) -> Vec<(&'static str, String)> {
     let loss = review.loss.to_string();
     let facts = [
         Some(("Rows", count(summary.rows))),
+        optional("Series", summary.series as u64),
         Some(("Labelled", count(summary.labelled))),
         Some(("Pending", count(summary.pending))),
         optional("Expired", summary.expired),
@@ -286,6 +319,8 @@ pub(super) fn facts(review: &Review) -> Vec<(&'static str, String)> {
         Some(("Loss function", loss)),
         Some(("Learner", options.learner.to_string())),
         Some(("Alpha", summary.alpha.to_string())),
+        options.warm_up.map(|span| ("Warm-up", span.to_string())),
+        options.warm_up.map(|_| ("Tolerance so far", format!("{:.4}", summary.tolerance))),
         options.label_range.map(|range| ("Label range", range.to_string())),
         options.prediction_range.map(|range| ("Prediction range", range.to_string())),
         options.max_budget.map(|cap| ("Budget cap", figure(cap))),

@@ -65,7 +65,7 @@ impl ServedModel {
             record.reserve(requests.body_bytes);
             let (mut is_full, mut ids) = (false, CallIds::default());
             requests.each(|index, roles, row| {
-                ids.answer_once((&roles.key, &roles.id), ("row", index as u64 + 1), || {
+                ids.answer_once((&roles.id, &roles.request(row)), ("row", index as u64 + 1), || {
                     let repeat = state.check_room(roles, row, limits, &mut is_full)?;
                     repeat
                         .map_or_else(|| state.predict(roles, row, record), Ok)
@@ -166,14 +166,15 @@ impl ModelState {
     /// Records whatever changes the model. Refusals do, as they are counted.
     fn learn(&mut self, row: &LabelRow<'_>, record: &mut RecordBuilder) -> ApiResult<Learned> {
         let label = row.label().inspect_err(|_| {
-            self.file.model.refuse_label(&row.key, &row.id);
-            record.refused_label(&row.key, &row.id);
+            self.file.model.refuse_label(&row.key, &row.address().name());
+            record.refused_label(&row.key, &row.address().name());
         })?;
         let learned = self.file.model.settle(&label);
         match learned {
             Ok(Learned::Repeat) if label.time.is_none() => {}
-            Ok(_) | Err(Error::Expired(_)) => record.label(&label),
-            Err(_) => record.refused_label(label.key, label.id),
+            Ok(Learned::Unmatched) => {}
+            Ok(_) | Err(Error::Expired(_) | Error::Closed(_)) => record.label(&label),
+            Err(_) => record.refused_label(label.key, &label.name()),
         }
         Ok(learned?)
     }

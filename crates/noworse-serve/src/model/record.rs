@@ -18,6 +18,10 @@ const SHADOW: u8 = 3;
 /// The due time of the prediction, or the time of the label, that follows.
 const TIME: u8 = 4;
 const REFUSED_LABEL: u8 = 5;
+/// The prediction that follows is a forecast with this time and issue time. Its segment is its series.
+const FORECAST: u8 = 6;
+/// The label that follows is the actual of this time. Its id is its series.
+const ACTUAL: u8 = 7;
 
 /// A record that is being written.
 pub struct RecordBuilder(Vec<u8>);
@@ -36,7 +40,11 @@ impl RecordBuilder {
     }
 
     pub fn prediction(&mut self, roles: &RowRoles, row: Row<'_>, served: &[f64]) {
-        let RowRoles { id, key, segment, weight, baseline, challengers, time, issue_time } = roles;
+        let RowRoles { id, key, segment, weight, baseline, challengers, time, issue_time, .. } =
+            roles;
+        if let Some(times) = roles.forecast_times() {
+            self.one(FORECAST).one([times.time, times.issued]);
+        }
         self.time(*time.max(issue_time))
             .one(PREDICTION)
             .one(*weight)
@@ -46,7 +54,11 @@ impl RecordBuilder {
         self.list(row.names).list(row.numbers).list(row.tokens).list(row.values);
     }
 
-    pub fn label(&mut self, &Label { key, id, y, served, time }: &Label<'_>) {
+    pub fn label(&mut self, &Label { key, id, y, served, time, actual_of }: &Label<'_>) {
+        if let Some((_, about)) = actual_of {
+            self.one(ACTUAL).one(about);
+        }
+        let id = actual_of.map_or(id, |(series, _)| series);
         self.time(time).one(LABEL).one(y).list(id.as_bytes()).list(key.as_bytes());
         self.list(served.unwrap_or_default());
     }
@@ -109,13 +121,17 @@ pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
     let (mut from, names, model) =
         (RecordReader(record), CanonicalNames::new(&file.schema), &mut file.model);
     let ([now, advanced], mut time) = (from.one::<[Time; 2]>()?, None);
+    let (mut forecast, mut about) = (None::<[Time; 2]>, None);
     if advanced != NEVER {
         model.advance(advanced);
     }
     while !from.0.is_empty() {
         match from.one()? {
             TIME => time = Some(from.one()?),
+            FORECAST => forecast = Some(from.one()?),
+            ACTUAL => about = Some(from.one()?),
             PREDICTION => {
+                let forecast = forecast.take();
                 let (weight, absent_is_zero) = (from.one()?, from.one::<u8>()? != 0);
                 let roles = RowRoles {
                     id: names.id(from.text()?.into()).into(),
@@ -124,8 +140,9 @@ pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
                     baseline: from.list()?,
                     challengers: from.list()?,
                     weight,
-                    time: time.take(),
-                    issue_time: None,
+                    time: forecast.map(|[time, _]| time).or(time.take()),
+                    issue_time: forecast.map(|[_, issued]| issued),
+                    is_forecast: forecast.is_some(),
                 };
                 let (served, names, numbers) = (&from.list()?, &from.list()?, &from.list()?);
                 let row = Row {
@@ -142,9 +159,10 @@ pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
             LABEL => {
                 let (y, id, key, served) = (from.one()?, from.text()?, from.text()?, from.list()?);
                 let served = Some(served.as_slice()).filter(|served| !served.is_empty());
+                let actual_of = about.take().map(|time| (id, time));
                 let (key, id) = (&names.key(key.into()), &names.id(id.into()));
-                match model.settle(&Label { key, id, y, served, time: time.take() }) {
-                    Ok(_) | Err(Error::Expired(_) | Error::UnknownId(_)) => {}
+                match model.settle(&Label { key, id, y, served, time: time.take(), actual_of }) {
+                    Ok(_) | Err(Error::Expired(_) | Error::Closed(_) | Error::UnknownId(_)) => {}
                     Err(error) => return Err(error.to_string()),
                 }
             }

@@ -9,12 +9,14 @@ use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
 use super::{MAX_TEXT, RequestReader, values};
 use crate::api_error::{ApiError, ApiResult};
 
-const FIELDS: [&str; 5] = ["id", "y", "key", "served", "label_time"];
+const FIELDS: [&str; 7] = ["id", "y", "key", "served", "label_time", "series", "time"];
 
 /// A row that says which prediction it is for.
 pub struct LabelRow<'a> {
     pub key: Cow<'a, str>,
     pub id: Cow<'a, str>,
+    /// The series and time, if it is an actual.
+    actual_of: Option<(String, Time)>,
     outcome: ApiResult<ParsedLabel>,
 }
 
@@ -25,11 +27,17 @@ struct ParsedLabel {
 }
 
 impl LabelRow<'_> {
+    /// What it is for, as a label without a value.
+    pub fn address(&self) -> Label<'_> {
+        let actual_of = self.actual_of.as_ref().map(|(series, time)| (series.as_str(), *time));
+        Label { key: &self.key, id: &self.id, actual_of, ..Label::default() }
+    }
+
     /// Its label, or why that cannot be read.
     pub fn label(&self) -> ApiResult<Label<'_>> {
         let ParsedLabel { y, served, time } = self.outcome.as_ref().map_err(ApiError::clone)?;
         let served = Some(served.as_slice()).filter(|served| !served.is_empty());
-        Ok(Label { key: &self.key, id: &self.id, y: *y, served, time: *time })
+        Ok(Label { y: *y, served, time: *time, ..self.address() })
     }
 }
 
@@ -61,8 +69,15 @@ impl<'a> LearnRequest<'a> {
     fn address(
         &self,
         id: ApiResult<Cow<'a, str>>,
-        fields: Fields<'a, 5>,
+        fields: Fields<'a, 7>,
     ) -> ApiResult<LabelRow<'a>> {
+        let [.., series, time] = fields.values;
+        let series = series.map(|_| values::name("series", series)).transpose()?;
+        let actual_of = self
+            .reader
+            .rows
+            .actual_of(series.as_deref().map(Into::into), self.reader.time("time", time)?)?;
+        let actual_of = actual_of.map(|(series, time)| (series.into_owned(), time));
         let id = id.map_err(|error| fields.error.clone().unwrap_or(error))?;
         let key = values::name("key", fields.values[2])?;
         let [canonical_key, canonical_id] =
@@ -75,12 +90,13 @@ impl<'a> LearnRequest<'a> {
         Ok(LabelRow {
             key: new_key.map_or(key, Cow::Owned),
             id: new_id.map_or(id, Cow::Owned),
+            actual_of,
             outcome,
         })
     }
 
-    fn outcome(&self, fields: Fields<'a, 5>) -> ApiResult<ParsedLabel> {
-        let (reader, [_, y, _, given, time]) = (self.reader, fields.values);
+    fn outcome(&self, fields: Fields<'a, 7>) -> ApiResult<ParsedLabel> {
+        let (reader, [_, y, _, given, time, ..]) = (self.reader, fields.values);
         fields.error.map_or(Ok(()), Err)?;
         if y.is_some_and(|y| y.get().len() > MAX_TEXT) {
             return Err(ApiError::field("y", format_args!("at most {MAX_TEXT} bytes long")));
@@ -101,7 +117,8 @@ impl<'a> Rows<'a> for LearnRequest<'a> {
         while let Some((FieldName(name), value)) = members.next_entry()? {
             fields.put(&name, value, "");
         }
-        let id = values::id(fields.values[0]);
+        let [id, .., series, _] = fields.values;
+        let id = if series.is_some() { values::name("id", id) } else { values::id(id) };
         self.echo.ids.push(fields.values[0].filter(|_| id.is_ok()));
         self.rows.push(self.address(id, fields));
         Ok(())

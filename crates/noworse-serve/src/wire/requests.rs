@@ -9,8 +9,8 @@ use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
 use super::{MAX_TEXT, RequestReader, values};
 use crate::api_error::{ApiError, ApiResult};
 
-const FIELDS: [&str; 8] =
-    ["id", "baseline", "challengers", "weight", "key", "segment", "time", "issue_time"];
+const FIELDS: [&str; 9] =
+    ["id", "baseline", "challengers", "weight", "key", "segment", "time", "issue_time", "series"];
 
 /// One request offers at most this many features' names to the report.
 const MAX_NAMES: usize = 4096;
@@ -142,15 +142,17 @@ impl<'a> Rows<'a> for Parser<'a, '_> {
 }
 
 impl<'a> Parser<'a, '_> {
-    fn finish(&mut self, fields: Fields<'a, 8>) -> ApiResult<RowRoles> {
+    fn finish(&mut self, fields: Fields<'a, 9>) -> ApiResult<RowRoles> {
         let (reader, numbers) = (self.reader, &mut self.numbers);
-        let [given_id, baseline, challengers, weight, key, segment, time, issue_time] =
+        let [given_id, baseline, challengers, weight, key, segment, time, issue_time, series] =
             fields.values;
-        let id = if self.needs_ids { values::id(given_id) } else { values::name("id", given_id) };
+        let needs_id = self.needs_ids && series.is_none() && !self.rows.has_series();
+        let id = if needs_id { values::id(given_id) } else { values::name("id", given_id) };
         self.requests.echo.ids.push(given_id.filter(|_| id.is_ok()));
         fields.error.map_or(Ok(()), Err)?;
         let name = |field, value: Option<_>| value.map(|_| values::name(field, value)).transpose();
         let (id, key, segment) = (id?, name("key", key)?, name("segment", segment)?);
+        let series = name("series", series)?;
         numbers.clear();
         baseline.map(|given| reader.point("baseline", given, numbers)).transpose()?;
         let middle = numbers.len();
@@ -159,6 +161,7 @@ impl<'a> Parser<'a, '_> {
             id: Some(id.as_ref().into()),
             key: key.as_deref().map(Into::into),
             segment: segment.as_deref().map(Into::into),
+            series: series.as_deref().map(Into::into),
             weight: weight.map(|_| values::number("weight", weight)).transpose()?,
             baseline: baseline.map(|_| &numbers[..middle]),
             challengers: challengers.map(|_| &numbers[middle..]),
@@ -167,7 +170,10 @@ impl<'a> Parser<'a, '_> {
         };
         let mut roles = RowRoles::default();
         self.rows.finish(arguments, &mut self.requests.features, &mut roles)?;
-        for (field, name) in [("key", &roles.key), ("segment", &roles.segment)] {
+        for (field, name) in [
+            ("key", &roles.key),
+            (if roles.is_forecast { "series" } else { "segment" }, &roles.segment),
+        ] {
             if name.len() > MAX_TEXT {
                 return Err(ApiError::field(field, format_args!("at most {MAX_TEXT} bytes long")));
             }

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::sharing::Sharing;
 use super::sum::Rounding;
+use super::warm_up::{self, Start};
 use super::{Budget, Point, Promise, Terms};
-use crate::Loss;
+use crate::{Loss, Span, Time};
 
 /// A prediction as it was issued: all that is needed to book its label.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub(crate) struct IssuedPrediction {
     pub share: f64,
     /// The budget that it reserves.
     pub risk: f64,
+    /// Under a warm-up, the α in force when it was issued; else 0.
+    #[serde(default)]
+    pub tolerance: f64,
 }
 
 impl IssuedPrediction {
@@ -34,6 +38,7 @@ impl IssuedPrediction {
     #[inline(always)]
     pub fn losses(&self, terms: Terms, y: f64) -> Losses {
         let ([baseline, proposal, prediction], weight) = (self.points(terms.loss), self.weight);
+        let (alpha, terms) = (terms.promise.alpha(), terms.at(self.tolerance));
         let of_baseline = terms.loss.value(baseline, y);
         let played =
             if prediction == baseline { of_baseline } else { terms.loss.value(prediction, y) };
@@ -43,6 +48,7 @@ impl IssuedPrediction {
             played: weight * played,
             baseline: weight * of_baseline,
             proposal: weight * of_proposal,
+            granted: (terms.promise.alpha() - alpha) * (weight * of_baseline),
             cost: terms.cost(prediction, baseline, y, (played, of_baseline), weight),
         }
     }
@@ -55,11 +61,13 @@ impl IssuedPrediction {
 }
 
 /// A round's weighted losses under one label.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Losses {
     pub played: f64,
     pub baseline: f64,
     pub proposal: f64,
+    /// The loss that a warm-up allows it beyond α.
+    pub granted: f64,
     /// What the round takes from the spendable budget; negative if it adds.
     pub cost: f64,
 }
@@ -90,6 +98,8 @@ pub(crate) struct Account {
     proposal_rounding: Rounding,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     overdraft: Option<Box<Overdraft>>,
+    #[serde(default, skip_serializing_if = "Start::is_unset")]
+    start: Start,
 }
 
 impl Account {
@@ -101,14 +111,29 @@ impl Account {
             proposal_loss: 0.0,
             proposal_rounding: Rounding::default(),
             overdraft: None,
+            start: Start::default(),
         }
+    }
+
+    /// The tolerance of the next prediction under `warm_up`, if it is issued at `time`.
+    #[inline]
+    pub fn tolerance(&self, warm_up: Span, time: Option<Time>) -> f64 {
+        let progress = self.start.progress(warm_up, self.rows, time);
+        warm_up::tolerance(self.budget.promise().alpha(), progress)
+    }
+
+    /// Notes when a prediction is issued, which a warm-up counts from.
+    #[inline]
+    pub fn note_time(&mut self, time: Option<Time>) {
+        time.into_iter().for_each(|time| self.start.note(time));
     }
 
     /// Fills in the prediction, its share and its risk, and gives the whole proposal's risk.
     #[inline(always)]
     pub fn guard(&self, terms: Terms, issued: &mut IssuedPrediction) -> f64 {
         let (free, pending) = (self.budget.free(), self.budget.reservations());
-        let ask = terms.play(issued, |ask| self.sharing.part(free, pending, ask));
+        let ask =
+            terms.at(issued.tolerance).play(issued, |ask| self.sharing.part(free, pending, ask));
         if self.overdraft.is_some() && self.budget.is_overdrawn() {
             issued.stay_at_baseline();
         }
@@ -156,7 +181,7 @@ impl Account {
 
     #[inline(always)]
     fn book(&mut self, losses: Losses) {
-        self.budget.book_at(losses.cost, losses.played, losses.baseline);
+        self.budget.book_losses(losses);
         self.proposal_rounding.add(&mut self.proposal_loss, losses.proposal);
     }
 

@@ -3,9 +3,10 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::warm_up::{self, Start};
 use super::{Budget, Losses, Point, Terms};
-use crate::Result;
-use crate::summary::ratio;
+use crate::summary::{ratio, tolerance};
+use crate::{Result, Span, Time};
 
 /// Recomputes every key's and segment's sums, without the model and without the guard.
 ///
@@ -23,6 +24,7 @@ pub struct Audit {
     terms: Terms,
     budgets: IndexMap<String, Budget, foldhash::fast::RandomState>,
     name: String,
+    tolerance: f64,
 }
 
 /// The sums of an [`Audit`].
@@ -38,6 +40,8 @@ pub struct Findings {
     pub baseline_loss: f64,
     /// The first over the second, unless only the second is 0.
     pub ratio: Option<f64>,
+    /// The share of the baseline's loss that the promises allowed on top: α, or more with a warm-up.
+    pub tolerance: f64,
     /// The sum of the final budgets.
     pub budget: f64,
     /// The lowest budget that any promise reached.
@@ -49,7 +53,21 @@ pub struct Findings {
 impl Audit {
     /// An audit of no rounds yet.
     pub fn new(terms: Terms) -> Self {
-        Self { terms, budgets: IndexMap::default(), name: String::new() }
+        Self { terms, budgets: IndexMap::default(), name: String::new(), tolerance: 0.0 }
+    }
+
+    /// Judges the next rounds by the α that a warm-up had in force when they were issued.
+    pub fn set_tolerance(&mut self, tolerance: f64) {
+        self.tolerance = tolerance;
+    }
+
+    /// The most that `warm_up` can allow a promise's prediction that follows `earlier` others. Where
+    /// they are known, `times` are those of the promise's first prediction and of this one.
+    pub fn most_tolerance(&self, warm_up: Span, earlier: u64, times: Option<[Time; 2]>) -> f64 {
+        let mut start = Start::default();
+        let [first, time] = times.unwrap_or_default();
+        start.note(first);
+        warm_up::tolerance(self.terms.promise.alpha(), start.progress(warm_up, earlier, Some(time)))
     }
 
     /// Books a round of a `(key, segment)`, and says whether its promise still holds.
@@ -63,7 +81,7 @@ impl Audit {
     ) -> Result<bool> {
         let losses = self.losses(baseline, prediction, y, weight)?;
         let budget = self.budget(promise);
-        budget.book(losses.played, losses.baseline);
+        budget.book_losses(losses);
         Ok(!budget.is_broken())
     }
 
@@ -89,7 +107,8 @@ impl Audit {
         self.terms.check_label(y)?;
         Terms::check_weight(weight)?;
         let [played, baseline] = [prediction, baseline].map(|point| weight * loss.value(point, y));
-        Ok(Losses { played, baseline, proposal: played, cost: 0.0 })
+        let granted = (self.tolerance - self.terms.promise.alpha()).max(0.0) * baseline;
+        Ok(Losses { played, baseline, granted, ..Losses::default() })
     }
 
     fn budget(&mut self, (key, segment): (&str, &str)) -> &mut Budget {
@@ -112,6 +131,7 @@ impl Audit {
             loss,
             baseline_loss,
             ratio: ratio(loss, baseline_loss),
+            tolerance: tolerance(self.terms.promise.alpha(), sum(Budget::granted), baseline_loss),
             budget: sum(Budget::balance),
             min_budget: self
                 .budgets

@@ -40,6 +40,11 @@ impl Promise {
         self.alpha
     }
 
+    #[inline(always)]
+    pub(super) fn widened(self, tolerance: f64) -> Self {
+        Self { alpha: if tolerance > self.alpha { tolerance } else { self.alpha }, ..self }
+    }
+
     /// The loss that may be spent before any is saved.
     pub fn allowance(&self) -> f64 {
         self.allowance
@@ -96,6 +101,9 @@ pub struct Budget {
     /// That of `balance`, `loss` and `baseline_loss`.
     #[serde(default)]
     rounding: [Rounding; 3],
+    /// The loss that a warm-up has allowed beyond α.
+    #[serde(default)]
+    granted: f64,
 }
 
 impl Budget {
@@ -114,6 +122,7 @@ impl Budget {
             rounds: 0,
             violations: 0,
             rounding: Default::default(),
+            granted: 0.0,
         }
     }
 
@@ -158,7 +167,19 @@ impl Budget {
     /// worked out the round's `cost` itself.
     #[inline]
     pub fn book_at(&mut self, cost: f64, loss: f64, baseline_loss: f64) {
-        let saving = self.saving(loss, baseline_loss);
+        self.book_losses(Losses {
+            played: loss,
+            baseline: baseline_loss,
+            cost,
+            ..Losses::default()
+        });
+    }
+
+    #[inline(always)]
+    pub(crate) fn book_losses(&mut self, losses: Losses) {
+        let Losses { played: loss, baseline: baseline_loss, cost, granted, .. } = losses;
+        let saving = self.saving(losses);
+        self.granted += granted;
         self.rounding[0].add(&mut self.balance, saving);
         self.rounding[1].add(&mut self.loss, loss);
         self.rounding[2].add(&mut self.baseline_loss, baseline_loss);
@@ -171,7 +192,8 @@ impl Budget {
 
     /// Replaces the losses of a round that was booked.
     pub(crate) fn revise(&mut self, old: Losses, new: Losses) {
-        let [was, is] = [old, new].map(|losses| self.saving(losses.played, losses.baseline));
+        let [was, is] = [old, new].map(|losses| self.saving(losses));
+        self.granted += new.granted - old.granted;
         self.rounding[0].replace(&mut self.balance, was, is);
         self.rounding[1].replace(&mut self.loss, old.played, new.played);
         self.rounding[2].replace(&mut self.baseline_loss, old.baseline, new.baseline);
@@ -191,8 +213,8 @@ impl Budget {
 
     /// What a round adds to the balance.
     #[inline]
-    fn saving(&self, loss: f64, baseline_loss: f64) -> f64 {
-        (baseline_loss - loss) + self.promise.alpha * baseline_loss
+    fn saving(&self, Losses { played, baseline, granted, .. }: Losses) -> f64 {
+        (baseline - played) + (self.promise.alpha * baseline + granted)
     }
 
     /// Takes `cost` from what can be spent, applies the cap, and checks the promise.
@@ -250,6 +272,11 @@ impl Budget {
     /// The baseline's total loss.
     pub fn baseline_loss(&self) -> f64 {
         self.baseline_loss
+    }
+
+    /// The loss that a warm-up has allowed beyond α times the baseline's.
+    pub fn granted(&self) -> f64 {
+        self.granted
     }
 
     /// The number of rounds booked.

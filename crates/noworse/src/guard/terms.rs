@@ -25,6 +25,12 @@ pub struct Terms {
 }
 
 impl Terms {
+    /// The terms of a prediction that was issued under `tolerance`, if that is above α.
+    #[inline(always)]
+    pub(crate) fn at(self, tolerance: f64) -> Self {
+        Self { promise: self.promise.widened(tolerance), ..self }
+    }
+
     /// Refuses a label that the loss or the stated range rules out.
     #[inline(always)]
     pub fn check_label(&self, y: f64) -> Result<()> {

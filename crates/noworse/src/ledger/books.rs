@@ -23,6 +23,8 @@ pub(crate) struct Counts {
     pub labelled: u64,
     pub late: u64,
     pub revised: u64,
+    /// Revisions that a replay delivered when their forecasts were forgotten.
+    pub refused: u64,
     /// Labels that could have been meant for a prediction with another value.
     pub ambiguous: u64,
     /// Under logistic loss, the predictions whose label is 1.
@@ -180,7 +182,7 @@ impl Books {
     }
 
     #[inline(never)]
-    fn settle_late(&mut self, terms: Terms, entry: Entry<'_>) -> Score {
+    pub(super) fn settle_late(&mut self, terms: Terms, entry: Entry<'_>) -> Score {
         self.book(terms, entry, Account::settle_late)
     }
 
@@ -237,7 +239,7 @@ impl Books {
         Score::new(terms.loss, (entry.issued, entry.y), (losses, saved), entry.now)
     }
 
-    fn revise(&mut self, terms: Terms, old: Entry<'_>, new: Entry<'_>) -> [Score; 2] {
+    pub(super) fn revise(&mut self, terms: Terms, old: Entry<'_>, new: Entry<'_>) -> [Score; 2] {
         let [was, is] = [old, new].map(|entry| entry.issued.losses(terms, entry.y));
         let account = self.account_mut(new.account);
         let before = account.budget.balance();

@@ -96,7 +96,7 @@ impl Clock {
 
 /// How far the labels have got.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Progress {
+pub(crate) struct Progress {
     /// The two latest distinct due times that labels have come for.
     recent: [Option<Time>; 2],
     /// The latest time that the labels of three distinct due times in a row have all reached, so
@@ -110,6 +110,29 @@ struct Progress {
 }
 
 impl Progress {
+    /// Notes a new prediction, and gives its due time. That is never before the labels' progress,
+    /// so a time that is wrongly long ago neither expires at once nor looks overtaken.
+    #[inline(always)]
+    pub fn note_issue(&mut self, issued: Option<Time>, due: Option<Time>) -> Option<Time> {
+        let due = due?;
+        self.issued = self.issued.max(issued.or(Some(due)));
+        self.reached().max(Some(due))
+    }
+
+    /// Notes that a prediction with this due time has got its label.
+    #[inline(always)]
+    pub fn note_label(&mut self, due: Option<Time>) {
+        let Some(time) = due else { return };
+        if let Some(reached) = self.reached() {
+            self.overtaken = self.overtaken.max(reached.saturating_sub(time));
+        }
+        let [last, before] = self.recent;
+        if due != last && due != before {
+            self.labelled = self.labelled.max(due.min(last).min(before));
+            self.recent = [due, last];
+        }
+    }
+
     #[inline]
     fn reached(&self) -> Option<Time> {
         self.labelled.min(self.issued)
@@ -117,7 +140,7 @@ impl Progress {
 
     /// Predictions that were due by this time have waited long enough.
     #[inline]
-    fn cutoff(&self) -> Option<Time> {
+    pub fn cutoff(&self) -> Option<Time> {
         let patience = self.overtaken.saturating_mul(3).max(LEAST_PATIENCE);
         self.reached().map(|reached| reached.saturating_sub(patience))
     }
@@ -126,7 +149,7 @@ impl Progress {
 /// The order in which pending predictions expire. Entries of those that have closed are skipped.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Expiry {
-    progress: Progress,
+    pub progress: Progress,
     /// Each prediction's round and slot.
     #[serde(skip)]
     by_round: DueQueue<(u64, u32)>,
@@ -136,29 +159,6 @@ pub(crate) struct Expiry {
 }
 
 impl Expiry {
-    /// Notes a new prediction, and gives its due time. That is never before the labels' progress,
-    /// so a time that is wrongly long ago neither expires at once nor looks overtaken.
-    #[inline(always)]
-    pub fn note_issue(&mut self, issued: Option<Time>, due: Option<Time>) -> Option<Time> {
-        let due = due?;
-        self.progress.issued = self.progress.issued.max(issued.or(Some(due)));
-        self.progress.reached().max(Some(due))
-    }
-
-    /// Notes that a prediction with this due time has got its label.
-    #[inline(always)]
-    pub fn note_label(&mut self, due: Option<Time>) {
-        let (Some(time), progress) = (due, &mut self.progress) else { return };
-        if let Some(reached) = progress.reached() {
-            progress.overtaken = progress.overtaken.max(reached.saturating_sub(time));
-        }
-        let [last, before] = progress.recent;
-        if due != last && due != before {
-            progress.labelled = progress.labelled.max(due.min(last).min(before));
-            progress.recent = [due, last];
-        }
-    }
-
     /// Lets a prediction expire, with a deadline that counts from `start`.
     #[inline]
     pub fn schedule(

@@ -61,11 +61,24 @@ pub(crate) struct NewLabel {
     pub fell_back: bool,
 }
 
+impl NewLabel {
+    /// Whether it replaces the label `booked`. One with a later time does. Without that its value
+    /// must be new to the prediction, so that an old job may run again.
+    #[inline]
+    pub fn replaces(self, booked: f64, booked_at: Option<Time>, is_new: bool) -> bool {
+        let is_older = self.time.is_some() && self.time < booked_at;
+        self.y != booked && !is_older && (is_new || self.time > booked_at)
+    }
+}
+
 /// What few ids need.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Details {
     challengers: Vec<f64>,
     position: i64,
+    /// Under a warm-up, the α in force when it was issued; else 0.
+    #[serde(default)]
+    tolerance: f64,
     /// The due time of an expired prediction, until its label comes.
     due: Option<Time>,
     /// When its present label was known.
@@ -151,7 +164,7 @@ impl IdRecord {
         status: IdStatus,
     ) -> Self {
         let is_held_back = issued.proposal != issued.prediction;
-        let challengers = Some(&issued.challengers).filter(|all| !all.is_empty()).cloned();
+        let has_details = !issued.challengers.is_empty() || issued.tolerance > 0.0;
         Self {
             hash,
             fingerprint,
@@ -162,8 +175,9 @@ impl IdRecord {
             status,
             booking: 0,
             proposal: if is_held_back { issued.proposal.clone() } else { Point::default() },
-            details: challengers.map(|challengers| {
-                Box::new(Details { challengers, position, ..Details::default() })
+            details: has_details.then(|| {
+                let (challengers, tolerance) = (issued.challengers.clone(), issued.tolerance);
+                Box::new(Details { challengers, position, tolerance, ..Details::default() })
             }),
         }
     }
@@ -173,8 +187,13 @@ impl IdRecord {
         Prediction {
             values: self.prediction.clone(),
             baseline: self.baseline.clone(),
+            tolerance: self.tolerance(),
             repeated: true,
         }
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        self.details.as_ref().map_or(0.0, |details| details.tolerance)
     }
 
     pub(super) fn has_shape(&self, outputs: usize, challengers: usize) -> bool {
@@ -196,18 +215,16 @@ impl IdRecord {
             weight: self.weight,
             share: f64::from(self.proposal.is_empty()),
             risk: 0.0,
+            tolerance: details.tolerance,
         };
         (issued, details.position)
     }
 
-    /// Whether `label` replaces `booked`. One with a later time does. Without that, a value that
-    /// the id has had before is a repeat, so an old job may run again.
+    /// Whether `label` replaces `booked`.
     pub fn is_revised_by(&self, booked: f64, label: NewLabel) -> bool {
         let details = self.details.as_deref();
         let is_new = details.is_none_or(|details| !details.earlier_labels.contains(&label.y));
-        let booked_at = details.and_then(|details| details.label_time);
-        let is_older = label.time.is_some() && label.time < booked_at;
-        label.y != booked && !is_older && (is_new || label.time > booked_at)
+        label.replaces(booked, details.and_then(|details| details.label_time), is_new)
     }
 
     pub(super) fn note_replaced(&mut self, y: f64) {

@@ -5,6 +5,8 @@
 
 mod books;
 mod expiry;
+mod forecast;
+mod forecasts;
 mod held;
 mod ids;
 mod pending;
@@ -18,6 +20,7 @@ use crate::history::Score;
 use crate::{Closed, Error, Learned, MAX_PENDING, Result};
 pub(crate) use books::{Books, Counts, Entry, UNLIKELY};
 pub(crate) use expiry::{Clock, Expiry, ExpiryRule};
+pub(crate) use forecasts::{Actual, Forecasts, Settlement};
 pub(crate) use held::{Delivery, HeldLabels};
 pub(crate) use ids::{IdHash, IdRecord, IdStatus, Ids, NewLabel};
 pub(crate) use pending::{Pending, PendingPrediction};
@@ -39,6 +42,9 @@ pub(crate) struct Ledger {
     pub expiry: Expiry,
     #[serde(default, skip_serializing_if = "TwinGroups::is_empty")]
     twins: TwinGroups,
+    /// In place of `pending` and `ids`, if the predictions are forecasts of series.
+    #[serde(default, skip_serializing_if = "Forecasts::is_empty")]
+    pub forecasts: Forecasts,
 }
 
 impl Ledger {
@@ -51,6 +57,7 @@ impl Ledger {
             clock: Clock::default(),
             expiry: Expiry::default(),
             twins: TwinGroups::default(),
+            forecasts: Forecasts::default(),
         }
     }
 
@@ -79,6 +86,7 @@ impl Ledger {
             && self.ids.iter().all(record_fits)
             && self.books.is_sound(terms.promise, challengers)
             && self.twins.is_sound(outputs)
+            && self.forecasts.is_sound(&self.books, challengers, is_label)
     }
 
     /// Rebuilds what is not saved, and fills in what earlier formats lack.
@@ -100,9 +108,20 @@ impl Ledger {
         }
     }
 
+    /// How many predictions wait for a label.
+    pub fn waiting(&self) -> usize {
+        self.pending.len() + self.forecasts.pending()
+    }
+
+    /// Gives up all savings, and those that pending predictions will bring.
+    pub fn forfeit_savings(&mut self) {
+        self.books.forfeit_savings();
+        self.forecasts.forfeit_gains();
+    }
+
     #[inline]
     pub fn check_room(&self) -> Result<()> {
-        if self.pending.len() as u64 > MAX_PENDING {
+        if self.waiting() as u64 > MAX_PENDING {
             let what = "pending predictions in one key";
             return Err(Error::Limit { what, limit: MAX_PENDING as usize });
         }
@@ -122,7 +141,7 @@ impl Ledger {
         let prediction = &mut self.pending[slot];
         self.books.counts.ambiguous += u64::from(self.twins.differ(prediction));
         let least_cost = self.twins.close(terms, prediction, Some(y));
-        self.expiry.note_label(prediction.due);
+        self.expiry.progress.note_label(prediction.due);
         let score = self.books.settle_pending(terms, prediction, y, least_cost, self.clock.now());
         if let Some((_, number)) = prediction.id {
             self.ids.update(number, |record| record.booking = self.books.bookings());
@@ -150,7 +169,7 @@ impl Ledger {
         scores: &mut Vec<Score>,
     ) -> Option<Learned> {
         let record = self.ids.find_mut(hash)?;
-        self.expiry.note_label(record.take_due());
+        self.expiry.progress.note_label(record.take_due());
         Some(self.books.relabel(terms, record, label, self.clock.now(), scores))
     }
 
@@ -171,6 +190,8 @@ impl Ledger {
             weight: prediction.issued.weight,
             y,
             booking: self.books.bookings(),
+            tolerance: prediction.issued.tolerance,
+            forecast: None,
         }
     }
 }

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::{Account, IssuedPrediction, Point, Terms};
 use crate::learn::Setup;
-use crate::ledger::ExpiryRule;
+use crate::ledger::{Books, ExpiryRule};
 use crate::options::MAX_CHALLENGERS;
-use crate::{Error, LabelRange, LearnerKind, Loss, Options, Request, Result, Span};
+use crate::{Error, GoLive, LabelRange, LearnerKind, Loss, Options, Request, Result, Span};
 
 /// The ids that all keys remember together, live and in a replay.
 const SHARED_IDS: [f64; 2] = [4e6, 1e6];
@@ -19,6 +19,18 @@ const FEWEST_IDS: usize = 200;
 pub(super) struct Shape {
     pub has_baseline: bool,
     pub challengers: usize,
+    /// Whether the rows are forecasts of series.
+    #[serde(default)]
+    pub is_panel: bool,
+}
+
+/// What is amiss with a round.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Flaws {
+    /// Its ledger has had positives alone, and so serves the baseline.
+    pub is_suspended: bool,
+    /// Its proposal or a challenger was not a valid prediction.
+    pub faulty: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +40,8 @@ pub(super) struct Config {
     pub shape: Option<Shape>,
     pub baseline_logit: bool,
     pub baseline_rows: u64,
+    pub warm_up: Option<Span>,
+    pub go_live: Option<GoLive>,
     pub delay: Span,
     pub expiry: ExpiryRule,
     pub expire_label: Option<f64>,
@@ -57,6 +71,8 @@ impl Config {
             shape: None,
             baseline_logit: options.baseline_logit,
             baseline_rows: options.baseline_rows.unwrap_or(0),
+            warm_up: options.warm_up,
+            go_live: options.go_live,
             delay: options.delay,
             expiry: ExpiryRule::new(options.expire_after),
             expire_label: options.expire_label,
@@ -100,16 +116,40 @@ impl Config {
         request: &Request<'_>,
         issued: &mut IssuedPrediction,
     ) -> f64 {
+        if let Some(warm_up) = self.warm_up {
+            let tolerance = account.tolerance(warm_up, request.issued());
+            issued.tolerance = if tolerance > self.terms.promise.alpha() { tolerance } else { 0.0 };
+        }
         let ask = account.guard(self.terms, issued);
         if is_suspended {
             issued.stay_at_baseline();
         }
         let served = request.served.or(self.shadow.then_some(&*issued.baseline));
         if let Some(served) = served.filter(|served| **served != *issued.prediction) {
-            issued.risk = self.terms.risk(served, &issued.baseline, issued.weight);
+            issued.risk =
+                self.terms.at(issued.tolerance).risk(served, &issued.baseline, issued.weight);
             issued.prediction.set(served);
         }
         ask
+    }
+
+    /// Serves a proposal on one of the accounts in `books`, and reserves what that may cost.
+    #[inline(always)]
+    pub fn issue(
+        self,
+        books: &mut Books,
+        account: u32,
+        request: &Request<'_>,
+        issued: &mut IssuedPrediction,
+        Flaws { is_suspended, faulty }: Flaws,
+    ) {
+        let account = books.account_mut(account);
+        let ask = self.serve(account, is_suspended, request, issued);
+        account.open(issued, ask);
+        account.note_time(request.issued().filter(|_| self.warm_up.is_some()));
+        books.counts.rows += 1;
+        books.counts.guarded += u64::from(issued.share < 1.0 && !self.shadow);
+        books.counts.faulty += u64::from(faulty);
     }
 
     pub fn fix(&mut self, shape: Shape) -> Result<()> {
@@ -117,14 +157,50 @@ impl Config {
             return Err(Error::Limit { what: "challengers", limit: MAX_CHALLENGERS });
         }
         (self.shape, self.setup.challengers) = (Some(shape), shape.challengers);
+        if shape.is_panel {
+            self.check_panel(shape)?;
+            // The series share a learner of another kind.
+            self.setup.kind = LearnerKind::None;
+        }
+        Ok(())
+    }
+
+    fn check_panel(&self, shape: Shape) -> Result<()> {
+        let (option, allowed, given) = match (self.delay, self.expiry) {
+            _ if !self.terms.loss.is_scalar() => {
+                ("loss", "a loss of one number", self.terms.loss.to_string())
+            }
+            _ if !shape.has_baseline => ("baseline", "given", "missing".to_owned()),
+            (Span::Rows(rows @ 1..), _) => ("delay", "0 or a duration", rows.to_string()),
+            (_, ExpiryRule::Rounds(rows)) => ("expire_after", "a duration", rows.to_string()),
+            _ => return Ok(()),
+        };
+        Err(Error::option(option, format_args!("{allowed} with series"), given))
+    }
+
+    #[inline(always)]
+    pub fn is_panel(&self) -> bool {
+        self.shape.is_some_and(|shape| shape.is_panel)
+    }
+
+    /// Refuses a request without the time that a warm-up goes by.
+    #[inline(always)]
+    pub fn check_time(&self, request: &Request<'_>) -> Result<()> {
+        if self.warm_up.is_some_and(Span::is_duration) && request.issued().is_none() {
+            return Err(Error::value("time", "given, since the warm-up is a duration", "missing"));
+        }
         Ok(())
     }
 
     /// This config as it would be if `request` were the first.
     pub fn shaped_by(&self, request: &Request<'_>) -> Result<Self> {
         let named = Some(self.setup.challengers).filter(|&named| named > 0);
-        let mut config = *self;
+        let (mut config, is_panel) = (*self, request.forecast.is_some());
+        if is_panel && self.setup.kind != LearnerKind::Auto && request.proposal.is_none() {
+            return Err(Error::option("learner", "auto with series", self.setup.kind));
+        }
         config.fix(Shape {
+            is_panel,
             has_baseline: self.baseline_rows == 0
                 && (self.baseline_logit || !request.baseline.is_empty()),
             challengers: named.unwrap_or(request.challengers.len() / self.terms.loss.outputs()),
@@ -137,6 +213,14 @@ impl Config {
     pub fn admit(self, request: &Request<'_>, baseline: &mut Point) -> Result<()> {
         let loss = self.terms.loss;
         Terms::check_weight(request.weight)?;
+        if request.forecast.is_some() != self.is_panel() {
+            let allowed = "given in every row of a model, or in none";
+            return Err(Error::value(
+                "series",
+                allowed,
+                if self.is_panel() { "missing" } else { "given" },
+            ));
+        }
         let row = &request.row;
         if row.names.len() != row.numbers.len() || row.values.len() > row.tokens.len() {
             return Err(Error::value("features", "as many values as names", "another number"));
@@ -168,6 +252,23 @@ impl Config {
             (false, true) => {}
         }
         Ok(())
+    }
+
+    /// Puts a request's weight and challengers in `issued`. Says whether any challenger was faulty.
+    #[inline(always)]
+    pub fn take_inputs(self, request: &Request<'_>, issued: &mut IssuedPrediction) -> bool {
+        issued.weight = request.weight;
+        let mut faulty = false;
+        if self.setup.challengers > 0 {
+            request.challengers.clone_into(&mut issued.challengers);
+            for challenger in issued.challengers.chunks_exact_mut(self.terms.loss.outputs()) {
+                if self.admit_prediction("challenger", challenger).is_err() {
+                    challenger.fill(f64::NAN);
+                    faulty = true;
+                }
+            }
+        }
+        faulty
     }
 
     #[inline(always)]

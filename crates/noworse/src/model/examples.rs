@@ -1,5 +1,6 @@
 //! What a replay is given, and what it answers.
 
+use crate::guard::IssuedPrediction;
 use crate::{Error, Request, Row, Time};
 
 /// One row of history.
@@ -56,6 +57,11 @@ pub trait Examples: Sync {
     fn key(&self, index: usize) -> &str {
         self.get(index).request.key
     }
+    /// A row's key and series, each of which may be empty.
+    fn unit(&self, index: usize) -> (&str, &str) {
+        let request = self.get(index).request;
+        (request.key, if request.forecast.is_some() { request.segment } else { "" })
+    }
     /// Whether any row may have a key.
     fn has_keys(&self) -> bool {
         (0..self.count()).any(|index| !self.key(index).is_empty())
@@ -87,6 +93,8 @@ pub enum RowStatus {
     Relabelled,
     /// It went into fitting the baseline, and has no prediction.
     Fitted,
+    /// It came before `go_live`, and only taught the learner.
+    Taught,
     /// It was refused and changed nothing, or was never reached.
     Refused,
 }
@@ -102,6 +110,12 @@ pub struct Replayed {
     pub baselines: Vec<f64>,
     /// Each row's prediction likewise.
     pub predictions: Vec<f64>,
+    /// Each row's proposal, before the guard, likewise.
+    pub proposals: Vec<f64>,
+    /// Under a warm-up, each row's α while that is larger than the model's, and then 0.
+    pub tolerances: Vec<f64>,
+    /// The rows in the order in which they were predicted, if they are forecasts of series.
+    pub order: Vec<u32>,
     /// The refused rows in order, each with its cause.
     pub errors: Vec<(usize, Error)>,
 }
@@ -110,28 +124,39 @@ impl RowStatus {
     /// Whether the row has a prediction.
     #[inline]
     pub fn is_answered(self) -> bool {
-        !matches!(self, Self::Fitted | Self::Refused)
+        !matches!(self, Self::Fitted | Self::Taught | Self::Refused)
     }
 }
 
 impl Replayed {
     #[inline(always)]
-    pub(super) fn record(
+    pub(super) fn record(&mut self, index: usize, status: RowStatus, issued: &IssuedPrediction) {
+        let points = [&*issued.baseline, &issued.proposal, &issued.prediction];
+        self.record_points(index, status, points, issued.tolerance);
+    }
+
+    /// `points` are the baseline, the proposal and the prediction.
+    #[inline(always)]
+    pub(super) fn record_points(
         &mut self,
         index: usize,
         status: RowStatus,
-        baseline: &[f64],
-        prediction: &[f64],
+        points: [&[f64]; 3],
+        tolerance: f64,
     ) {
         self.statuses[index] = status;
-        if let ([baseline], [prediction], true) = (baseline, prediction, status.is_answered()) {
-            return (self.baselines[index], self.predictions[index]) = (*baseline, *prediction);
+        if !status.is_answered() {
+            return;
         }
-        let start = index * baseline.len();
-        for (i, (b, p)) in
-            baseline.iter().zip(prediction).enumerate().filter(|_| status.is_answered())
+        self.tolerances.get_mut(index).into_iter().for_each(|own| *own = tolerance);
+        for (all, point) in [&mut self.baselines, &mut self.proposals, &mut self.predictions]
+            .into_iter()
+            .zip(points)
         {
-            (self.baselines[start + i], self.predictions[start + i]) = (*b, *p);
+            match *point {
+                [one] => all[index] = one,
+                _ => all[index * point.len()..][..point.len()].copy_from_slice(point),
+            }
         }
     }
 }

@@ -1,15 +1,22 @@
 //! What a program needs to run jobs on a model, or to serve it.
 
-use super::Model;
 use super::delivery::FinalBooks;
 use super::round::first_answer;
+use super::{Model, forecasts};
 use crate::guard::Point;
 use crate::ledger::{IdHash, IdStatus};
-use crate::{Closed, Prediction, Request, Result};
+use crate::{Closed, Examples, Prediction, Request, Result, Time};
 
 /// The calls with which the command, the service and the bindings host a [`Model`]. A program that
 /// only predicts and learns needs none of them.
 pub trait Host {
+    /// The order in which to predict forecasts of series, so that the result is that of a replay.
+    /// Rows that will be refused come last.
+    fn forecast_order(&mut self, rows: &dyn Examples) -> Vec<usize>;
+
+    /// The live forecasts of a series and time that have an actual.
+    fn settled_forecasts(&self, key: &str, series: &str, time: Time) -> Vec<Closed>;
+
     /// The number of its keys.
     fn keys(&self) -> usize;
 
@@ -75,7 +82,31 @@ pub trait Host {
     fn has_segment(&self, key: &str, segment: &str) -> bool;
 }
 
+impl Model {
+    fn series_number(&self, key: &str, series: &str) -> Option<u32> {
+        self.saved.keys.get(key)?.learner.panel.as_ref()?.find(series)
+    }
+}
+
 impl Host for Model {
+    fn forecast_order(&mut self, rows: &dyn Examples) -> Vec<usize> {
+        let mut refused = Vec::new();
+        let turns = self.order_forecasts(&|row| rows.get(row), rows.count(), &mut refused);
+        turns
+            .iter()
+            .map(|turn| turn.row as usize)
+            .chain(refused.iter().map(|(row, _)| *row))
+            .collect()
+    }
+
+    fn settled_forecasts(&self, key: &str, series: &str, time: Time) -> Vec<Closed> {
+        let found = self.live_ledger(key).zip(self.series_number(key, series));
+        found
+            .into_iter()
+            .flat_map(|(ledger, series)| ledger.settled_forecasts(key, series, time))
+            .collect()
+    }
+
     fn keys(&self) -> usize {
         self.saved.keys.len()
     }
@@ -89,7 +120,7 @@ impl Host for Model {
     }
 
     fn has_replayed(&self) -> bool {
-        self.saved.keys.values().any(|state| state.replayed.is_some())
+        self.saved.keys.values().any(|state| state.replayed.is_some() || state.rehearsed.is_some())
     }
 
     fn keep_journal(&mut self, keep: bool) {
@@ -112,6 +143,12 @@ impl Host for Model {
 
     fn first_answer(&self, id: &str, request: &Request<'_>) -> Result<Option<Prediction>> {
         let ledger = self.live_ledger(request.key);
+        if let Some(times) = request.forecast {
+            let found = ledger.zip(self.series_number(request.key, request.segment));
+            return found.map_or(Ok(None), |(ledger, series)| {
+                forecasts::first_answer(ledger, series, request, times)
+            });
+        }
         ledger.map_or(Ok(None), |ledger| first_answer(ledger, (id, IdHash::new(id)), request))
     }
 
@@ -136,6 +173,8 @@ impl Host for Model {
             prediction: if fell_back { &record.baseline } else { &record.prediction }.to_vec(),
             weight: record.weight,
             booking: record.booking,
+            tolerance: record.tolerance(),
+            forecast: None,
         })
     }
 

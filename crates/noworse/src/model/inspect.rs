@@ -2,11 +2,13 @@
 
 use super::Model;
 use super::delivery::FinalBooks;
+use super::key::{KeyState, Scratch};
 use crate::contest::Tally;
 use crate::guard::{Account, Budget};
 use crate::ledger::Ledger;
-use crate::summary::{Group, ratio};
-use crate::{Effect, History, Summary};
+use crate::metrics::{ErrorSums, HorizonSums};
+use crate::summary::{Group, ratio, tolerance};
+use crate::{Effect, History, PanelMetrics, SeriesMetrics, Summary};
 
 /// The summary lists at most this many keys or segments.
 const GROUPS: usize = 100;
@@ -20,6 +22,19 @@ impl Model {
     /// The summary and history of the live ledger, or of the replay's. Labels that a replay still
     /// holds back are scored here, on a copy.
     pub fn ledger(&self, live: bool) -> (Summary, History) {
+        let (summary, history, _) = self.figures(live, false);
+        (summary, history)
+    }
+
+    /// As [`ledger`](Self::ledger), with a panel's measures, and those of `each_series`.
+    pub(crate) fn figures(
+        &self,
+        live: bool,
+        each_series: bool,
+    ) -> (Summary, History, Option<PanelMetrics>) {
+        let (mut errors, mut horizons, mut by_series) =
+            (ErrorSums::default(), HorizonSums::default(), Vec::new());
+        let (is_panel, mut granted) = (self.config.is_panel(), 0.0);
         let mut history =
             if live { &self.saved.live_history } else { &self.saved.replay_history }.clone();
         let mut summary = Summary::new(&self.saved.options, live, self.saved.shadow);
@@ -28,29 +43,54 @@ impl Model {
         let mut positives = 0;
         for (key, state) in &self.saved.keys {
             summary.fitted_rows += state.learner.default_baseline.fitted_rows;
-            let Some(ledger) = state.ledger(live) else { continue };
+            summary.taught_rows += state
+                .rehearsed
+                .iter()
+                .filter(|_| !live)
+                .map(|ledger| ledger.books.counts.rows)
+                .sum::<u64>();
+            let Some(waiting) = state.ledger(live) else { continue };
+            let mut scratch = Scratch::default();
+            let finished =
+                if live { None } else { state.finished_panel(&self.config, &mut scratch) };
+            let ledger = finished.as_deref().unwrap_or(waiting);
+            history.record(&scratch.scores);
+            summary.held_back += (waiting.waiting() - ledger.waiting()) as u64;
+            horizons.merge(&ledger.forecasts.horizons);
+            for (account, sums) in ledger.forecasts.errors() {
+                errors.merge(sums);
+                let named = |metrics| SeriesMetrics {
+                    key: key.clone(),
+                    series: ledger.books.segment(account).to_owned(),
+                    metrics,
+                };
+                by_series.extend(sums.metrics().filter(|_| each_series).map(named));
+            }
             let FinalBooks { books, scores, closed } = FinalBooks::new(&self.config, ledger);
             history.record(&scores);
             summary.add_counts(&books.counts);
             summary.held_back += closed.len() as u64;
-            summary.pending += ledger.pending.len().saturating_sub(closed.len()) as u64;
+            summary.pending += ledger.waiting().saturating_sub(closed.len()) as u64;
             summary.keys += usize::from(!key.is_empty());
             positives += books.counts.positives;
             tallies.iter_mut().zip(&books.tallies).for_each(|(all, own)| all.merge(own));
-            let segments = ledger.books.accounts().map(|(segment, _)| segment);
+            let segments = waiting.books.accounts().map(|(segment, _)| segment);
             for (segment, (_, account)) in
                 segments.zip(books.accounts()).filter(|(_, (_, account))| account.rows > 0)
             {
                 summary.add(account);
                 lowest = lowest.min(account.budget.min_balance());
-                summary.segments += usize::from(!segment.is_empty());
+                granted += account.budget.granted();
+                *if is_panel { &mut summary.series } else { &mut summary.segments } +=
+                    usize::from(!segment.is_empty());
                 if !(key.is_empty() && segment.is_empty()) {
                     groups.push((key, segment, account.budget.clone()));
                 }
             }
             overdue += overdue_risk(ledger);
         }
-        summary.refused_labels =
+        summary.tolerance = tolerance(summary.alpha, granted, summary.baseline_loss);
+        summary.refused_labels +=
             if live == self.saved.live { self.saved.refusals.count() } else { 0 };
         summary.note_positives(positives);
         if summary.rows == 0 {
@@ -67,26 +107,45 @@ impl Model {
             .collect();
         let badness =
             |budget: &Budget| ratio(budget.loss(), budget.baseline_loss()).unwrap_or(f64::INFINITY);
-        groups.sort_by(|a, b| badness(&b.2).total_cmp(&badness(&a.2)));
+        groups.sort_by_cached_key(|group| std::cmp::Reverse(badness(&group.2).to_bits()));
         summary.groups = groups
             .iter()
             .take(GROUPS)
-            .map(|(key, segment, budget)| Group::new(key, segment, budget))
+            .map(|(key, segment, budget)| Group::new(key, segment, is_panel, budget))
             .collect();
-        (summary, history)
+        let metrics = errors.metrics().map(|total| PanelMetrics {
+            total,
+            by_horizon: horizons.horizons(),
+            by_series,
+        });
+        (summary, history, metrics)
     }
 
     /// Each candidate's name and weight in the mix, averaged over the keys.
     pub(crate) fn mixer_weights(&self) -> Vec<(String, f64)> {
         let (names, keys) = (self.challenger_names(), self.saved.keys.len() as f64);
-        let Some(first) = self.saved.keys.values().next() else { return Vec::new() };
-        let mut sums = vec![0.0; first.learner.corrections.weights(self.config.setup).len()];
+        let weights = |state: &KeyState| match &state.learner.panel {
+            Some(panel) => panel.learner.mixer_weights(&names),
+            None => {
+                let names = self.config.setup.candidate_names(&names);
+                names
+                    .into_iter()
+                    .zip(state.learner.corrections.weights(self.config.setup))
+                    .collect()
+            }
+        };
+        let Some(mut means) = self.saved.keys.values().next().map(weights) else {
+            return Vec::new();
+        };
+        means.iter_mut().for_each(|(_, weight)| *weight = 0.0);
         for state in self.saved.keys.values() {
-            sums.iter_mut()
-                .zip(state.learner.corrections.weights(self.config.setup))
-                .for_each(|(sum, weight)| *sum += weight / keys);
+            let own = match &state.learner.panel {
+                Some(_) => weights(state).into_iter().map(|(_, weight)| weight).collect(),
+                None => state.learner.corrections.weights(self.config.setup),
+            };
+            means.iter_mut().zip(own).for_each(|((_, mean), weight)| *mean += weight / keys);
         }
-        self.config.setup.candidate_names(&names).into_iter().zip(sums).collect()
+        means
     }
 
     /// The `most` largest effects among the learner's own inputs and the `named` features, which

@@ -1,4 +1,4 @@
-//! One key's learner and its two ledgers.
+//! One key's learner and its ledgers.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +9,9 @@ use crate::guard::IssuedPrediction;
 use crate::history::Score;
 use crate::learn::{Feedback, Given, Learner, Signs, Workspace};
 use crate::ledger::Ledger;
+use crate::panel::Panel;
 use crate::simd::Simd;
-use crate::{Closed, Name, Prediction, Request, Row};
+use crate::{Closed, Name, Prediction, Request, Row, Time};
 
 /// What rounds leave behind for the model as a whole, and the space they work in.
 #[derive(Debug, Clone, Default)]
@@ -21,6 +22,8 @@ pub(super) struct Scratch {
     /// The pending row whose proposal `work` still holds, if nothing has been learned since.
     pub fresh: Option<u64>,
     pub fit_work: Workspace,
+    /// What the panel's learner keeps of the forecast that it last corrected.
+    pub pass: Vec<i16>,
     pub scores: Vec<Score>,
     pub journal: Vec<Closed>,
 }
@@ -33,23 +36,58 @@ pub(super) struct KeyLearner {
     #[serde(rename = "fallback")]
     pub default_baseline: DefaultBaseline,
     #[serde(default)]
-    signs: Signs,
+    pub signs: Signs,
+    /// In place of `corrections`, if the rows are forecasts of series.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub panel: Option<Box<Panel>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct KeyState {
     #[serde(rename = "mind")]
     pub learner: KeyLearner,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rehearsed: Option<Box<Ledger>>,
     pub replayed: Option<Box<Ledger>>,
     pub live: Option<Box<Ledger>>,
 }
 
+/// Which of a key's ledgers a row is on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// A replay before its `go_live`. These rows teach, and are in no figure.
+    Rehearsal,
+    Replay,
+    Live,
+}
+
+impl Stage {
+    pub const ALL: [Self; 3] = [Self::Rehearsal, Self::Replay, Self::Live];
+}
+
 impl Scratch {
+    /// Runs `rounds`, and drops the scores and the journal's entries that they leave.
+    pub fn unrecorded<T>(&mut self, rounds: impl FnOnce(&mut Self) -> T) -> T {
+        let (scores, noted) = (self.scores.len(), self.journal.len());
+        let result = rounds(self);
+        self.scores.truncate(scores);
+        self.journal.truncate(noted);
+        result
+    }
+
+    /// Takes an earlier answer as the present round's.
+    pub fn repeat(&mut self, Prediction { values, baseline, tolerance, .. }: Prediction) {
+        let issued = &mut self.issued;
+        issued.proposal.clone_from(&values);
+        (issued.prediction, issued.baseline, issued.tolerance) = (values, baseline, tolerance);
+    }
+
     #[inline]
     pub fn prediction(&self) -> Prediction {
         Prediction {
             values: self.issued.prediction.clone(),
             baseline: self.issued.baseline.clone(),
+            tolerance: self.issued.tolerance,
             repeated: false,
         }
     }
@@ -61,30 +99,65 @@ impl KeyState {
             corrections: Learner::new(config.setup),
             default_baseline: DefaultBaseline::new(config),
             signs: Signs::default(),
+            panel: config
+                .is_panel()
+                .then(|| Box::new(Panel::new(config.terms.loss, config.setup.challengers))),
         };
-        Self { learner, replayed: None, live: None }
+        Self { learner, rehearsed: None, replayed: None, live: None }
     }
 
     pub fn is_sound(&self, config: &Config) -> bool {
-        let mut ledgers = self.replayed.iter().chain(&self.live);
-        self.learner.corrections.is_sound(config.setup)
+        let mut ledgers = Stage::ALL.into_iter().filter_map(|stage| self.ledger_of(stage));
+        let panel = self.learner.panel.as_ref();
+        let series = panel.map_or(0, |panel| panel.names.len());
+        panel.is_some() == config.is_panel()
+            && panel.is_none_or(|panel| panel.is_sound(&config.terms, config.setup.challengers))
+            && ledgers.clone().all(|ledger| ledger.forecasts.series_count() <= series)
+            && self.learner.corrections.is_sound(config.setup)
             && self.learner.default_baseline.is_sound(config)
             && ledgers.all(|ledger| ledger.is_sound(&config.terms, config.setup.challengers))
     }
 
+    /// The live ledger, or the replay's.
     #[inline]
     pub fn ledger(&self, live: bool) -> Option<&Ledger> {
-        if live { self.live.as_deref() } else { self.replayed.as_deref() }
+        self.ledger_of(if live { Stage::Live } else { Stage::Replay })
+    }
+
+    #[inline]
+    pub fn ledger_of(&self, stage: Stage) -> Option<&Ledger> {
+        match stage {
+            Stage::Rehearsal => self.rehearsed.as_deref(),
+            Stage::Replay => self.replayed.as_deref(),
+            Stage::Live => self.live.as_deref(),
+        }
     }
 
     pub fn ledgers_mut(&mut self) -> impl Iterator<Item = &mut Ledger> {
-        self.replayed.iter_mut().chain(&mut self.live).map(|ledger| &mut **ledger)
+        [&mut self.rehearsed, &mut self.replayed, &mut self.live]
+            .into_iter()
+            .flatten()
+            .map(|ledger| &mut **ledger)
     }
 
     /// Whether a replay holds labels back.
     #[inline]
     pub fn holds_labels(&self) -> bool {
-        self.ledger(false).is_some_and(|ledger| !ledger.held.is_empty())
+        self.rehearsed.iter().chain(&self.replayed).any(|ledger| !ledger.held.is_empty())
+            || self.learner.panel.as_ref().is_some_and(|panel| !panel.held.is_empty())
+    }
+
+    /// Delivers all labels that a replay holds back. Only the replay's own ledger leaves scores.
+    pub fn deliver_all(&mut self, config: &Config, key: &str, scratch: &mut Scratch) {
+        self.deliver_actuals(config, Time::MAX, |_, _| false, scratch);
+        if self.rehearsed.is_some() {
+            scratch.unrecorded(|scratch| {
+                self.context(config, key, Stage::Rehearsal, scratch).deliver(i64::MAX)
+            });
+        }
+        if self.replayed.is_some() {
+            self.context(config, key, Stage::Replay, scratch).deliver(i64::MAX);
+        }
     }
 
     #[inline(always)]
@@ -92,13 +165,24 @@ impl KeyState {
         &'a mut self,
         config: &'a Config,
         key: &'a str,
-        live: bool,
+        stage: Stage,
         scratch: &'a mut Scratch,
     ) -> RoundContext<'a> {
-        let ledger = if live { &mut self.live } else { &mut self.replayed };
+        let ledger = match stage {
+            Stage::Rehearsal => &mut self.rehearsed,
+            Stage::Replay => &mut self.replayed,
+            Stage::Live => &mut self.live,
+        };
         let ledger = ledger
             .get_or_insert_with(|| Box::new(Ledger::new(&config.terms, config.setup.challengers)));
-        RoundContext { config, key, learner: &mut self.learner, ledger, scratch, live }
+        RoundContext {
+            config,
+            key,
+            learner: &mut self.learner,
+            ledger,
+            scratch,
+            live: stage == Stage::Live,
+        }
     }
 }
 
@@ -133,30 +217,33 @@ impl KeyLearner {
         if request.baseline.is_empty() {
             self.default_baseline.baseline(config, row, &mut issued.baseline, fit_work);
         }
-        issued.weight = request.weight;
-        let (loss, mut faulty) = (config.terms.loss, false);
-        if config.setup.challengers > 0 {
-            request.challengers.clone_into(&mut issued.challengers);
-            for challenger in issued.challengers.chunks_exact_mut(loss.outputs()) {
-                if config.admit_prediction("challenger", challenger).is_err() {
-                    challenger.fill(f64::NAN);
-                    faulty = true;
-                }
-            }
-        }
-        let baseline = issued.baseline.under(loss);
-        if let Some(proposal) = request.proposal {
-            issued.proposal.set(proposal);
-        } else {
+        let (loss, faulty) = (config.terms.loss, config.take_inputs(request, issued));
+        if request.proposal.is_none() {
+            let baseline = issued.baseline.under(loss);
             issued.proposal.set(baseline);
             let given = Given { row, baseline, challengers: &issued.challengers };
             let proposal = issued.proposal.under_mut(loss);
             self.corrections.propose(simd, config.setup, given, proposal, work);
-            if config.prediction_range.is_none() && !loss.is_classification() {
-                self.signs.keep_sign(baseline, proposal);
-            }
         }
-        faulty |= config.terms.repair(&mut issued.proposal, baseline);
+        faulty | self.bound_proposal(config, request, issued)
+    }
+
+    /// Takes the request's own proposal, if it has one, in place of the learner's, and brings it into
+    /// range. Says whether it was faulty.
+    #[inline(always)]
+    pub fn bound_proposal(
+        &self,
+        config: Config,
+        request: &Request<'_>,
+        issued: &mut IssuedPrediction,
+    ) -> bool {
+        let (loss, baseline) = (config.terms.loss, issued.baseline.under(config.terms.loss));
+        if let Some(proposal) = request.proposal {
+            issued.proposal.set(proposal);
+        } else if config.prediction_range.is_none() && !loss.is_classification() {
+            self.signs.keep_sign(baseline, issued.proposal.under_mut(loss));
+        }
+        let faulty = config.terms.repair(&mut issued.proposal, baseline);
         if let Some(range) = config.prediction_range {
             issued.proposal.iter_mut().for_each(|z| *z = z.clamp(range.low, range.high));
         }

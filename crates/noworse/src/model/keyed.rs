@@ -22,7 +22,7 @@ type Task<'a> = Vec<(&'a mut KeyState, &'a [u32])>;
 struct Done {
     /// Each row's status, with the lengths of the scores and the journal after it.
     statuses: Vec<(RowStatus, u32, u32)>,
-    /// Each row's baseline, then its prediction.
+    /// Each row's baseline, proposal, prediction and tolerance.
     values: Vec<f64>,
     errors: Vec<(usize, Error)>,
     scratch: Scratch,
@@ -82,9 +82,9 @@ pub(super) fn replay<E: Examples + ?Sized>(
             .scratch
             .journal
             .extend_from_slice(&scratch.journal[before.1 as usize..*journal as usize]);
-        let (baseline, prediction) =
-            values[2 * outputs * position..][..2 * outputs].split_at(outputs);
-        out.record(index, *status, baseline, prediction);
+        let values = &values[(3 * outputs + 1) * position..];
+        let points = [0, 1, 2].map(|part| &values[part * outputs..][..outputs]);
+        out.record_points(index, *status, points, values[3 * outputs]);
     }
     out.errors.extend(done.into_iter().flat_map(|done| done.errors));
     out.errors.sort_by_key(|(index, _)| *index);
@@ -152,7 +152,7 @@ fn run<E: Examples + ?Sized>(
         (task.iter().map(|(_, indices)| indices.len()).sum(), config.terms.loss.outputs());
     let mut done = Done {
         statuses: Vec::with_capacity(count),
-        values: Vec::with_capacity(2 * outputs * count),
+        values: Vec::with_capacity((3 * outputs + 1) * count),
         ..Done::default()
     };
     let Done { statuses, values, errors, scratch } = &mut done;
@@ -178,15 +178,12 @@ fn run<E: Examples + ?Sized>(
                 }
             }
             statuses.push((status, scratch.scores.len() as u32, scratch.journal.len() as u32));
-            values.extend(
-                scratch
-                    .issued
-                    .baseline
-                    .iter()
-                    .chain(scratch.issued.prediction.iter())
-                    .filter(|_| status.is_answered()),
-            );
-            values.resize(2 * outputs * statuses.len(), f64::NAN);
+            if status.is_answered() {
+                let issued = &scratch.issued;
+                values.extend(issued.points(config.terms.loss).into_iter().flatten());
+                values.push(issued.tolerance);
+            }
+            values.resize((3 * outputs + 1) * statuses.len(), f64::NAN);
         }
     }
     done

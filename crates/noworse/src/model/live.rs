@@ -1,6 +1,6 @@
 //! Live use: predictions that reserve budget under an id, and the labels that settle them.
 
-use super::key::{KeyState, Scratch, with_segment};
+use super::key::{KeyState, Scratch, Stage, with_segment};
 use super::round::first_answer;
 use super::{Host, Model};
 use crate::guard::{Account, Point};
@@ -11,8 +11,13 @@ impl Model {
     /// Predicts, and reserves what the prediction may cost until its label comes or it expires.
     ///
     /// A repeat of the id with the same inputs gives the first answer; with other inputs it is
-    /// [`Error::ChangedInputs`]. The first call makes the model [go live](Self::go_live).
+    /// [`Error::ChangedInputs`]. A [forecast](Request::forecast) needs no id. The first call makes the
+    /// model [go live](Self::go_live).
     pub fn predict(&mut self, id: &str, request: &Request<'_>) -> Result<Prediction> {
+        self.config.check_time(request)?;
+        if let Some(times) = request.forecast {
+            return self.predict_forecast(request, times);
+        }
         if id.is_empty() {
             return Err(Error::value("id", "a string or a whole number", "missing"));
         }
@@ -29,24 +34,14 @@ impl Model {
             }
             ledger.check_room()?;
         }
-        if !self.saved.live {
-            self.go_live();
-        }
-        self.deliver_held(at);
-        if self.config.live_rows == 0 {
-            self.saved.lineage =
-                request.fingerprint() ^ xxhash_rust::xxh3::xxh3_64(id.0.as_bytes());
-        }
-        let number = self.saved.rows;
-        self.saved.rows += 1;
-        self.config.live_rows += 1;
+        let number = self.count_live_row(at, id.0, request);
         let mut context =
-            self.saved.keys[at].context(&self.config, request.key, true, &mut self.scratch);
+            self.saved.keys[at].context(&self.config, request.key, Stage::Live, &mut self.scratch);
         // A job's rows are issued at one moment, however far ahead they look: that of its first.
         if !context.ledger.ids.is_in_job(context.config.job) {
             context.ledger.clock.tick(request.time);
         }
-        context.ledger.expiry.note_issue(request.time, request.due());
+        context.ledger.expiry.progress.note_issue(request.time, request.due());
         context.expire_overdue();
         with_segment(request, |row| {
             context.predict_and_wait((request, row), Some(id), number, None)
@@ -54,6 +49,21 @@ impl Model {
         context.expire_overdue();
         self.record_scores(true);
         Ok(self.scratch.prediction())
+    }
+
+    /// Goes live if need be, and gives the number of a new live row of the key at index `at`.
+    #[inline]
+    pub(super) fn count_live_row(&mut self, at: usize, id: &str, request: &Request<'_>) -> u64 {
+        if !self.saved.live {
+            self.go_live();
+        }
+        self.deliver_held(at);
+        if self.config.live_rows == 0 {
+            self.saved.lineage = request.fingerprint() ^ xxhash_rust::xxh3::xxh3_64(id.as_bytes());
+        }
+        self.config.live_rows += 1;
+        self.saved.rows += 1;
+        self.saved.rows - 1
     }
 
     /// Whether the live prediction `id` waits for its label.
@@ -64,7 +74,7 @@ impl Model {
     /// The number of live predictions that wait for a label. It visits every key.
     pub fn pending(&self) -> usize {
         let ledgers = self.saved.keys.values().filter_map(|state| state.ledger(true));
-        ledgers.map(|ledger| ledger.pending.len()).sum()
+        ledgers.map(|ledger| ledger.waiting()).sum()
     }
 
     /// What [`predict`](Self::predict) would answer now. It changes nothing and reserves nothing,
@@ -77,22 +87,32 @@ impl Model {
         let (mut scratch, mut copy) = (Scratch::default(), None);
         config.admit(request, &mut scratch.issued.baseline)?;
         let state = match self.saved.keys.get(request.key) {
-            Some(state) if !state.holds_labels() => state,
+            Some(state) if !state.holds_labels() && state.learner.is_up_to_date() => state,
             Some(state) => {
                 let state = copy.insert(state.clone());
-                state.context(config, request.key, false, &mut scratch).deliver(i64::MAX);
+                state.deliver_all(config, request.key, &mut scratch);
+                state.learner.catch_up();
                 state
             }
             None => copy.insert(KeyState::new(config)),
         };
-        with_segment(request, |row| {
-            crate::vectorised!(scratch.work.level, simd => {
-                state.learner.propose(simd, *config, (request, row), &mut scratch)
-            })
-        });
+        match request.forecast {
+            Some(times) => {
+                state.learner.propose_forecast(*config, request, times, None, &mut scratch)
+            }
+            None => with_segment(request, |row| {
+                crate::vectorised!(scratch.work.level, simd => {
+                    state.learner.propose(simd, *config, (request, row), &mut scratch)
+                })
+            }),
+        };
         let (ledger, unopened) = (state.ledger(true), Account::new(config.terms.promise));
         let account = ledger.and_then(|ledger| ledger.books.find_account(request.segment));
         let is_suspended = ledger.is_some_and(Ledger::has_positives_alone);
+        let request = &Request {
+            time: request.time.or(ledger.and_then(|ledger| ledger.clock.now())),
+            ..request.clone()
+        };
         config.serve(account.unwrap_or(&unopened), is_suspended, request, &mut scratch.issued);
         Ok(scratch.prediction())
     }
@@ -110,23 +130,28 @@ impl Model {
     pub fn settle(&mut self, label: &Label<'_>) -> Result<Learned> {
         let learned = self.book(label);
         match learned {
-            Ok(Learned::Repeat) | Err(Error::Expired(_)) => {}
-            Ok(_) => self.saved.refusals.remove(label.key, label.id),
-            Err(_) => self.refuse_label(label.key, label.id),
+            Ok(Learned::Repeat | Learned::Unmatched) | Err(Error::Expired(_)) => {}
+            Err(Error::Closed(_)) if self.config.expire_label.is_some() => {}
+            Ok(_) if self.saved.refusals.count() == 0 => {}
+            Ok(_) => self.saved.refusals.remove(label.key, &label.name()),
+            Err(_) => self.refuse_label(label.key, &label.name()),
         }
         learned
     }
 
     fn book(&mut self, label: &Label<'_>) -> Result<Learned> {
-        let &Label { key, id, y, served, time } = label;
+        let &Label { key, id, y, served, time, actual_of } = label;
         self.config.terms.check_label(y)?;
+        if let Some((series, of)) = actual_of {
+            return self.book_actual(label, series, of);
+        }
         let (hash, unknown) = (IdHash::new(id), || Error::UnknownId(id.to_owned()));
         let at = self.saved.keys.get_index_of(key).ok_or_else(unknown)?;
-        let find = |live| Some((live, self.saved.keys[at].ledger(live)?.ids.find(hash)?));
-        let (live, record) = find(true).or_else(|| find(false)).ok_or_else(unknown)?;
+        let find = |stage| Some((stage, self.saved.keys[at].ledger_of(stage)?.ids.find(hash)?));
+        let (stage, record) = Stage::ALL.into_iter().rev().find_map(find).ok_or_else(unknown)?;
         let label = NewLabel { y, time, fell_back: self.fell_back(record, served)? };
         let status = record.status;
-        let mut context = self.saved.keys[at].context(&self.config, key, live, &mut self.scratch);
+        let mut context = self.saved.keys[at].context(&self.config, key, stage, &mut self.scratch);
         let learned = match status {
             IdStatus::Open(slot) if context.ledger.pending[slot].held.is_none() => {
                 context.settle(slot, label);
@@ -135,7 +160,10 @@ impl Model {
             IdStatus::Open(slot) => Some(context.relabel_held(slot, label)),
             _ => context.relabel(hash, label),
         };
-        self.record_scores(live);
+        if stage == Stage::Rehearsal {
+            self.scratch.scores.clear();
+        }
+        self.record_scores(stage == Stage::Live);
         learned.ok_or_else(|| Error::Expired(id.to_owned()))
     }
 
@@ -157,6 +185,12 @@ impl Model {
     /// zero: budget earned in a replay is not real savings. A live model keeps its ledger.
     pub fn go_live(&mut self) {
         (0..self.saved.keys.len()).for_each(|at| self.deliver_held(at));
+        for state in self.saved.keys.values_mut() {
+            [&mut state.rehearsed, &mut state.replayed]
+                .into_iter()
+                .flatten()
+                .for_each(|ledger| ledger.forecasts.keep_pending_alone());
+        }
         self.saved.live = true;
     }
 
@@ -164,14 +198,14 @@ impl Model {
     /// the original may have spent them. The ledger and the pending predictions stay.
     pub fn forfeit_savings(&mut self) {
         let ledgers = self.saved.keys.values_mut().filter_map(|state| state.live.as_mut());
-        ledgers.for_each(|ledger| ledger.books.forfeit_savings());
+        ledgers.for_each(|ledger| ledger.forfeit_savings());
     }
 
     /// Sets the clock of every key to `now`, which expires the predictions that are past a stated
     /// `expire_after`.
     pub fn advance(&mut self, now: Time) {
         for (key, state) in self.saved.keys.iter_mut().filter(|(_, state)| state.live.is_some()) {
-            let mut context = state.context(&self.config, key, true, &mut self.scratch);
+            let mut context = state.context(&self.config, key, Stage::Live, &mut self.scratch);
             context.ledger.clock.set(now);
             // The default expiry waits for a prediction, so that it never falls between two labels.
             if self.saved.options.expire_after.is_some() {
@@ -197,14 +231,14 @@ impl Model {
 
     /// Delivers all labels that the replay of a key still holds.
     #[inline]
-    fn deliver_held(&mut self, at: usize) {
+    pub(super) fn deliver_held(&mut self, at: usize) {
         let Some((key, state)) =
             self.saved.keys.get_index_mut(at).filter(|(_, state)| state.holds_labels())
         else {
             return;
         };
         let noted = self.scratch.journal.len();
-        state.context(&self.config, key, false, &mut self.scratch).deliver(i64::MAX);
+        state.deliver_all(&self.config, key, &mut self.scratch);
         self.scratch.journal.truncate(noted);
         self.record_scores(false);
     }

@@ -4,11 +4,11 @@
 use super::config::Config;
 use super::delivery::Arrival;
 use super::examples::{Example, Examples, Replayed, RowStatus};
-use super::key::{KeyState, Scratch, with_segment};
+use super::key::{KeyState, Scratch, Stage, with_segment};
 use super::round::{RoundContext, first_answer};
 use super::{Model, keyed};
 use crate::ledger::{IdHash, IdStatus, NewLabel};
-use crate::{Error, Result, Row, Span, Time};
+use crate::{Error, GoLive, Result, Row, Span, Time};
 
 /// How many rows are settled before the history takes their scores.
 pub(super) const RUN: usize = 64;
@@ -19,6 +19,9 @@ impl Model {
     /// Keys run in parallel, with the same result as one by one. A refused row changes nothing and
     /// is listed in `out.errors`. Unless `skip_bad_rows`, no later row of its key is then replayed.
     /// A replay has a ledger of its own, and never touches the live one.
+    ///
+    /// [Forecasts of series](crate::Request::forecast) may come in any order within a call, and no
+    /// later call may have an earlier issue time. Keep the forecasts of one issue time in one call.
     ///
     /// ```
     /// use noworse::{Example, Features, LossKind, Model, Options, Replayed, Request};
@@ -42,11 +45,16 @@ impl Model {
         out.errors.clear();
         out.statuses.clear();
         out.statuses.resize(count, RowStatus::Refused);
-        for values in [&mut out.baselines, &mut out.predictions] {
+        for values in [&mut out.baselines, &mut out.proposals, &mut out.predictions] {
             values.clear();
             values.resize(count * outputs, f64::NAN);
         }
-        if rows.has_keys() {
+        out.tolerances.clear();
+        out.tolerances.resize(if self.config.warm_up.is_some() { count } else { 0 }, 0.0);
+        out.order.clear();
+        if self.config.is_panel() || count > 0 && rows.get(0).request.forecast.is_some() {
+            self.replay_forecasts(&|index| rows.get(index), skip_bad_rows, out);
+        } else if rows.has_keys() {
             keyed::replay(self, rows, skip_bad_rows, out);
         } else {
             self.replay_one_key(rows, skip_bad_rows, out);
@@ -95,8 +103,13 @@ impl Model {
         }
         let number = out.first_row + index as u64;
         let status = state.replay(&self.config, &rows.get(index), number, &mut self.scratch)?;
-        out.record(index, status, &self.scratch.issued.baseline, &self.scratch.issued.prediction);
+        out.record(index, status, &self.scratch.issued);
         Ok(())
+    }
+
+    /// When a replay delivers an example's label, if a clock decides that.
+    pub(crate) fn label_arrival(&self, example: &Example<'_>) -> Option<Time> {
+        self.config.check_example(example).ok().flatten()
     }
 
     /// Adds an example's new key, unless the example will be refused.
@@ -109,7 +122,11 @@ impl Model {
 impl Config {
     /// Checks the label and times, and says when the label is due if a clock decides that.
     #[inline(always)]
-    fn check_example(&self, example: &Example<'_>) -> Result<Option<Time>> {
+    pub(super) fn check_example(&self, example: &Example<'_>) -> Result<Option<Time>> {
+        self.check_time(&example.request)?;
+        if matches!(self.go_live, Some(GoLive::At(_))) && example.request.time.is_none() {
+            return Err(Error::value("time", "given, since go_live is a time", "missing"));
+        }
         let Some(y) = example.y else { return Ok(None) };
         self.terms.check_label(y)?;
         example.revisions.iter().try_for_each(|(y, _)| self.terms.check_label(*y))?;
@@ -123,6 +140,9 @@ impl Config {
                 ));
             }
             (Some(arrival), ..) => Some(arrival),
+            (None, Span::Rows(0), event) if example.request.forecast.is_some() => {
+                event.or(example.request.due)
+            }
             (None, Span::Rows(0), Some(event)) => Some(event),
             (None, Span::Rows(_), _) => return Ok(None),
             (None, delay, event) => event.max(now).and_then(|time| delay.after(time)),
@@ -160,9 +180,53 @@ impl KeyState {
                     );
                     return Ok(RowStatus::Fitted);
                 }
-                self.context(config, request.key, false, scratch).replay(example, row, due, number)
+                if let Some(start) = config.go_live {
+                    if start.follows(number, request.time) {
+                        return self.rehearse(config, (example, row), (due, number), scratch);
+                    }
+                    self.deliver_rehearsed(config, example, scratch);
+                }
+                self.context(config, request.key, Stage::Replay, scratch)
+                    .replay(example, row, due, number)
             },
         )
+    }
+
+    /// Replays a row from before `go_live`.
+    #[inline(never)]
+    fn rehearse(
+        &mut self,
+        config: &Config,
+        (example, row): (&Example<'_>, &Row<'_>),
+        (due, number): (Option<Time>, u64),
+        scratch: &mut Scratch,
+    ) -> Result<RowStatus> {
+        scratch.unrecorded(|scratch| {
+            let mut context = self.context(config, example.request.key, Stage::Rehearsal, scratch);
+            context.replay(example, row, due, number).map(|_| RowStatus::Taught)
+        })
+    }
+
+    /// After `go_live`, the labels of earlier rows go on arriving when they are due.
+    #[inline(never)]
+    fn deliver_rehearsed(&mut self, config: &Config, example: &Example<'_>, scratch: &mut Scratch) {
+        let (request, later) = (&example.request, self.ledger_of(Stage::Replay));
+        let joins_group =
+            example.grouped && later.is_some_and(|later| later.clock.now() == request.time);
+        let later_rows = later.map_or(0, |later| later.books.counts.rows);
+        if joins_group || self.rehearsed.as_ref().is_none_or(|ledger| ledger.held.is_empty()) {
+            return;
+        }
+        scratch.unrecorded(|scratch| {
+            let mut context = self.context(config, request.key, Stage::Rehearsal, scratch);
+            context.ledger.clock.tick(request.time);
+            let rows = (context.ledger.books.counts.rows + later_rows) as i64;
+            context.deliver(if context.ledger.held.by_clock {
+                request.time.unwrap_or(i64::MIN)
+            } else {
+                rows
+            });
+        });
     }
 }
 
@@ -180,8 +244,7 @@ impl RoundContext<'_> {
         if let Some((text, hash)) = id
             && let Some(first) = first_answer(self.ledger, (text, hash), request)?
         {
-            (self.scratch.issued.baseline, self.scratch.issued.prediction) =
-                (first.baseline, first.values);
+            self.scratch.repeat(first);
             return Ok(self.take_repeated_label(hash, example, due));
         }
         let is_scheduled = self.check_schedule(example, due.is_some())?;

@@ -1,6 +1,6 @@
 //! The life of a round on one ledger: predicted, left pending, then settled or expired.
 
-use super::config::Config;
+use super::config::{Config, Flaws};
 use super::dispatch::specialised;
 use super::key::{KeyLearner, Scratch};
 use crate::ledger::{Entry, IdHash, IdRecord, IdStatus, Ledger, NewLabel};
@@ -49,8 +49,8 @@ impl RoundContext<'_> {
         id: Option<IdHash>,
         y: f64,
     ) {
-        let due = self.ledger.expiry.note_issue(request.time, request.due());
-        self.ledger.expiry.note_label(due);
+        let due = self.ledger.expiry.progress.note_issue(request.time, request.due());
+        self.ledger.expiry.progress.note_label(due);
         let account = self.predict(request, row, AfterPredicting::Settle(y));
         if let Some(hash) = id {
             self.remember(hash, request, account, IdStatus::Settled(y));
@@ -77,7 +77,7 @@ impl RoundContext<'_> {
         let prediction = &mut pending[slot];
         (prediction.round, prediction.account) = (books.counts.rows, account);
         (prediction.id, prediction.held) = (id, held);
-        prediction.due = expiry.note_issue(request.time, request.due());
+        prediction.due = expiry.progress.note_issue(request.time, request.due());
         prediction.position = request.due().filter(|_| self.config.setup.challengers > 0);
         expiry.schedule(self.config.expiry, (slot, prediction), clock.now().max(request.time));
         slot
@@ -204,19 +204,13 @@ impl KeyLearner {
         let is_suspended = config.is_binary() && ledger.has_positives_alone();
         let faulty = self.propose(simd, config, (request, row), scratch);
         let Scratch { issued, work, scores, fresh, .. } = scratch;
-        let account = ledger.books.account_mut(number);
-        let ask = config.serve(account, is_suspended, request, issued);
-        account.open(issued, ask);
-        let counts = &mut ledger.books.counts;
-        counts.rows += 1;
-        counts.guarded += u64::from(issued.share < 1.0 && !config.shadow);
-        counts.faulty += u64::from(faulty);
+        config.issue(&mut ledger.books, number, request, issued, Flaws { is_suspended, faulty });
         self.note_issue(config, issued);
         let teaches = issued.weight > 0.0 && request.proposal.is_none();
         match then {
             AfterPredicting::Settle(y) => {
                 let (position, now) =
-                    (request.due().unwrap_or(counts.rows as i64), ledger.clock.now());
+                    (request.due().unwrap_or(ledger.books.counts.rows as i64), ledger.clock.now());
                 let entry = Entry { issued, y, account: number, position, now };
                 scores.push(ledger.books.settle(config.terms, entry, None));
                 self.note_label(config, y, issued.weight);

@@ -1,4 +1,112 @@
-//! Forecasts of many series.
+//! Forecasts of many series: what one key's series share.
 
-#[allow(dead_code)]
+mod inbox;
 mod learner;
+
+use std::collections::BTreeMap;
+
+use bytemuck::{Pod, Zeroable};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::guard::{IssuedPrediction, Terms};
+use crate::{ForecastTimes, Loss, Row, Time};
+pub(crate) use inbox::Inbox;
+pub(crate) use learner::Forecast;
+use learner::PanelLearner;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Panel {
+    /// A series' number is its place here.
+    pub names: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    pub learner: PanelLearner,
+    pub inbox: Inbox,
+    /// The actuals that a replay holds back, by the time at which they are due.
+    pub held: BTreeMap<Time, HeldActuals>,
+    /// The issue time of the latest forecast that was replayed.
+    pub latest_replayed: Option<Time>,
+    /// The issue time of the latest forecast, unless an actual has come since.
+    issuing: Option<Time>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct HeldActuals(#[serde(with = "crate::packed")] pub Vec<HeldActual>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct HeldActual {
+    pub series: u64,
+    pub time: Time,
+    pub y: f64,
+    /// When it was known, or `Time::MIN` if a delay decides that.
+    pub label_time: Time,
+}
+
+impl<'a> Forecast<'a> {
+    #[inline]
+    pub fn new(
+        series: u32,
+        times: ForecastTimes,
+        row: Row<'a>,
+        issued: &'a IssuedPrediction,
+    ) -> Self {
+        let (baseline, challengers, weight) =
+            (issued.baseline[0], &issued.challengers, issued.weight);
+        Self { series, issued: times.issued, time: times.time, baseline, challengers, row, weight }
+    }
+}
+
+impl Panel {
+    pub fn new(loss: Loss, challengers: usize) -> Self {
+        Self {
+            names: IndexSet::default(),
+            learner: PanelLearner::new(loss, challengers),
+            inbox: Inbox::default(),
+            held: BTreeMap::new(),
+            latest_replayed: None,
+            issuing: None,
+        }
+    }
+
+    /// Whether loaded state is consistent with itself and with the model's options.
+    pub fn is_sound(&self, terms: &Terms, challengers: usize) -> bool {
+        let mut held = self.held.values().flat_map(|actuals| &actuals.0);
+        self.learner.is_sound(terms.loss, challengers)
+            && self.inbox.is_sound(self.names.len())
+            && held.all(|actual| {
+                actual.series < self.names.len() as u64 && terms.check_label(actual.y).is_ok()
+            })
+    }
+
+    /// The number of the series `name`, if it has one.
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<u32> {
+        self.names.get_index_of(name).map(|number| number as u32)
+    }
+
+    /// The number of the series `name`, which is added if it is new.
+    pub fn number(&mut self, name: &str) -> u32 {
+        self.find(name).unwrap_or_else(|| self.names.insert_full(name.into()).0 as u32)
+    }
+
+    /// Notes a forecast, and says whether it is the first since an actual or of its issue time.
+    #[inline]
+    pub fn note_issue(&mut self, issued: Time) -> bool {
+        self.issuing.replace(issued) != Some(issued)
+    }
+
+    #[inline]
+    pub fn note_actual(&mut self) {
+        self.issuing = None;
+    }
+
+    /// Teaches the learner the actuals that have come since its last forecast.
+    #[inline]
+    pub fn catch_up(&mut self) {
+        if !self.inbox.is_empty() {
+            self.inbox.teach(&mut self.learner);
+            self.learner.step();
+        }
+    }
+}

@@ -51,7 +51,9 @@ pub(crate) struct TableEncoder {
     weight: Option<usize>,
     id: Vec<usize>,
     key: Vec<usize>,
+    /// The segment, or the series.
     segment: Vec<usize>,
+    has_series: bool,
     /// The time, the issue time and the label time.
     pub times: [Option<(usize, TimeStyle)>; 3],
     features: Vec<Feature>,
@@ -115,7 +117,8 @@ impl TableEncoder {
             weight: roles.weight.as_deref().map(numeric).transpose()?,
             id: names_in(table, &roles.id, true)?,
             key: names_in(table, &roles.key, true)?,
-            segment: names_in(table, roles.segment.as_slice(), true)?,
+            segment: names_in(table, roles.promise_columns(), true)?,
+            has_series: !roles.series.is_empty(),
             times: [
                 time(&roles.time, true)?,
                 time(&roles.issue_time, true)?,
@@ -220,7 +223,8 @@ impl TableEncoder {
         batch.lines = (0..block.rows()).map(|row| block.line(row)).collect();
         batch.ids = joined(block, &self.id, true, faults);
         batch.keys = joined(block, &self.key, true, faults);
-        batch.segments = joined(block, &self.segment, false, faults);
+        batch.segments = joined(block, &self.segment, self.has_series, faults);
+        batch.has_series = self.has_series;
         if let Some(column) = self.target {
             let before = faults.len();
             batch.labels = self.labels.codes(block, column, faults);

@@ -6,6 +6,7 @@
 //! group starts it from its default.
 
 mod challengers;
+mod mean;
 
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,7 @@ macro_rules! groups {
 
 groups! {
     challengers: challengers::Challengers,
+    mean: mean::Mean,
 }
 
 impl Given<'_> {

@@ -1,0 +1,425 @@
+//! A ledger's forecasts, series by series. A forecast is known by its time and its issue time, and
+//! an actual settles every forecast of its series and time.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::expiry::Progress;
+use super::forecast::{
+    self, EXPIRED, ForecastRecord, IMPLIED, IS_HELD, IS_LATE, IS_RESTORED, PENDING, SETTLED,
+};
+use super::{Books, Entry, ExpiryRule, Ledger, NewLabel};
+use crate::guard::{IssuedPrediction, Terms};
+use crate::history::Score;
+use crate::metrics::{ErrorSums, HorizonSums};
+use crate::name::scramble;
+use crate::panel::Inbox;
+use crate::{Closed, ForecastTimes, Learned, Prediction, Time};
+
+/// A series remembers the settled forecasts of at least this many times, so that their actuals can
+/// be revised and their jobs run again.
+const FEWEST_TIMES: u32 = 14;
+
+/// Beyond those, all series of a ledger share this many settled forecasts.
+const SHARED_RECORDS: usize = 400_000;
+
+/// A series can tell a repeat from a revision for this many actuals before those.
+const DIGESTS: usize = 400;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct SeriesForecasts {
+    /// Its account in the books, or 0 before its first forecast.
+    account: u32,
+    /// In the order of their times, then of their issue times.
+    #[serde(with = "forecast")]
+    records: VecDeque<ForecastRecord>,
+    /// How many records at the front are no longer pending, and for how many times they are.
+    closed: (u32, u32),
+    /// The latest time whose forecasts have been forgotten.
+    forgotten: Option<Time>,
+    /// The actuals that were replaced or forgotten.
+    #[serde(with = "crate::packed")]
+    digests: Vec<Digest>,
+    progress: Progress,
+    errors: ErrorSums,
+}
+
+/// An actual's time in seconds, and a hash of its value.
+type Digest = [u32; 2];
+
+fn digest(time: Time, y: Option<f64>) -> Digest {
+    [(time / 1_000_000) as u32, y.map_or(0, |y| scramble((y + 0.0).to_bits() ^ time as u64) as u32)]
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Forecasts {
+    /// By the numbers that the key's panel gives them.
+    series: Vec<SeriesForecasts>,
+    pending: usize,
+    pub horizons: HorizonSums,
+}
+
+/// The outcome of one series at one time.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Actual {
+    pub series: u32,
+    pub time: Time,
+    pub label: NewLabel,
+}
+
+/// What settling a forecast goes by, and where it leaves its traces.
+pub(crate) struct Settlement<'a> {
+    pub terms: Terms,
+    pub scores: &'a mut Vec<Score>,
+    /// Where the learner finds the forecasts that were settled in time.
+    pub inbox: &'a mut Inbox,
+}
+
+impl SeriesForecasts {
+    /// Where the forecast with these times is, or would be.
+    #[inline]
+    fn position(&self, times: ForecastTimes) -> Result<usize, usize> {
+        if self.records.back().is_none_or(|last| last.times() < times) {
+            return Err(self.records.len());
+        }
+        self.records.binary_search_by_key(&times, ForecastRecord::times)
+    }
+
+    /// The places of the forecasts of `time`. They mostly follow the closed ones.
+    #[inline]
+    fn of_time(&self, time: Time) -> Range<usize> {
+        let (records, next) = (&self.records, self.closed.0 as usize);
+        let is_next = records.get(next).is_some_and(|record| record.figures.time == time)
+            && (next == 0 || records[next - 1].figures.time < time);
+        let start = if is_next {
+            next
+        } else {
+            records.partition_point(|record| record.figures.time < time)
+        };
+        start
+            ..start
+                + records.range(start..).take_while(|record| record.figures.time == time).count()
+    }
+
+    fn note_digest(&mut self, digest: Digest) {
+        if self.digests.len() >= DIGESTS + DIGESTS / 4 {
+            self.digests.drain(..DIGESTS / 4);
+        }
+        self.digests.push(digest);
+    }
+
+    /// Moves past the records that have closed, and forgets the oldest times beyond `kept_times`
+    /// while more than `kept_records` are closed.
+    #[inline]
+    fn tidy(&mut self, kept_times: u32, kept_records: usize) {
+        let (records, (count, times)) = (&self.records, &mut self.closed);
+        while let Some(record) =
+            records.get(*count as usize).filter(|record| record.figures.status != PENDING)
+        {
+            *times += u32::from(
+                *count == 0 || records[*count as usize - 1].figures.time != record.figures.time,
+            );
+            *count += 1;
+        }
+        while self.closed.1 > kept_times && self.closed.0 as usize > kept_records {
+            let (time, y) = (self.records[0].figures.time, self.records[0].actual());
+            let count =
+                self.records.iter().take_while(|record| record.figures.time == time).count();
+            if count > self.closed.0 as usize {
+                return;
+            }
+            self.records.drain(..count);
+            self.closed = (self.closed.0 - count as u32, self.closed.1 - 1);
+            self.forgotten = Some(time);
+            self.note_digest(digest(time, y));
+        }
+    }
+}
+
+impl Forecasts {
+    pub fn is_empty(&self) -> bool {
+        self.series.is_empty()
+    }
+
+    pub fn series_count(&self) -> usize {
+        self.series.len()
+    }
+
+    #[inline]
+    pub fn pending(&self) -> usize {
+        self.pending
+    }
+
+    pub(super) fn is_sound(
+        &self,
+        books: &Books,
+        challengers: usize,
+        is_label: impl Fn(f64) -> bool,
+    ) -> bool {
+        let records = self.series.iter().flat_map(|series| &series.records);
+        self.series.iter().all(|series| {
+            books.has_account(series.account)
+                && series.closed.1 <= series.closed.0
+                && series.closed.0 as usize <= series.records.len()
+        }) && records.clone().filter(|record| record.figures.status == PENDING).count()
+            == self.pending
+            && records.into_iter().all(|record| {
+                record.has_room_for(challengers) && record.actual().is_none_or(&is_label)
+            })
+    }
+
+    /// The answer that the forecast with these times got, with the hash of its request.
+    #[inline]
+    pub fn find(&self, series: u32, times: ForecastTimes) -> Option<(Prediction, u32)> {
+        let series = self.series.get(series as usize)?;
+        let record = &series.records[series.position(times).ok()?];
+        Some((record.answer(), record.figures.fingerprint))
+    }
+
+    /// Whether the forecasts of `time` are too old to be remembered.
+    #[inline]
+    pub fn has_forgotten(&self, series: u32, time: Time) -> bool {
+        self.series.get(series as usize).is_some_and(|series| series.forgotten >= Some(time))
+    }
+
+    /// Each series' account with the sums of its errors.
+    pub fn errors(&self) -> impl Iterator<Item = (u32, &ErrorSums)> {
+        self.series
+            .iter()
+            .filter(|series| series.account > 0)
+            .map(|series| (series.account, &series.errors))
+    }
+
+    /// Forgets the forecasts that are closed. A model that is live has no use for its replay's.
+    pub fn keep_pending_alone(&mut self) {
+        for series in &mut self.series {
+            series.tidy(0, 0);
+            series.records.shrink_to_fit();
+            series.digests = Vec::new();
+        }
+    }
+
+    pub(super) fn forfeit_gains(&mut self) {
+        let records = self.series.iter_mut().flat_map(|series| &mut series.records);
+        records.for_each(|record| record.figures.flags |= IS_RESTORED);
+    }
+}
+
+impl Ledger {
+    /// The account of a series, which is opened if need be.
+    #[inline]
+    pub fn open_series(&mut self, series: u32, name: &str, terms: &Terms) -> u32 {
+        let all = &mut self.forecasts.series;
+        if all.len() <= series as usize {
+            all.resize_with(series as usize + 1, SeriesForecasts::default);
+        }
+        let account = &mut all[series as usize].account;
+        if *account == 0 {
+            *account = self.books.open_account(name, &terms.promise);
+        }
+        *account
+    }
+
+    /// Leaves a new forecast pending. `pass` is what the learner keeps of it, and `is_held` says that
+    /// a replay has read its actual.
+    #[inline]
+    pub fn add_forecast(
+        &mut self,
+        (series, times): (u32, ForecastTimes),
+        (issued, fingerprint): (&IssuedPrediction, u32),
+        pass: &[i16],
+        is_held: bool,
+    ) {
+        let series = &mut self.forecasts.series[series as usize];
+        let mut record = ForecastRecord::new(times, fingerprint, issued, pass);
+        record.figures.flags = if is_held { IS_HELD } else { 0 };
+        let (Ok(at) | Err(at)) = series.position(times);
+        if at < series.closed.0 as usize {
+            series.closed = (0, 0);
+        }
+        if let Some(last) = series.records.back() {
+            self.forecasts.horizons.note_step(times.time.abs_diff(last.figures.time));
+        }
+        series.progress.note_issue(Some(times.issued), Some(times.issued.max(times.time)));
+        series.records.insert(at, record);
+        self.forecasts.pending += 1;
+    }
+
+    /// Books an actual on every forecast of its series and time. It gives `None` if that would
+    /// change what is forgotten, or what `expire_label` has settled.
+    pub fn take_actual(
+        &mut self,
+        Actual { series: number, time, mut label }: Actual,
+        to: &mut Settlement<'_>,
+    ) -> Option<Learned> {
+        let kept = SHARED_RECORDS / self.forecasts.series.len().max(1);
+        let Some(series) = self.forecasts.series.get_mut(number as usize) else {
+            return Some(Learned::Unmatched);
+        };
+        let (places, given) = (series.of_time(time), digest(time, Some(label.y)));
+        if places.is_empty() {
+            let is_known = series.digests.iter().any(|known| known[0] == given[0]);
+            return if is_known {
+                series.digests.contains(&given).then_some(Learned::Repeat)
+            } else {
+                Some(Learned::Unmatched)
+            };
+        }
+        let booked =
+            series.records.range(places.clone()).find(|record| record.figures.status == SETTLED);
+        if let Some(figures) =
+            booked.map(|record| record.figures).filter(|figures| figures.risk_or_actual != label.y)
+        {
+            let (y, known) = (
+                figures.risk_or_actual,
+                Some(figures.label_time).filter(|&known| known > Time::MIN),
+            );
+            if label.replaces(y, known, !series.digests.contains(&given)) {
+                series.note_digest(digest(time, Some(y)));
+            } else {
+                (label.y, label.time) = (y, known);
+            }
+        }
+        let mut learned = Some(Learned::Repeat);
+        for at in places {
+            let outcome = self.book_forecast((number, at), label, SETTLED, to);
+            learned = if outcome == Some(Learned::Repeat) || learned == Some(Learned::Settled) {
+                learned
+            } else {
+                outcome
+            };
+        }
+        self.forecasts.series[number as usize].tidy(FEWEST_TIMES, kept);
+        learned
+    }
+
+    /// Books `label` on one forecast, which then has `status`.
+    #[inline]
+    fn book_forecast(
+        &mut self,
+        (number, at): (u32, usize),
+        label: NewLabel,
+        status: u8,
+        to: &mut Settlement<'_>,
+    ) -> Option<Learned> {
+        let (Self { books, forecasts, clock, .. }, y) = (self, label.y);
+        let (series, challengers) = (&mut forecasts.series[number as usize], books.tallies.len());
+        let record = &mut series.records[at];
+        let (times, figures, issued) = (record.times(), record.figures, record.served(challengers));
+        let due = times.issued.max(times.time);
+        let entry =
+            Entry { issued: &issued, y, account: series.account, position: due, now: clock.now() };
+        record.figures.label_time = figures.label_time.max(label.time.unwrap_or(Time::MIN));
+        let learned = match figures.status {
+            PENDING => {
+                let least_cost = (figures.flags & IS_RESTORED != 0).then_some(0.0);
+                to.scores.push(books.settle(to.terms, entry, least_cost));
+                to.inbox.add((number, times), &issued, y, record.pass(challengers));
+                forecasts.pending -= 1;
+                Learned::Settled
+            }
+            EXPIRED => {
+                books.counts.late += 1;
+                to.scores.push(books.settle_late(to.terms, entry));
+                Learned::Late
+            }
+            _ if figures.risk_or_actual == y => return Some(Learned::Repeat),
+            IMPLIED => {
+                books.counts.late += u64::from(figures.flags & IS_LATE == 0);
+                record.figures.flags |= IS_LATE;
+                return None;
+            }
+            _ => {
+                let old = figures.risk_or_actual;
+                to.scores.extend(books.revise(to.terms, Entry { y: old, ..entry }, entry));
+                for sums in [&mut series.errors, forecasts.horizons.of(times)] {
+                    sums.add(&issued, old, -1.0);
+                }
+                Learned::Revised
+            }
+        };
+        for sums in [&mut series.errors, forecasts.horizons.of(times)] {
+            sums.add(&issued, y, 1.0);
+        }
+        // An implied actual says nothing about how far the real ones have got.
+        series
+            .progress
+            .note_label(Some(due).filter(|_| status == SETTLED && learned != Learned::Revised));
+        (record.figures.risk_or_actual, record.figures.booking) = (y, books.bookings());
+        record.close(status, challengers);
+        Some(learned)
+    }
+
+    /// Ends the wait of a series' oldest forecasts, if they are overdue at `now`. It gives the times
+    /// of those that `implied`, the label for expiry, has settled.
+    #[inline]
+    pub fn expire_forecasts(
+        &mut self,
+        (number, now): (u32, Time),
+        rule: ExpiryRule,
+        implied: Option<f64>,
+        to: &mut Settlement<'_>,
+    ) -> Vec<ForecastTimes> {
+        let mut settled = Vec::new();
+        let series = &self.forecasts.series[number as usize];
+        let cutoff = series.progress.cutoff();
+        for at in series.closed.0 as usize..series.records.len() {
+            let series = &mut self.forecasts.series[number as usize];
+            let record = &mut series.records[at];
+            let (times, figures) = (record.times(), record.figures);
+            // A stated expiry counts from the issue time, which does not follow the records' order.
+            let is_overdue = match rule {
+                ExpiryRule::Duration(life) => life.after(times.issued).is_some_and(|end| end < now),
+                _ if Some(times.time) >= cutoff => break,
+                _ => Some(times.issued) < cutoff && figures.flags & IS_HELD == 0,
+            };
+            if !is_overdue || figures.status != PENDING {
+                continue;
+            }
+            self.books.counts.expired += 1;
+            if let Some(y) = implied {
+                self.book_forecast(
+                    (number, at),
+                    NewLabel { y, time: None, fell_back: false },
+                    IMPLIED,
+                    to,
+                );
+                settled.push(times);
+            } else {
+                self.books.account_mut(series.account).budget.release(figures.risk_or_actual);
+                record.close(EXPIRED, self.books.tallies.len());
+                self.forecasts.pending -= 1;
+            }
+        }
+        settled
+    }
+
+    /// The forecasts of a series and time that have an actual, as rows.
+    pub fn settled_forecasts<'a>(
+        &'a self,
+        key: &'a str,
+        series: u32,
+        time: Time,
+    ) -> impl Iterator<Item = Closed> + 'a {
+        self.forecasts.series.get(series as usize).into_iter().flat_map(move |series| {
+            series.records.range(series.of_time(time)).filter_map(move |record| {
+                let issued = record.served(0);
+                Some(Closed {
+                    y: Some(record.actual()?),
+                    row: 0,
+                    key: key.to_owned(),
+                    segment: self.books.segment(series.account).to_owned(),
+                    id: String::new(),
+                    baseline: issued.baseline.to_vec(),
+                    prediction: issued.prediction.to_vec(),
+                    weight: issued.weight,
+                    booking: record.figures.booking,
+                    tolerance: issued.tolerance,
+                    forecast: Some(record.times()),
+                })
+            })
+        })
+    }
+}

@@ -1,0 +1,212 @@
+//! The life of a forecast of a series: issued, left pending, then settled by an actual.
+
+use super::Model;
+use super::config::{Config, Flaws};
+use super::key::{KeyLearner, KeyState, Scratch, Stage};
+use super::round::RoundContext;
+use crate::guard::Point;
+use crate::ledger::{Actual, Ledger, NewLabel, Settlement};
+use crate::panel::{Forecast, Panel};
+use crate::{Error, ForecastTimes, Label, Learned, Prediction, Request, Result, Time};
+
+/// The first answer to a forecast, if it was asked before. One too old to look up is refused, since
+/// a second answer would be served on the same reservation.
+#[inline]
+pub(super) fn first_answer(
+    ledger: &Ledger,
+    series: u32,
+    request: &Request<'_>,
+    times: ForecastTimes,
+) -> Result<Option<Prediction>> {
+    match ledger.forecasts.find(series, times) {
+        Some((first, fingerprint)) if fingerprint == request.fingerprint() as u32 => {
+            Ok(Some(first))
+        }
+        Some(_) => Err(Error::ChangedInputs(times.name(request.segment))),
+        None if ledger.forecasts.has_forgotten(series, times.time) => {
+            let allowed = "later than the times that this series has settled and forgotten";
+            Err(Error::value("time", allowed, "one of them"))
+        }
+        None => Ok(None),
+    }
+}
+
+impl KeyLearner {
+    /// The panel, which every key of a model with series has.
+    #[inline]
+    pub fn panel(&mut self) -> &mut Panel {
+        self.panel.as_mut().expect("the model's rows are forecasts of series")
+    }
+
+    /// Whether it has learned from every label that has come.
+    pub fn is_up_to_date(&self) -> bool {
+        self.panel.as_ref().is_none_or(|panel| panel.inbox.is_empty())
+    }
+
+    #[inline]
+    pub fn catch_up(&mut self) {
+        self.panel.iter_mut().for_each(|panel| panel.catch_up());
+    }
+
+    /// As [`propose`](Self::propose), for a forecast. `series` is its series' number, if that is known.
+    #[inline]
+    pub fn propose_forecast(
+        &self,
+        config: Config,
+        request: &Request<'_>,
+        times: ForecastTimes,
+        series: Option<u32>,
+        scratch: &mut Scratch,
+    ) -> bool {
+        let Scratch { issued, pass, .. } = scratch;
+        let faulty = config.take_inputs(request, issued);
+        pass.clear();
+        if let Some(panel) = self.panel.as_ref().filter(|_| request.proposal.is_none()) {
+            let series =
+                series.or_else(|| panel.find(request.segment)).unwrap_or(panel.names.len() as u32);
+            let forecast = Forecast::new(series, times, request.row, issued);
+            issued.proposal = Point::One(panel.learner.propose(&forecast, pass));
+        }
+        faulty | self.bound_proposal(config, request, issued)
+    }
+}
+
+impl RoundContext<'_> {
+    /// Predicts `scratch.issued` as a new forecast of `series`, and leaves it pending.
+    #[inline]
+    pub fn issue_forecast(
+        &mut self,
+        request: &Request<'_>,
+        series: u32,
+        times: ForecastTimes,
+        is_held: bool,
+    ) {
+        let Self { config, key, learner, ledger, scratch, .. } = self;
+        let account = ledger.open_series(series, request.segment, &config.terms);
+        let mut to = Settlement {
+            terms: config.terms,
+            scores: &mut scratch.scores,
+            inbox: &mut learner.panel().inbox,
+        };
+        let implied = ledger.expire_forecasts(
+            (series, times.issued),
+            config.expiry,
+            config.expire_label,
+            &mut to,
+        );
+        for times in implied.into_iter().filter(|_| config.journal) {
+            let rows = ledger.settled_forecasts(key, series, times.time);
+            scratch.journal.extend(rows.filter(|row| row.forecast == Some(times)));
+        }
+        // The learner takes one step for an issue time, so implied actuals wait for the next.
+        if learner.panel().note_issue(times.issued) {
+            learner.catch_up();
+        }
+        let is_suspended = config.is_binary() && ledger.has_positives_alone();
+        let faulty = learner.propose_forecast(**config, request, times, Some(series), scratch);
+        let Scratch { issued, pass, .. } = scratch;
+        config.issue(&mut ledger.books, account, request, issued, Flaws { is_suspended, faulty });
+        if issued.weight > 0.0 {
+            learner.signs.note_baseline(&issued.baseline);
+            learner.panel().learner.issue(&Forecast::new(series, times, request.row, issued));
+        }
+        ledger.add_forecast((series, times), (issued, request.fingerprint() as u32), pass, is_held);
+    }
+}
+
+impl KeyState {
+    /// Books an actual in one ledger. A rehearsal leaves no scores.
+    #[inline]
+    pub fn take_actual(
+        &mut self,
+        config: &Config,
+        stage: Stage,
+        actual: Actual,
+        scratch: &mut Scratch,
+    ) -> Option<Learned> {
+        if self.ledger_of(stage).is_none() {
+            return Some(Learned::Unmatched);
+        }
+        let before = scratch.scores.len();
+        let RoundContext { learner, ledger, scratch, .. } =
+            self.context(config, "", stage, scratch);
+        let panel = learner.panel();
+        let mut to = Settlement {
+            terms: config.terms,
+            scores: &mut scratch.scores,
+            inbox: &mut panel.inbox,
+        };
+        let learned = ledger.take_actual(actual, &mut to);
+        if learned == Some(Learned::Settled) {
+            panel.note_actual();
+            learner.signs.note_label(actual.label.y);
+        }
+        if stage == Stage::Rehearsal {
+            scratch.scores.truncate(before);
+        }
+        learned
+    }
+}
+
+impl Model {
+    pub(super) fn predict_forecast(
+        &mut self,
+        request: &Request<'_>,
+        times: ForecastTimes,
+    ) -> Result<Prediction> {
+        let at = self.key_index(request)?;
+        let state = &mut self.saved.keys[at];
+        let series = state.learner.panel().number(request.segment);
+        if let Some(ledger) = &state.live {
+            if let Some(first) = first_answer(ledger, series, request, times)? {
+                return Ok(first);
+            }
+            ledger.check_room()?;
+        }
+        self.count_live_row(at, request.segment, request);
+        let mut context =
+            self.saved.keys[at].context(&self.config, request.key, Stage::Live, &mut self.scratch);
+        context.ledger.clock.tick(Some(times.issued));
+        context.issue_forecast(request, series, times, false);
+        self.record_scores(true);
+        Ok(self.scratch.prediction())
+    }
+
+    /// Books an actual on the live forecasts of its series and time, and on any that a replay left.
+    pub(super) fn book_actual(
+        &mut self,
+        label: &Label<'_>,
+        series: &str,
+        time: Time,
+    ) -> Result<Learned> {
+        if label.served.is_some() {
+            return Err(Error::value(
+                "served",
+                "left out of an actual, which settles several forecasts",
+                "given",
+            ));
+        }
+        let found = self
+            .saved
+            .keys
+            .get_full(label.key)
+            .and_then(|(at, _, state)| Some((at, state.learner.panel.as_ref()?.find(series)?)));
+        let Some((at, series)) = found else { return Ok(Learned::Unmatched) };
+        self.deliver_held(at);
+        let actual = Actual {
+            series,
+            time,
+            label: NewLabel { y: label.y, time: label.time, fell_back: false },
+        };
+        let mut learned = Some(Learned::Unmatched);
+        for stage in Stage::ALL {
+            let outcome =
+                self.saved.keys[at].take_actual(&self.config, stage, actual, &mut self.scratch);
+            self.record_scores(stage == Stage::Live);
+            if outcome != Some(Learned::Unmatched) {
+                learned = outcome;
+            }
+        }
+        learned.ok_or_else(|| Error::Closed(label.name().into_owned()))
+    }
+}
