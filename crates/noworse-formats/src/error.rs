@@ -7,7 +7,7 @@ use noworse::{Message, Spelling, message};
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A spot in an input.
+/// A position in an input: its file, and perhaps a line and a column.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place {
     /// The file's name, or a description such as `standard input`.
@@ -33,7 +33,7 @@ pub enum Numbering {
 }
 
 impl Numbering {
-    /// The word and the number for a [`Place::line`].
+    /// How a message shows a [`Place::line`], such as `("line", 3)` or `("row", 2)`.
     pub fn position(self, line: u64) -> (&'static str, u64) {
         match self {
             Self::Lines => ("line", line),
@@ -54,12 +54,12 @@ impl Place {
         Self { line: Some(line), ..self.clone() }
     }
 
-    /// The same spot in `column`.
+    /// The same file and line, at `column`.
     pub fn column(self, column: impl Display) -> Self {
         Self { column: Some(column.to_string()), ..self }
     }
 
-    /// An error about the input at this spot.
+    /// An error about the input at this position.
     pub fn error(self, message: impl Into<Message>) -> Error {
         Error::Input { place: Box::new(self), message: message.into() }
     }
@@ -118,7 +118,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// What went wrong, for an interface to spell.
+    /// The message, in which each interface spells the names of options in its own way.
     pub fn message(&self) -> Message {
         match self {
             Self::Input { place, message } => message!(place, ": ", message.clone()),

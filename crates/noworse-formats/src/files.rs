@@ -8,19 +8,20 @@ use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
-/// How every saved model, portfolio and tuner starts.
+/// The first bytes of every saved model, portfolio and tuner.
 pub const MAGIC: &[u8; 8] = b"noworse\0";
 
-/// How the service's store starts.
+/// The first bytes of the service's SQLite database.
 const STORE_MAGIC: &[u8; 8] = b"SQLite f";
 
-/// As many links in a row as Linux follows.
+/// The longest chain of symbolic links that is followed, as on Linux.
 const MAX_LINKS: usize = 40;
 
-/// A file that takes its place only when complete. Dropped early, it leaves the old one as it was.
+/// An output that is written to a temporary file, the draft, which [`commit`](Self::commit) renames
+/// into place. If it is dropped before that, the old file stays as it was.
 ///
-/// A path that is no regular file, such as a pipe, is written directly. So is one that stands for
-/// an open file, such as `/dev/stdout`, which keeps what it has.
+/// A pipe or a device is written directly. So is a path such as `/dev/stdout`, which names a file
+/// that is already open; that file is appended to.
 #[derive(Debug)]
 pub struct Output {
     path: PathBuf,
@@ -29,7 +30,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// Starts a report or table that will replace `path`, unless saved state is there.
+    /// Starts a report or table that will replace `path`. It refuses to replace a saved model,
+    /// portfolio, tuner or service database.
     pub fn create(path: &Path) -> Result<Self> {
         let mut start = [0; MAGIC.len()];
         let is_saved = path.is_file()
@@ -102,7 +104,8 @@ impl Output {
     }
 }
 
-/// Makes a folder's entries durable, unless its file system or its permissions have no way to.
+/// Syncs a folder, so that a rename in it survives a crash. It is no error if the file system or
+/// the folder's permissions do not allow that.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match File::open(folder).and_then(|folder| folder.sync_all()) {
@@ -113,7 +116,7 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
-/// The number of the open file that `path` stands for, as `/dev/stdout` does for 1.
+/// The file descriptor that `path` names, if any: 1 for `/dev/stdout`.
 pub(crate) fn descriptor(path: &Path) -> Option<u32> {
     let descriptors = fs::canonicalize("/dev/fd").ok()?;
     let is_listed =
@@ -121,7 +124,8 @@ pub(crate) fn descriptor(path: &Path) -> Option<u32> {
     links(path).find(is_listed)?.file_name()?.to_str()?.parse().ok()
 }
 
-/// Standard output and error share their position with what else is printed there.
+/// Opens a file descriptor for writing. Standard output and error are duplicated, not opened again,
+/// so that other prints do not overwrite this output.
 fn reopen(descriptor: u32, path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     use std::os::fd::AsFd;
@@ -134,7 +138,8 @@ fn reopen(descriptor: u32, path: &Path) -> io::Result<File> {
     }
 }
 
-/// Removes the drafts that killed jobs left. A living job holds a lock on its own.
+/// Removes the temporary files that killed jobs left. A running job keeps its own locked, so that
+/// one stays.
 fn remove_abandoned(folder: &Path, prefix: &str) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let is_draft = entry.file_name().to_string_lossy().starts_with(prefix);
@@ -211,8 +216,8 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
     resolve(a) == resolve(b)
 }
 
-/// Follows links, so that a link's target is replaced or made, and every name of a file shares its
-/// lock.
+/// The canonical path of a file that may not exist yet. Writing there replaces the target of a
+/// symbolic link and not the link, and all names of one file share one lock.
 pub fn resolve(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| {
         let path = links(path).last().unwrap_or_default();
@@ -223,7 +228,7 @@ pub fn resolve(path: &Path) -> PathBuf {
     })
 }
 
-/// `path`, and each that it leads to as a link.
+/// `path`, then the target of each symbolic link in turn.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     let next = |link: &PathBuf| Some(folder(link).join(fs::read_link(link).ok()?));
     std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS + 1)

@@ -26,7 +26,9 @@ impl From<TableReader> for Input {
 }
 
 impl Input {
-    /// Opens `path`; `-` is standard input. With `hashed`, its content gets a fingerprint.
+    /// Opens `path`; `-` is standard input. `wanted` are column names that help to find a header
+    /// below a title. With `hashed`, the content is hashed while it is read, so that the same file
+    /// can be recognised later.
     pub fn open(
         path: &Path,
         reading: &ReadOptions,
@@ -72,7 +74,7 @@ impl Input {
         )
     }
 
-    /// The fingerprint that reading all of a regular file would give.
+    /// The hash that reading all of a regular file would give, without parsing it.
     pub fn fingerprint_of(path: &Path) -> Result<u128> {
         let (opened, place) = text::open(path, &Progress::default())?;
         match opened {
@@ -121,6 +123,7 @@ pub fn read_libsvm(path: &Path, mut each: impl FnMut(f64, Row<'_>)) -> Result<()
     Ok(())
 }
 
+/// The format that the extension names, ignoring that of a compression.
 fn by_name(path: &Path) -> Option<Format> {
     let name = path.file_name()?.to_str()?.to_lowercase();
     let name = [".gz", ".zst", ".zstd"]
@@ -136,6 +139,7 @@ fn by_name(path: &Path) -> Option<Format> {
     }
 }
 
+/// Guesses the format from the first lines.
 fn by_content(head: &[u8]) -> Format {
     let head = String::from_utf8_lossy(head);
     let lines: Vec<&str> = head
@@ -151,7 +155,7 @@ fn by_content(head: &[u8]) -> Format {
     };
     let has_pairs = |line: &&str| line.split_whitespace().nth(1).is_some_and(is_pair);
     let is_number = |word: &str| word.parse::<f64>().is_ok();
-    // A header with bars between its names has no number before the first, and no colon.
+    // A CSV header may use bars too, but has no number before the first bar and no colon.
     let is_vw = first.split_once('|').is_some_and(|(label, features)| {
         let named = |part: &str| {
             part.split_whitespace().count() > 1 && !part.ends_with(' ') && label.ends_with(' ')

@@ -20,7 +20,7 @@ pub enum Format {
     Libsvm,
 }
 
-/// Answers for files that would otherwise be ambiguous.
+/// Options for reading a file. What is left out is guessed from the file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReadOptions {

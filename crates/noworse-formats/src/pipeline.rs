@@ -18,16 +18,17 @@ impl<C: Footprint> Footprint for (C, u64) {
     }
 }
 
-/// More threads than this would only wait for the learner.
+/// The most parsing threads. One thread consumes all results, so more would only wait for it.
 const MOST_THREADS: usize = 6;
 
-/// How many chunks each thread may be ahead.
+/// How many chunks may be read ahead of the consumer, for each thread.
 const AHEAD: usize = 4;
 
-/// The same in all, where reading comes in bursts, as at the start of a Parquet row group.
+/// How many chunks may be read ahead in total where reading stalls now and then, as at the start of
+/// a Parquet row group.
 const BURST: usize = 32;
 
-/// No more is read while the chunks that are ahead take this many bytes.
+/// Reading pauses while the chunks that wait for the consumer take this many bytes.
 const MOST_BYTES: usize = 192 << 20;
 
 /// A chunk that has been read.
@@ -38,10 +39,13 @@ struct Slot<T> {
 }
 
 struct Queue<T> {
-    /// The results from number `taken` on.
+    /// The chunks that were read and not yet consumed, in order.
     results: VecDeque<Slot<T>>,
+    /// How many chunks were consumed.
     taken: usize,
+    /// Whether reading has stopped, at the end of the input or after an error.
     ended: bool,
+    /// The threads that wait for `Shared::changed`.
     sleepers: usize,
 }
 
@@ -64,7 +68,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Ends the run when a thread leaves by an error or a panic, so that no other waits for it.
+/// Stops the pipeline when it is dropped in a panic, so that no thread waits for the one that died.
+/// With the flag set, as for the consumer, it stops the pipeline whenever it is dropped.
 struct Leaving<'a, R, T>(&'a Shared<R, T>, bool);
 
 impl<R, T> Drop for Leaving<'_, R, T> {
@@ -117,6 +122,7 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
         queue
     }
 
+    /// The loop of a parsing thread.
     fn work(&self, parse: &impl Fn(C) -> Result<T>) {
         let _leaving = Leaving(self, false);
         loop {
@@ -162,7 +168,8 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
     }
 }
 
-/// Calls `consume` with `parse` of each chunk that `read` gives, until an end or an error.
+/// Reads chunks, parses them on several threads, and calls `consume` with the results in order,
+/// until the end or the first error. A `bursty` reader is allowed further ahead.
 pub(crate) fn run<C: Footprint, T: Footprint + Send>(
     bursty: bool,
     read: impl FnMut() -> Result<Option<C>> + Send,

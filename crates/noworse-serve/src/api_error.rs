@@ -10,7 +10,7 @@ use serde::Serialize;
 /// The result of a request or a row.
 pub type ApiResult<T> = Result<T, ApiError>;
 
-/// The kinds of refusal that a client can tell apart.
+/// The kinds of error that a client can tell apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
@@ -52,38 +52,42 @@ impl ErrorCode {
     }
 }
 
-/// A refusal, as the client sees it.
+/// The body of an error reply.
 #[derive(Debug, Clone, Serialize)]
 pub struct ApiError {
+    /// What is wrong.
     #[serde(rename = "error")]
     pub message: String,
+    /// The kind of error.
     pub code: ErrorCode,
+    /// The field or header at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
 }
 
 impl ApiError {
-    /// Messages quote what they refuse, so they are cut short.
+    /// The message is cut to 500 characters, because it may quote the request.
     pub fn new(code: ErrorCode, message: impl Display) -> Self {
         Self { message: clipped(message), code, field: None }
     }
 
-    /// A field that is not what it `must` be.
+    /// An invalid field, with the message "`field` must be `must`".
     pub fn field(field: impl Display, must: impl Display) -> Self {
         Self::new(ErrorCode::Invalid, format_args!("{field} must be {must}")).at(field)
     }
 
-    /// A field whose reader has said `why` it is wrong.
+    /// An invalid field, with the message "`field`: `why`".
     pub fn because(field: impl Display, why: impl Into<Message>) -> Self {
         let why = why.into().spelled(Spelling::Keywords);
         Self::new(ErrorCode::Invalid, format_args!("{field}: {why}")).at(field)
     }
 
+    /// The same error, blamed on `field`.
     pub fn at(self, field: impl Display) -> Self {
         Self { field: Some(clipped(field)), ..self }
     }
 
-    /// The disk did not take a change, or is known not to take any.
+    /// A change could not be written to disk, or is refused because the disk is failing.
     pub fn unrecorded(why: impl Display) -> Self {
         Self::new(
             ErrorCode::Unavailable,
@@ -126,7 +130,8 @@ impl From<crate::Error> for ApiError {
     }
 }
 
-/// Runs `work`, and turns a panic into a refusal. The caller drops whatever `work` was changing.
+/// Runs `work`, and turns a panic into a 500 error. The caller must then discard whatever `work`
+/// was changing.
 pub fn catch_panic<T>(work: impl FnOnce() -> T) -> ApiResult<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
         ApiError::new(

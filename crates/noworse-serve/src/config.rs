@@ -17,10 +17,10 @@ pub struct Config {
     pub port: u16,
     /// The secret that every request but `/healthz` must carry.
     pub token: Option<String>,
-    /// A model's log is folded into its snapshot once it is this many bytes long, and several
-    /// times as long as the snapshot.
+    /// A model gets a new snapshot once its log of changes is this many bytes long, and several
+    /// times as long as the last snapshot.
     pub compact_after: usize,
-    /// What is refused.
+    /// The limits on requests and on what is stored.
     pub limits: Limits,
 }
 
@@ -33,7 +33,7 @@ pub struct Limits {
     pub upload: usize,
     /// Rows in a batch.
     pub batch: usize,
-    /// Models, and apart from them tuners.
+    /// Models. The same limit applies to tuners, counted separately.
     pub models: usize,
     /// Keys in one model.
     pub keys: usize,

@@ -44,7 +44,7 @@ pub enum Error {
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Tells the operator, on standard error. Nothing from a row may be passed.
+/// Writes to standard error. The message must hold no data from a request's rows.
 fn log(message: impl std::fmt::Display) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "{message}");

@@ -14,12 +14,15 @@ use crate::store::Store;
 use crate::tuner::ServedTuner;
 use crate::{Config, Result, log};
 
-/// Things of one kind. One that could not be read at the start is there with the reason.
+/// The models, or the tuners, by name. One that could not be read at the start is listed with its
+/// error, which each request for it then gets.
 pub struct Collection<T> {
+    /// `model` or `tuner`, for messages.
     kind: &'static str,
     limit: usize,
     items: RwLock<BTreeMap<String, ApiResult<Arc<T>>>>,
-    /// Held from the check of a name until the disk and `items` both have the change.
+    /// Serialises creation and deletion. It is held from the check of a name until both the disk
+    /// and `items` have the change.
     changing: Mutex<()>,
 }
 
@@ -55,7 +58,8 @@ impl<T> Collection<T> {
         ApiError::new(ErrorCode::NotFound, message).at("name")
     }
 
-    /// `store` gets what is being replaced, if that can be read.
+    /// Adds or replaces an item. `store` writes it to disk, and is given the item that it replaces,
+    /// if that one is readable.
     fn put(
         &self,
         name: &str,
@@ -101,6 +105,7 @@ impl<T> Collection<T> {
     }
 }
 
+/// All that the service holds.
 pub struct Registry {
     pub resources: Arc<Resources>,
     pub models: Collection<ServedModel>,
@@ -124,7 +129,8 @@ impl Registry {
         });
         let (models, tuners) =
             (Collection::new("model", limit, models), Collection::new("tuner", limit, tuners));
-        // In a damaged folder, a stray snapshot may be the operator's best copy.
+        // Unused snapshots are removed only if every model could be read. Otherwise one of them may
+        // be the operator's best copy.
         if models.unreadable().is_empty()
             && let Err(error) = resources.store.sweep()
         {
@@ -179,7 +185,8 @@ impl Registry {
         disk.into_iter().chain(models).chain(unreadable).collect()
     }
 
-    /// Folds every log, so that the next start is quick and each snapshot is a current model file.
+    /// Writes a new snapshot of every model and drops its log, so that the next start is quick and
+    /// each snapshot is a current model file.
     pub async fn compact(&self) {
         let mut all_folded = self.models.unreadable().is_empty();
         for model in self.models.all().into_iter().filter_map(|(_, model)| model.ok()) {
@@ -191,6 +198,8 @@ impl Registry {
     }
 }
 
+/// Runs `write`, which replaces or deletes a stored tuner, and keeps requests that still hold the
+/// `old` one from storing it again.
 fn retiring(old: Option<Arc<ServedTuner>>, write: impl FnOnce() -> Result<()>) -> ApiResult<()> {
     match old {
         Some(old) => old.retire(|| Ok(write()?)),

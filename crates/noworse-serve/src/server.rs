@@ -63,8 +63,8 @@ impl Server {
         Ok(signals::stop().map_err(noworse_io::Error::io("signals"))?)
     }
 
-    /// Answers until `stop` is ready. It then finishes the requests that are under way, and
-    /// folds every model's log into its snapshot.
+    /// Answers until `stop` is ready. It then finishes the requests that are under way, and writes
+    /// a new snapshot of every model.
     pub fn run_until(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { registry, listener, address, runtime } = self;
         let resources = Arc::clone(&registry.resources);
@@ -121,7 +121,8 @@ mod signals {
 
     use tokio::signal::unix::{SignalKind, signal};
 
-    /// With a handler in place, a write past `ulimit -f` fails as on a full disk and kills nothing.
+    /// Handles SIGXFSZ, so that a write past `ulimit -f` fails as on a full disk and does not kill
+    /// the process.
     pub fn survive_file_limit() -> io::Result<()> {
         signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ)).map(drop)
     }

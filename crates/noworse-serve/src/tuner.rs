@@ -54,13 +54,14 @@ impl ServedTuner {
         })
     }
 
-    /// Runs `remove`, which takes this tuner off the disk, and ends it if that succeeds.
+    /// Runs `remove`, which takes this tuner off the disk. If that succeeds, later calls on this
+    /// tuner fail.
     pub fn retire<T>(&self, remove: impl FnOnce() -> ApiResult<T>) -> ApiResult<T> {
         let mut tuner = self.tuner.lock();
         remove().inspect(|_| *tuner = None)
     }
 
-    /// `work` tells whether it changed anything.
+    /// Runs `work` on a copy, which is stored and kept if `work` reports a change.
     fn change<T>(
         &self,
         store: &Store,

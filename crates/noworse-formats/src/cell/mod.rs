@@ -14,7 +14,8 @@ pub use numbers::DecimalMark;
 pub(crate) use numbers::Evidence;
 pub use times::{Counting, DateOrder, TimeStyle};
 
-/// Text that knows what follows it in memory, so that it can be read a word at a time.
+/// The text of a cell. It keeps the bytes that follow it in the buffer, so that hashing and number
+/// parsing can load 8 or 16 bytes at once, even for a shorter text.
 #[derive(Debug, Clone, Copy)]
 pub struct Text<'a> {
     onward: &'a [u8],
@@ -33,7 +34,8 @@ impl<'a> Text<'a> {
         self.onward[..self.length].trim_ascii()
     }
 
-    /// Whether it surely is neither padded, nor like `3.0`, nor a word for a missing value, nor true or false.
+    /// A quick test that the text can be hashed as it stands: it has no spaces around it, and is
+    /// not like `3.0`, `NA` or `true`, each of which has other spellings.
     #[inline(always)]
     fn is_canonical(self) -> bool {
         let text @ &[first, .., last] = &self.onward[..self.length] else {
@@ -46,7 +48,7 @@ impl<'a> Text<'a> {
     }
 }
 
-/// The first bytes of the words that [`Text::is_canonical`] looks for.
+/// The bytes with which a word for a missing value, `true` or `false` can start.
 static MAY_BE_SPECIAL: [bool; 256] = {
     let (mut table, firsts, mut i) = ([false; 256], b"nNtTfF#<\\-", 0);
     while i < firsts.len() {
@@ -105,7 +107,8 @@ fn is_missing_word(text: &[u8]) -> bool {
     text.len() <= 4 && WORDS.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 
-/// It takes the bytes, not the cell, so that a caller's cell can stay in registers.
+/// The slow path of [`Cell::category`], which normalises the text before hashing it. It takes bytes
+/// and not a `Cell`, so that the caller's cell can stay in registers.
 #[inline(never)]
 fn unusual_text(text: &[u8], column: Name) -> Option<Name> {
     let text = Some(text.trim_ascii()).filter(|text| !is_missing_word(text))?;
@@ -152,7 +155,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// Its feature as a category of `column`, unless it is missing.
+    /// The feature hash of this value as a category of `column`, unless it is missing.
     #[inline(always)]
     pub fn category(self, column: Name) -> Option<Name> {
         match self {
@@ -169,7 +172,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// It as text, spelled as a CSV file would have it; `None` if it is not UTF-8.
+    /// The value as a CSV file would spell it; `None` if it is not UTF-8.
     #[inline]
     pub fn text(self) -> Option<Cow<'a, str>> {
         Some(match self {
@@ -198,7 +201,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// It in quotes and cut short, for a message.
+    /// The value in quotes and cut to 40 characters, for an error message.
     pub fn shown(self) -> String {
         let text = self.lossy();
         let start: String = text.chars().take(40).collect();

@@ -13,7 +13,8 @@ pub enum DecimalMark {
     /// `1.234,5`
     #[serde(alias = ",")]
     Comma,
-    /// Not shown by the first rows: either will do, and `1,234` is refused.
+    /// The first rows did not show which. A number is read if only one mark fits it, so `1,234` is
+    /// refused.
     #[serde(skip)]
     Open,
 }
@@ -67,7 +68,9 @@ pub(super) fn spelled(text: &[u8], decimal: DecimalMark) -> Option<f64> {
 /// What a column's first cells say about its decimal mark.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Evidence {
+    /// The cells that are numbers only with a decimal point.
     points: usize,
+    /// The cells that are numbers only with a decimal comma.
     commas: usize,
     /// A row whose cell reads as two different numbers, such as `1,234`, and the mark in it.
     pub doubt: Option<(usize, u8)>,
@@ -89,7 +92,7 @@ impl Evidence {
         }
     }
 
-    /// Enough points settle it, whatever follows.
+    /// Whether so many cells have a decimal point that later cells cannot change the result.
     pub fn is_settled(&self) -> bool {
         self.points >= 8
     }
@@ -99,9 +102,11 @@ impl Evidence {
         self.commas += other.commas;
     }
 
-    /// The column's mark, or `None` if its cells can be read in two ways. Other columns, whose
-    /// evidence is in `all`, may be lists or versions, so they only confirm what is usual for
-    /// the separator, or that a doubtful mark is a decimal one.
+    /// The column's decimal mark, or `None` if its cells can be read in two ways.
+    ///
+    /// The column's own cells decide where they can. `all` sums up every column, and is weaker,
+    /// since another column may hold lists or version numbers. It only confirms the mark that is
+    /// usual for the `separator`, or that an ambiguous mark is the decimal one.
     pub fn decide(&self, all: &Self, separator: u8) -> Option<DecimalMark> {
         use DecimalMark::{Comma, Open, Point};
         match (self.verdict(), self.doubt.map(|(_, mark)| mark), separator, all.verdict()) {

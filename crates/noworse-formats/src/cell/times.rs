@@ -64,7 +64,8 @@ const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 impl TimeStyle {
-    /// The style that earlier input has shown. Bare numbers count from 1970 unless it says otherwise.
+    /// The style that was found in an earlier file. Without `counting`, bare numbers count from
+    /// 1970.
     pub fn remembered(order: Option<DateOrder>, counting: Option<Counting>) -> Self {
         Self { order, counting, ..Self::default() }
     }
@@ -81,7 +82,8 @@ impl TimeStyle {
         let all = |fits: fn(f64) -> bool| {
             present.clone().all(|cell| cell.number(decimal).is_some_and(fits))
         };
-        // A counter of steps passes through the ranges of years and of a spreadsheet's days.
+        // Once a column is known to count from 1970, values that look like years or spreadsheet
+        // days are not taken for them: a step counter passes through both ranges.
         let may_be_dates = remembered.counting != Some(Counting::Epoch);
         let counting = if present.clone().next().is_none_or(|cell| cell.number(decimal).is_none()) {
             None
@@ -197,7 +199,7 @@ fn from_digits(number: f64) -> Option<Time> {
     let year = digits / 100i64.pow(pairs);
     let [month, date, hour, minute, second] = [1, 2, 3, 4, 5]
         .map(|pair| pairs.checked_sub(pair).map(|rest| digits / 100i64.pow(rest) % 100));
-    // Ten digits up to 1999 are also the seconds since 1970 of our own time.
+    // Ten digits that start with 19 could be `YYYYMMDDHH`, but are more likely seconds since 1970.
     let years = if pairs == 3 { 2000..2100 } else { 1900..2200 };
     let [hour, minute, second] = [hour, minute, second].map(Option::unwrap_or_default);
     let start = day(year, month?, date.unwrap_or(1))

@@ -1,4 +1,8 @@
 //! Steps through a chunk from one delimiter to the next.
+//!
+//! The positions of the delimiters, the marks, are found beforehand. A run is a series of short
+//! features with single spaces between them, which is parsed in a tight loop. Anything else is read
+//! a word at a time.
 
 use std::fmt::Display;
 
@@ -11,7 +15,7 @@ use crate::text::{DecimalBatch, leading_digits, leading_number};
 /// The most features that one run takes.
 const RUN: usize = DecimalBatch::ROOM;
 
-/// The features of a run.
+/// A run's feature hashes and values. The buffers are used again for each run.
 #[derive(Debug, Clone)]
 pub(super) struct Run {
     pub ids: [u32; RUN],
@@ -72,7 +76,7 @@ impl<'a> Word<'a> {
         leading_number(self.onward, self.length).filter(|number| number.is_finite())
     }
 
-    /// This word and all up to the end of a later one.
+    /// The text from the start of this word to the end of `last`.
     pub fn through(self, last: Self) -> Self {
         Self { length: last.at + last.length - self.at, mark: last.mark, ..self }
     }
@@ -112,8 +116,7 @@ impl<'a> Cursor<'a> {
         Word { onward, at, length, mark: onward[length] }
     }
 
-    /// Takes a run of short names that are each followed by one space, and gives their number.
-    /// Runs are the usual case in a tight loop; [`word`](Self::word) takes all else.
+    /// Reads a run of features without values in the namespace `space`, and gives their number.
     #[inline(always)]
     pub fn names(&mut self, space: Name, run: &mut Run) -> usize {
         let (marks, mut start, mut count) = (self.marks.as_slice(), self.start, 0);
@@ -168,7 +171,8 @@ impl<'a> Cursor<'a> {
         count
     }
 
-    /// Reads the values that are NaN so far, and gives the number of pairs before one that is no number.
+    /// Parses one by one the values that the vector parser left as NaN. Gives the number of pairs
+    /// before the first value that is no finite number.
     #[inline(always)]
     fn long_values(&self, pairs: &[[u32; 2]], values: &mut [f64]) -> usize {
         for (index, (&[colon, end], value)) in pairs.iter().zip(values).enumerate() {

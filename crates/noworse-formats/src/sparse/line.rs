@@ -6,7 +6,7 @@ use noworse::{Features, Name};
 use super::cursor::{Cursor, Run};
 use crate::cell::Cell;
 
-/// So many of a chunk's first features are named.
+/// The text of so many of a chunk's first features is kept, so that a report can name them.
 const NAMES: usize = 4096;
 
 /// How a line's features are built.
@@ -42,7 +42,7 @@ impl LinePrefix<'_> {
     }
 }
 
-/// Takes a line's features. With `NAMING` it notes their names too.
+/// Collects a line's features. With `NAMING` it keeps their text too.
 pub(super) struct FeatureSink<'a, S, const NAMING: bool> {
     pub(super) simd: S,
     pub(super) features: &'a mut Features,
@@ -61,7 +61,8 @@ impl<S: Simd, const NAMING: bool> FeatureSink<'_, S, NAMING> {
         }
     }
 
-    /// Takes the runs of short, regular features that come next. `DIGITS` is for LIBSVM's.
+    /// The fast path: adds the short features that come next, as long as single spaces separate
+    /// them. With `DIGITS` their names must be whole numbers, as in LIBSVM.
     #[inline(always)]
     pub(super) fn runs<const DIGITS: bool>(&mut self, cursor: &mut Cursor<'_>, space: Name) {
         if NAMING && self.names.len() < NAMES {

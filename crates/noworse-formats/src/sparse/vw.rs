@@ -82,7 +82,8 @@ pub(super) fn line<'a, S: Simd, const NAMING: bool>(
     Ok(prefix)
 }
 
-/// Reads up to the first bar or the end of the line, and gives that mark too.
+/// Reads the label, weight, initial prediction and tag. Also gives the delimiter after them, which
+/// is a bar or a line break.
 #[inline(always)]
 fn prefix<'a>(cursor: &mut Cursor<'a>) -> Result<(Option<LinePrefix<'a>>, u8), LineFault> {
     let mut words: [Option<Word<'a>>; 5] = [None; 5];

@@ -16,7 +16,8 @@ use crate::cell::{Cell, Text};
 /// Batches have about this many cells, so that one fits in a core's cache.
 const BATCH_CELLS: usize = 1 << 15;
 
-/// How many rows to take at a time from a table this wide. Parquet unpacks whole words faster.
+/// How many rows to read at a time from a table this wide. It is a multiple of 128, at which
+/// Parquet unpacks its bit-packed values faster.
 pub fn batch_rows(columns: usize) -> usize {
     (BATCH_CELLS / columns.max(1)).clamp(128, 8192).next_multiple_of(128)
 }
@@ -26,7 +27,7 @@ pub fn batch_rows(columns: usize) -> usize {
 pub(super) struct Column {
     array: ArrayRef,
     is_date: bool,
-    /// The strings that `array` has the codes of, if it does.
+    /// For a dictionary-encoded column, its strings. `array` then holds the codes.
     list: Option<Box<Self>>,
 }
 

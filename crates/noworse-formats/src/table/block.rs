@@ -1,4 +1,4 @@
-//! A run of a table's rows, first as it was read and then parsed into cells.
+//! A block of consecutive rows of a table: raw as it was read, and then split into cells.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -113,7 +113,7 @@ impl RecordBlock {
         !matches!(&self.body, Body::Arrow { columns, .. } if columns[column].is_none())
     }
 
-    /// A row's named cells, where rows need not have the same names.
+    /// For JSON Lines, the names and cells that a row has. Other formats give `None`.
     #[inline]
     pub fn fields(&self, row: usize) -> Option<impl Iterator<Item = (&str, Cell<'_>)>> {
         if let Body::Json(objects) = &self.body {
@@ -180,7 +180,8 @@ impl RecordBlock {
         }
     }
 
-    /// The categories of the column `name`, if it is stored as codes.
+    /// A dictionary-encoded Arrow column's codes, with the feature hash of each as a category of
+    /// `name`. Other columns give `None`.
     pub fn coded(
         &self,
         column: usize,
@@ -191,8 +192,9 @@ impl RecordBlock {
         latest.coded(columns[column].as_ref()?, name)
     }
 
-    /// Where cells are text with decimal points, reads the short ones as [`numbers`](Self::numbers)
-    /// does, gives NaN for the others, and says whether there were none.
+    /// The fast path of [`numbers`](Self::numbers), for CSV with decimal points; other input gives
+    /// `None`. It reads the cells that are short decimals, writes NaN for the rest, and tells
+    /// whether every cell was read.
     pub fn short_numbers(
         &self,
         rows: Range<usize>,

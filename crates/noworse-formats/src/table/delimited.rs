@@ -66,7 +66,8 @@ impl Records {
                 (record_line, record_byte) = (line, start as usize);
             }
         }
-        // Blank lines and surplus cells had marks, but left no spans.
+        // Room was reserved for a cell at each delimiter. If most were in blank lines or quotes, or
+        // were surplus, a copy frees it.
         if records.spans.len() < records.spans.capacity() / 4 {
             records.spans = records.spans.clone();
         }
@@ -78,7 +79,8 @@ impl Records {
         self.bytes.capacity() + size_of::<[u32; 2]>() * self.spans.capacity()
     }
 
-    /// Takes the field that opens at `open`, and gives the position of the mark that ends it.
+    /// Reads the quoted field that opens at `open`, and gives the position of the delimiter after
+    /// it.
     fn quoted(&mut self, open: u32, marks: &mut impl Iterator<Item = u32>, line: &mut u64) -> u32 {
         let (mut doubled, mut last) = (false, open);
         while let Some(at) = marks.next() {
@@ -118,6 +120,7 @@ impl Records {
         }
     }
 
+    /// Turns each `""` in a field into `"`, in place, and gives the new end of the field.
     fn undouble(&mut self, start: u32, end: u32) -> u32 {
         let (mut from, mut to) = (start as usize, start as usize);
         while from < end as usize {
@@ -171,7 +174,7 @@ impl Records {
         self.spans[start as usize..self.ends[row] as usize].iter().map(|span| self.at(span))
     }
 
-    /// For records that were split with a width.
+    /// A cell. The records must have been split with a width.
     #[inline(always)]
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
         self.at(&self.spans[row * self.ends[0] as usize + column])

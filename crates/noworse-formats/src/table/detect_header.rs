@@ -11,8 +11,9 @@ const TITLE_ROWS: usize = 30;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
-/// The wanted names found; whether it splits at all; whether it leaves no likelier separator in
-/// the cells; how well the rows' widths agree; and the width.
+/// How well a separator fits, most important first: the number of wanted names found; whether it
+/// gives several columns; whether the cells are free of semicolons and tabs; the share of rows as
+/// wide as the header; and the width.
 type Score = (usize, bool, bool, usize, usize);
 
 #[derive(Debug)]
@@ -58,7 +59,8 @@ fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score,
     let filled = widths.clone();
     widths.sort_unstable();
     let full = *widths.get(rows * 3 / 4)?;
-    // A title has fewer cells than the table, which may leave out a name for its index.
+    // A title has fewer cells than the table. A header may have one fewer, since pandas leaves its
+    // index column unnamed.
     let is_wide = |row: usize| filled[row] + usize::from(full > 2) >= full;
     let is_wordy =
         |row: usize| records.record(row).any(|cell| cell.number(DecimalMark::Point).is_none());
@@ -89,7 +91,7 @@ fn with_separator(head: &[u8], separator: u8, wanted: &[&str]) -> Option<(Score,
         records.record(*other).any(|cell| bytes(cell).iter().any(|byte| b";\t".contains(byte)))
     };
     let is_clean = 2 * (row..rows).filter(is_unsplit).count() < rows - row;
-    // Wanted names are those of one row.
+    // A caller that wants certain names expects them in one row, so rows are merged only otherwise.
     let merged = wanted.is_empty().then(|| levels::merge(&records, row)).flatten();
     let (names, last_row) = merged
         .unwrap_or_else(|| (records.record(row).map(|cell| cell.lossy().into()).collect(), row));

@@ -1,4 +1,5 @@
-//! Columns of strings that are stored as a list of the distinct ones, and a code for each row.
+//! Arrow's dictionary-encoded columns: a list of the distinct strings, and for each row a code that
+//! indexes it. Each string is hashed once, and not once a row.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,10 +9,11 @@ use noworse::Name;
 
 use super::arrow::{Column, scatter};
 
-/// A list this many times longer than a block is not worth hashing whole.
+/// A dictionary with more than this many entries for each row of a block is not hashed whole.
 const LONGEST: usize = 256;
 
-/// The latest list of one column, with each entry's feature. Blocks in a row share their list.
+/// One column's latest dictionary, with each entry's feature hash. Consecutive blocks usually share
+/// a dictionary.
 #[derive(Debug, Default)]
 pub struct DictionaryCache(Mutex<Option<(Column, Arc<[u32]>)>>);
 
@@ -23,7 +25,7 @@ pub struct DictionaryCodes<'a> {
 }
 
 impl DictionaryCache {
-    /// The categories of the column `name`, if it has a list.
+    /// The codes of `column` as categories of `name`, if it is dictionary-encoded.
     pub(super) fn coded<'a>(&self, column: &'a Column, name: Name) -> Option<DictionaryCodes<'a>> {
         let (codes, list) = column.dictionary()?;
         let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -33,9 +33,9 @@ pub use source::DeclaredType;
 
 /// Guesses about a table are made from this many of its first rows.
 pub const SAMPLE_ROWS: usize = 2000;
-/// A wide table gives fewer rows, with about this many cells.
+/// The sample of a wide table has fewer rows, so that it has about this many cells.
 const SAMPLE_CELLS: usize = 500_000;
-/// So does a table of very long rows, whose blocks may take this many bytes.
+/// The sample also ends once it takes this many bytes.
 const SAMPLE_BYTES: usize = 64 << 20;
 
 /// A table that is read a block at a time.
@@ -58,8 +58,10 @@ pub struct TableReader {
     header: Arc<Header>,
     /// The first blocks, which guesses are made from.
     sample: VecDeque<RecordBlock>,
+    /// The rows after the sample.
     rest: BlockSource,
-    /// For each column, the error to give if it is read as numbers.
+    /// For each column whose decimal mark is ambiguous, the line and text of a cell such as
+    /// `1,234`. It is an error only if the column is used as numbers.
     doubts: Vec<Option<(u64, String)>>,
     declared: Vec<DeclaredType>,
     header_line: Option<u64>,
@@ -166,8 +168,8 @@ impl TableReader {
         Ok(json_chunks)
     }
 
-    /// JSON Lines show their width only in the sample, which is cut again if its blocks are too
-    /// long for that width.
+    /// A chunk may have only so many cells, but JSON Lines have no header to tell their width. Once
+    /// the sample has shown it, a sample whose blocks have too many rows is cut again.
     fn fit_sample_to_width(&mut self, sampled: Vec<TextChunk>) -> Result<()> {
         let BlockSource::Json(chunks) = &mut self.rest else { return Ok(()) };
         chunks.width = self.header.columns.len();
@@ -245,7 +247,7 @@ impl TableReader {
         matches!(self.rest, BlockSource::Json(_))
     }
 
-    /// Whether its format has types, so that text was meant as text.
+    /// Whether the format has types, as all but CSV do. Then `"3"` is text and no number.
     pub fn is_typed(&self) -> bool {
         self.rest.separator().is_none()
     }
@@ -340,7 +342,8 @@ impl TableReader {
         })
     }
 
-    /// As [`time_style`](Self::time_style), with what earlier input has shown.
+    /// As [`time_style`](Self::time_style), but `remembered`, the style of an earlier file, decides
+    /// where these cells are ambiguous.
     pub fn time_style_like(&self, column: usize, remembered: TimeStyle) -> TimeStyle {
         TimeStyle::guess(
             self.first_cells(column),
@@ -359,7 +362,7 @@ impl TableReader {
         }
     }
 
-    /// The next rows, with their faults left for the caller to find.
+    /// As [`next_block`](Self::next_block), but broken rows are left in [`RecordBlock::faults`].
     pub fn next_unchecked(&mut self) -> Result<Option<RecordBlock>> {
         match self.sample.pop_front() {
             Some(block) => Ok(Some(block)),

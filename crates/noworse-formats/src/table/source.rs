@@ -1,4 +1,4 @@
-//! The source of a table's chunks.
+//! Reads a table's raw blocks from text or from Arrow batches.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +12,7 @@ use crate::text::{Chunker, Progress};
 use crate::{Place, Result};
 
 pub(crate) enum BlockSource {
-    /// With its separator.
+    /// CSV, with its separator.
     Delimited(Chunker, u8),
     Json(Chunker),
     Arrow(Batches),
@@ -37,7 +37,7 @@ pub(crate) struct Batches {
     /// What is left of a batch that was too long for one block.
     rest: Option<RecordBatch>,
     rows: u64,
-    /// The counter of bytes, and the bytes that a row stands for.
+    /// For Parquet, the progress counter and the mean number of stored bytes in a row.
     progress: Option<(Progress, f64)>,
     fingerprint: Option<u128>,
 }

@@ -1,4 +1,5 @@
-//! Cuts a stream into chunks of whole records. The cuts depend on the bytes alone.
+//! Cuts a stream into chunks of whole records. The cuts depend on the bytes alone, and not on how
+//! reads or threads are timed, so results can be reproduced.
 
 use std::collections::VecDeque;
 use std::io::Read;
@@ -14,15 +15,15 @@ use crate::{Error, Place, Result};
 /// The longest line, or record with quoted line breaks, in bytes.
 const MAX_LINE: usize = 16 << 20;
 
-/// A chunk and its parsed rows fit in a core's cache.
+/// The usual size of a chunk in bytes, at which it and its parsed rows fit in a core's cache.
 const CHUNK: usize = 128 << 10;
 
-/// The most rows of a chunk, and the most cells. A short row gets all of its table's cells, so a
-/// chunk's bytes alone do not limit its memory.
+/// The most rows of a chunk, and the most cells. A short row is padded to the header's width, so a
+/// limit on bytes alone would not bound a parsed chunk's memory.
 const MAX_ROWS: usize = 1 << 16;
 const MAX_CELLS: usize = 1 << 19;
 
-/// The start of the stream that is kept whole, to tell its format from.
+/// So many bytes are read at first, to detect the format and the header from.
 const HEAD: usize = 64 << 10;
 
 pub(crate) struct Chunker {
@@ -34,7 +35,7 @@ pub(crate) struct Chunker {
     ended: bool,
     /// Whether lines end in a bare carriage return, which is then turned into a line feed.
     returns: bool,
-    /// The separator, where quotes may hide line breaks.
+    /// For CSV, its separator. A line break inside a quoted field then ends no record.
     pub quoting: Option<u8>,
     /// The size of the next chunk.
     pub size: usize,
@@ -104,7 +105,7 @@ impl Chunker {
         (MAX_CELLS / self.width.max(1)).clamp(1, MAX_ROWS)
     }
 
-    /// Takes back the latest chunks, to cut them again.
+    /// Takes back chunks that were handed out, to cut them again under the present limits.
     pub fn put_back(&mut self, chunks: Vec<TextChunk>) {
         chunks
             .into_iter()

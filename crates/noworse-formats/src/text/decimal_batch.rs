@@ -7,12 +7,13 @@ use super::decimal::ONES;
 
 const SIGN: u64 = 1 << 63;
 
-/// Texts that wait to be read as numbers.
+/// Up to [`ROOM`](Self::ROOM) texts that are collected with `set`, and then parsed together by
+/// `read`.
 #[derive(Debug, Clone)]
 pub(crate) struct DecimalBatch {
     /// Each text's first eight bytes after any minus.
     words: [u64; Self::ROOM],
-    /// Its length without the minus, which is the top bit.
+    /// Each text's length without the minus. The top bit is set if it had one.
     lengths: [u64; Self::ROOM],
 }
 
@@ -66,7 +67,8 @@ fn numbers<S: Simd>(simd: S, words: u64x4<S>, signed_lengths: u64x4<S>) -> f64x4
     let faults = strangers | (point & (point - 1)) | ((lengths - 1) & !7);
     let is_lone_point = lengths.simd_eq(1) & !point.simd_eq(0);
     let digits = value(simd, ((digits & before) << 8) | (digits & !before));
-    // Read as a digit 1, the point is the power of ten to divide by.
+    // With the point read as the digit 1 and all else as 0, the text is the power of ten to divide
+    // by: `12.34` gives 100.
     let size = digits / value(simd, point).max(1.0);
     let bits = size.bitcast::<u64x4<S>>() | (signed_lengths & SIGN);
     (faults.simd_eq(0) & !is_lone_point)

@@ -19,7 +19,7 @@ static SET_BITS: [[u32; 8]; 256] = {
     table
 };
 
-/// Positions are gathered on the stack for this many blocks at a time.
+/// Positions are collected in a stack buffer for this many 64-byte blocks at a time.
 const BLOCKS: usize = 32;
 
 /// The position of each byte of the chunk's text that is one of `marks`.
@@ -40,7 +40,8 @@ fn scan<S: Simd, const N: usize>(simd: S, padded: &[u8], marks: [u8; N]) -> Vec<
                 mask |= block.simd_eq(mark);
             }
             let (room, mut taken) = (&mut latest[count..][..64], 0);
-            // Writing eight at a time, wanted or not, is cheaper than a branch for each.
+            // Eight positions are always stored, and the surplus is overwritten next. That is
+            // cheaper than a branch for each.
             for bits in mask.to_bitmask().to_le_bytes() {
                 let positions = start + u32x8::load_array_ref(simd, &SET_BITS[usize::from(bits)]);
                 positions.store_slice(&mut room[taken..][..8]);

@@ -13,7 +13,7 @@ use crate::{Error, Place, Result};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
 
-/// Counts the bytes read from files as they are stored, for a progress bar.
+/// Counts the bytes read from files, before any decompression, for a progress bar.
 #[derive(Debug, Clone, Default)]
 pub struct Progress(Arc<AtomicU64>);
 

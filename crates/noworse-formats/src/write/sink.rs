@@ -56,7 +56,8 @@ impl Destination {
 pub(super) enum ByteSink {
     File(Output),
     Stdout,
-    /// Bytes that wait for the commit, and where they then go.
+    /// Bytes that are held in memory until the commit. They then go to the other sink, or without
+    /// one to the caller.
     Held(Vec<u8>, Option<Box<ByteSink>>),
 }
 
@@ -97,13 +98,13 @@ impl Write for ByteSink {
         }
     }
 
-    /// The commit flushes.
+    /// Does nothing, because `commit` flushes.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
 
-/// A sink behind its compression.
+/// Compresses bytes on their way to a sink.
 pub(super) enum Compressor {
     Uncompressed(ByteSink),
     Gzip(Box<GzEncoder<ByteSink>>),
@@ -141,7 +142,7 @@ impl Write for Compressor {
         }
     }
 
-    /// [`finish`](Self::finish) flushes.
+    /// Does nothing, because [`finish`](Self::finish) flushes.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

@@ -1,8 +1,9 @@
 //! The checks that come before any route: who asks, from where, and with how large a body.
 //!
-//! A web page in the operator's browser can reach loopback. It cannot send JSON to another site
-//! without leave, which is never given; it must show its origin; and if it points a name of its
-//! own at 127.0.0.1, that name is in `Host`.
+//! A web page in the operator's browser can reach a loopback address, so three checks keep pages
+//! out. A body must be JSON or a file, which a browser sends to another site only after a CORS
+//! preflight, and none is granted. An `Origin` header must be the service's own. And without a
+//! token, `Host` must be a loopback name, which defeats DNS rebinding.
 
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
@@ -34,6 +35,7 @@ const PATIENCE: (Duration, Duration) = (Duration::from_secs(30), Duration::from_
 /// they have sent it all.
 const LINGER: Duration = Duration::from_secs(5);
 
+/// Checks a request, runs its route, and adds the security headers and the metrics.
 pub async fn pass(State(app): App, request: Request, next: Next) -> Response {
     let start = Instant::now();
     let (parts, mut body) = request.into_parts();
@@ -60,6 +62,7 @@ pub async fn pass(State(app): App, request: Request, next: Next) -> Response {
     response
 }
 
+/// Checks the origin, the token and the content type, and reads the body within its limits.
 async fn admit(config: &Config, route: &str, parts: &Parts, body: &mut Body) -> ApiResult<Bytes> {
     check_origin(config, &parts.headers)?;
     if route != "/healthz" {

@@ -70,7 +70,8 @@ pub fn router(registry: Arc<Registry>) -> Router {
         .with_state(service)
 }
 
-/// It needs no token, so it names models and paths only to a caller that may see them.
+/// The health check needs no token. Its list of problems names models and paths, so only a caller
+/// with the token gets that.
 async fn health(State(app): App, headers: axum::http::HeaderMap) -> Response {
     let problems = app.registry.problems();
     if problems.is_empty() {
@@ -85,7 +86,8 @@ async fn health(State(app): App, headers: axum::http::HeaderMap) -> Response {
     reply::json(StatusCode::SERVICE_UNAVAILABLE, &body)
 }
 
-/// The name in a path, which is safe as it stands in a link, a log or a metric's label.
+/// The name of a model or tuner, from the URL. It is checked, so it needs no escaping in a link, a
+/// log or a metric's label.
 struct PathName(String);
 
 impl<S: Send + Sync> FromRequestParts<S> for PathName {
@@ -105,12 +107,14 @@ impl<S: Send + Sync> FromRequestParts<S> for PathName {
     }
 }
 
-/// What a `PUT` that makes a model or tuner says outside its body.
+/// The query and the content type of a `PUT` that makes a model or tuner.
 #[derive(Deserialize)]
 struct PutOptions {
     #[serde(default)]
     replace: bool,
-    /// Whether an uploaded model is no backup: no other copy has served since it was saved.
+    /// The client states that no other copy of the uploaded model has served since it was saved.
+    /// Without that, the budget that the model has saved up is forfeited, since another copy may
+    /// have spent it.
     #[serde(default)]
     moved: bool,
     #[serde(skip)]

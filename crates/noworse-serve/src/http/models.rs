@@ -44,7 +44,8 @@ pub async fn put(
     };
     drop(body);
     let old = app.registry.models.get(&name).ok();
-    // The same options again are a retry, or a deployment that runs at every start.
+    // A `PUT` with the same options changes nothing. It is a retry, or a script that runs at every
+    // deployment.
     if let Some(old) = old.as_ref().filter(|_| !put.is_file && !put.replace) {
         let is_alike = |old: &ModelFile| {
             old.model.options() == file.model.options() && old.schema.roles == file.schema.roles

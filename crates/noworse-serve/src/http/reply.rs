@@ -18,14 +18,14 @@ pub fn ok(value: &impl Serialize) -> Response {
     json(StatusCode::OK, value)
 }
 
-/// A download. `name` must be a checked one.
+/// A download. `name` goes into a header unescaped, so it must be a checked model or tuner name.
 pub fn file(name: &str, extension: &str, bytes: Vec<u8>) -> Response {
     let disposition = format!("attachment; filename=\"{name}.{extension}\"");
     ([(header::CONTENT_TYPE, FILE), (header::CONTENT_DISPOSITION, &disposition)], bytes)
         .into_response()
 }
 
-/// Something with its name before its own fields.
+/// A summary, with the name of its model or tuner as the first field.
 #[derive(Serialize)]
 pub struct Named<'a, T> {
     pub name: &'a str,
@@ -37,7 +37,7 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = json(self.code.status(), &self);
         let (name, value) = match self.code {
-            // A browser asks its user for a password only under the second scheme.
+            // Programs use the Bearer scheme. A browser prompts for a password only under Basic.
             ErrorCode::Unauthorized => {
                 let bearer = HeaderValue::from_static("Bearer realm=\"noworse\"");
                 response.headers_mut().append(header::WWW_AUTHENTICATE, bearer);

@@ -11,7 +11,7 @@ use crate::api_error::{ApiError, ApiResult, catch_panic};
 use crate::model::{RowAnswer, run_blocking_if};
 use crate::wire::{EchoedFields, LearnRequest, PredictRequest, with_nan_as_null};
 
-/// A body of this many bytes is read off the threads that serve connections.
+/// A body of this many bytes is parsed as blocking work, so that it stalls no other connection.
 const LONG_BODY: usize = 32 << 10;
 
 pub async fn predict(
@@ -95,7 +95,8 @@ enum RowReply<'a, R> {
     },
 }
 
-/// A single row's fault is the request's. In a list it stands in its row's place.
+/// If the body was one row, that row's error is the reply. If it was a list, the reply is a list
+/// with each row's result or error in its place.
 fn respond<'a, T, R: Serialize>(
     echo: &EchoedFields<'a>,
     results: &'a [ApiResult<T>],

@@ -19,7 +19,7 @@ pub struct Snapshot {
     pub bytes: u64,
 }
 
-/// The number and path of every snapshot, and of every draft of one.
+/// The number and path of every snapshot file, including those that were only partly written.
 pub(super) fn snapshot_files(folder: &Path) -> Result<impl Iterator<Item = (i64, PathBuf)>> {
     let folder = folder.join(SNAPSHOTS);
     let entries = fs::read_dir(&folder).map_err(noworse_io::Error::io(folder.display()))?;
@@ -74,7 +74,8 @@ impl Store {
         self.write(|db| forget(db, name)).map(|snapshot| self.discard(snapshot))
     }
 
-    /// Makes `file`, the model at `position`, its snapshot, and drops the log before it.
+    /// Saves `file`, which is the model as of `position` in its log, as its new snapshot, and drops
+    /// the log before that.
     pub fn compact(&self, model: i64, file: &ModelFile, position: i64) -> Result<Snapshot> {
         let old = self.snapshot(model)?;
         let new = self.save_snapshot(file, position)?;
@@ -138,8 +139,9 @@ impl Store {
         Ok(self.measured(number, position))
     }
 
-    /// Runs the transaction that starts to use `snapshot`. A commit that failed for any cause but
-    /// a full disk may be found whole after a crash, so the file then waits for the next sweep.
+    /// Runs the transaction that makes a model refer to `snapshot`. If the disk is full, the file
+    /// is removed. After any other failure the commit may still have reached the disk, so the file
+    /// is left for [`sweep`](Self::sweep) to judge at the next start.
     fn adopt<T>(
         &self,
         snapshot: Snapshot,

@@ -1,4 +1,5 @@
-//! The models' logs. All records that arrive during one sync share the next.
+//! Each model's log of changes since its snapshot. Commits are grouped: all records that arrive
+//! during one sync of the disk are written by the next.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,7 @@ use crate::{Error, Result};
 /// How often a failing disk is tried again.
 const PROBE_EVERY: Duration = Duration::from_millis(500);
 
-/// A disk works again once it takes as much as it refused, within these bounds.
+/// A failing disk is tested with a write as large as the one that failed, within these bounds.
 const PROBE_BYTES: (usize, usize) = (128 << 10, 16 << 20);
 
 /// A log is read and trimmed this many bytes at a time, so that commits go on in between.
@@ -26,7 +27,7 @@ pub struct Record {
     pub bytes: Vec<u8>,
 }
 
-/// Tells whether a record reached the disk. The default is that of one which did.
+/// Tells whether a queued record has reached the disk. The default receipt says that it has.
 #[derive(Debug, Clone, Default)]
 pub struct CommitReceipt(Option<watch::Receiver<Option<ApiResult<()>>>>);
 
@@ -56,7 +57,8 @@ pub(super) struct CommitQueue {
 }
 
 impl Store {
-    /// Queues a record. It fails if the one that it comes `after` does, so a log has no holes.
+    /// Queues a record for the next commit. `after` is the receipt of the same model's previous
+    /// record. If that one fails, so does this, and the log has no gaps.
     pub fn append(&self, record: Record, after: &CommitReceipt) -> CommitReceipt {
         let mut queue = self.queue.lock();
         if after.has_failed() {
@@ -119,7 +121,8 @@ impl Store {
         Ok(())
     }
 
-    /// Hands over a model's records from `position` on, and gives the length of its log.
+    /// Calls `each` with a model's records from byte `position` on, and gives the length of its
+    /// log.
     pub fn read_log(
         &self,
         model: i64,

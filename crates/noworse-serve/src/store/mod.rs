@@ -81,7 +81,7 @@ impl Store {
         let refuse = |why: String| Err(Error::Refused(format!("{}: {why}", folder.display())));
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
             VERSION => {}
-            // Version 2 only adds kinds of entries to the log.
+            // A version 1 store is a valid version 2 store, which only has more kinds of log entry.
             1 => database.pragma_update(None, "user_version", VERSION)?,
             0 if last_snapshot.is_some() => {
                 return refuse(format!(
@@ -138,7 +138,7 @@ impl Store {
         })
     }
 
-    /// Ends the trouble if `bytes` more can be written.
+    /// Tests a failing disk by writing `bytes` bytes, and clears the problem if that works.
     fn probe(&self, bytes: usize) {
         let filled =
             self.write(|db| db.execute("INSERT INTO probe VALUES (zeroblob(?))", [bytes as i64]));
@@ -148,7 +148,7 @@ impl Store {
         }
     }
 
-    /// Gives the space of folded logs back to the file system.
+    /// Gives the space of deleted log records back to the file system.
     pub fn shrink(&self) -> Result<()> {
         Ok(self.database.lock().execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
