@@ -100,9 +100,14 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
             let mut queue = lock(&self.queue);
             queue.ended |= !matches!(chunk, Some(Ok(_)));
             queue.results.extend(chunk.is_some().then_some(Slot { result: None, bytes }));
+            drop(read);
+            // An idle thread can read the next chunk while this one parses. That matters where
+            // reading is the slowest step, as with gzip.
+            if queue.sleepers > 0 {
+                self.changed.notify_all();
+            }
             queue.taken + queue.results.len()
         };
-        drop(read);
         let result = chunk.map(|chunk| chunk.and_then(parse));
         let bytes = result.iter().flatten().map(T::footprint).sum();
         let mut queue = lock(&self.queue);
