@@ -1,4 +1,9 @@
-//! Reads and parses on other cores while this thread learns. Results come in the order of reading.
+//! Reads and parses on other cores while this thread consumes the results, in the order of reading.
+//!
+//! Unlike a parallel iterator, it limits the chunks in flight by their bytes, and the consumer
+//! parses too while it has nothing to consume, so two cores need only two threads. There, a whole
+//! replay takes 3 to 9% more wall time with `pariter` (4% less on gzip), and 4 to 23% more with
+//! rayon's `par_bridge`.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};

@@ -1,5 +1,10 @@
-//! Splits delimited text into cells. Quoting follows RFC 4180, and a quote that is left open or is
-//! followed by more text is an error, since it may have swallowed rows.
+//! Splits delimited text into cells.
+//!
+//! It is written here because a whole replay of CSV takes 9 to 22% more CPU time with `simd-csv`,
+//! and 10 to 61% more with `csv-core`.
+//!
+//! Quoting follows RFC 4180. A quote that is left open or is followed by more text is an error,
+//! since it may have swallowed rows.
 
 use std::ops::Range;
 

@@ -1,5 +1,8 @@
-//! Reads a number. A short decimal takes a path with no branch on its digits, which gives the same
-//! correctly rounded result as the general one.
+//! Reads one number. A decimal of up to 16 characters takes a path with no branch on its digits,
+//! and all else goes to `fast-float2`. Both round correctly, so they give the same bits.
+//!
+//! With `fast-float2` alone, a whole replay of numbers such as `5072.628669` takes 35% more CPU
+//! time. Columns of up to eight characters go to `decimal_batch` instead, and gain nothing here.
 
 pub(super) const ONES: u64 = 0x0101_0101_0101_0101;
 

@@ -1,4 +1,8 @@
-//! Reads many short decimals at once, four to a vector. Most of a run's parsing is numbers.
+//! Reads many decimals of up to eight characters at once, four to a vector.
+//!
+//! With `fast-float2` in place of this and of `decimal`, a whole replay takes 84% more CPU time on
+//! 40 numeric columns of CSV, 51% more on the same as VW text, and 7 to 20% more on narrower or
+//! mixed tables.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, i16x16, u8x32, u16x16, u64x4};
