@@ -109,7 +109,9 @@ impl From<noworse::Error> for ApiError {
     fn from(error: noworse::Error) -> Self {
         use noworse::Error as E;
         let (code, field) = match &error {
-            E::Option { name: field, .. } | E::Value { field, .. } => {
+            E::Option { name: field, .. }
+            | E::OptionType { name: field, .. }
+            | E::Value { field, .. } => {
                 (ErrorCode::Invalid, Some(field.as_str()).filter(|field| !field.contains(' ')))
             }
             E::ChangedInputs(_) => (ErrorCode::ChangedInputs, Some("id")),
