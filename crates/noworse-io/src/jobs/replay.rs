@@ -201,7 +201,7 @@ impl Replay {
         Ok(())
     }
 
-    /// Replays a table. With `features`, the table must be [in memory](Sheet::from_arrow), and
+    /// Replays a table. With `features`, the table must be [in memory](TableReader::from_arrow), and
     /// gives all but the features.
     pub fn table(
         &mut self,
