@@ -5,13 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use axum::http::StatusCode;
 use noworse::{Message, Spelling};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The result of a request or a row.
 pub type ApiResult<T> = Result<T, ApiError>;
 
 /// The kinds of error that a client can tell apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     Invalid,
@@ -53,7 +54,7 @@ impl ErrorCode {
 }
 
 /// The body of an error reply.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct ApiError {
     /// What is wrong.
     #[serde(rename = "error")]

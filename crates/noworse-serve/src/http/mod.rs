@@ -1,5 +1,6 @@
 //! The routes. Every request passes the [`middleware`] first.
 
+mod bodies;
 mod dashboard;
 mod metrics;
 mod middleware;
@@ -19,10 +20,10 @@ use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{get, post, put};
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::api_error::{ApiError, ApiResult, ErrorCode};
 use crate::registry::Registry;
+use bodies::Health;
 
 /// The most characters in the name of a model or tuner.
 const MAX_NAME: usize = 100;
@@ -75,14 +76,13 @@ pub fn router(registry: Arc<Registry>) -> Router {
 async fn health(State(app): App, headers: axum::http::HeaderMap) -> Response {
     let problems = app.registry.problems();
     if problems.is_empty() {
-        return reply::json(StatusCode::OK, &json!({"status": "ok"}));
+        return reply::json(StatusCode::OK, &Health::Ok);
     }
     let is_trusted = middleware::check_token(&app.registry.resources.config, &headers).is_ok();
-    let body = json!({
-        "status": "degraded",
-        "recording": app.registry.store().problem().is_none(),
-        "problems": if is_trusted { problems } else { Vec::new() },
-    });
+    let body = Health::Degraded {
+        recording: app.registry.store().problem().is_none(),
+        problems: if is_trusted { problems } else { Vec::new() },
+    };
     reply::json(StatusCode::SERVICE_UNAVAILABLE, &body)
 }
 

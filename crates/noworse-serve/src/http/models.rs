@@ -7,18 +7,24 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use noworse_io::{ModelFile, Settings};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::bodies::{Deleted, ModelNames, ShadowSwitch};
 use super::reply::{self, Named};
 use super::{App, PathName, PutOptions, upload};
 use crate::api_error::{ApiError, ApiResult, catch_panic};
 use crate::model::ServedModel;
 use crate::wire::decode;
 
+/// The settings that only a replay takes, each with what it must be here.
+pub const REFUSED_OPTIONS: [(&str, &str); 2] = [
+    ("labels", "left out: the service reads no files, and takes labels through learn"),
+    ("baseline_rows", "left out: fit the baseline in a replay, and upload that model"),
+];
+
 pub async fn list(State(app): App) -> Response {
     let names: Vec<String> = app.registry.models.all().into_iter().map(|(name, _)| name).collect();
-    reply::ok(&json!({ "models": names }))
+    reply::ok(&ModelNames { models: names })
 }
 
 pub async fn summary(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
@@ -59,10 +65,7 @@ pub async fn put(
 }
 
 fn from_options(options: Map<String, Value>) -> ApiResult<ModelFile> {
-    for (name, why) in [
-        ("labels", "left out: the service reads no files, and takes labels through learn"),
-        ("baseline_rows", "left out: fit the baseline in a replay, and upload that model"),
-    ] {
+    for (name, why) in REFUSED_OPTIONS {
         if options.get(name).is_some_and(|value| !value.is_null()) {
             return Err(ApiError::field(name, why));
         }
@@ -74,7 +77,7 @@ fn from_options(options: Map<String, Value>) -> ApiResult<ModelFile> {
 
 pub async fn delete(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     app.registry.delete_model(&name)?;
-    Ok(reply::ok(&json!({ "deleted": name })))
+    Ok(reply::ok(&Deleted { deleted: name }))
 }
 
 pub async fn download(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
@@ -86,13 +89,8 @@ pub async fn set_shadow(
     PathName(name): PathName,
     body: Bytes,
 ) -> ApiResult<Response> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Switch {
-        shadow: bool,
-    }
     let model = app.registry.models.get(&name)?;
-    model.set_shadow(decode::<Switch>(&body)?.shadow).await?;
+    model.set_shadow(decode::<ShadowSwitch>(&body)?.shadow).await?;
     described(StatusCode::OK, &name, &model).await
 }
 

@@ -2,6 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api_error::{ApiError, ErrorCode};
@@ -26,7 +27,7 @@ pub fn file(name: &str, extension: &str, bytes: Vec<u8>) -> Response {
 }
 
 /// A summary, with the name of its model or tuner as the first field.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Named<'a, T> {
     pub name: &'a str,
     #[serde(flatten)]

@@ -3,9 +3,9 @@
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::response::Response;
-use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde::Serialize;
 
+use super::bodies::{EchoedId, LearnReply, PredictReply, RejectedRow};
 use super::{App, PathName, reply};
 use crate::api_error::{ApiError, ApiResult, catch_panic};
 use crate::model::{RowAnswer, run_blocking_if};
@@ -21,7 +21,7 @@ pub async fn predict(
 ) -> ApiResult<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
     let requests = read(&body, spare, |body| PredictRequest::read(&model.reader, body, true))?;
-    respond(&requests.echo, &model.predict(&requests).await?, PredictReply::of)
+    respond(&requests.echo, &model.predict(&requests).await?, predict_reply)
 }
 
 pub async fn preview(
@@ -31,16 +31,13 @@ pub async fn preview(
 ) -> ApiResult<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
     let requests = read(&body, spare, |body| PredictRequest::read(&model.reader, body, false))?;
-    respond(&requests.echo, &model.preview(&requests).await?, PredictReply::of)
+    respond(&requests.echo, &model.preview(&requests).await?, predict_reply)
 }
 
 pub async fn learn(State(app): App, PathName(name): PathName, body: Bytes) -> ApiResult<Response> {
     let (model, spare) = (app.registry.models.get(&name)?, &mut Vec::new());
     let labels = read(&body, spare, |body| LearnRequest::read(&model.reader, body))?;
-    respond(&labels.echo, &model.learn(&labels).await?, |id, learned| OutcomeReply {
-        id,
-        outcome: learned.name(),
-    })
+    respond(&labels.echo, &model.learn(&labels).await?, |id, &outcome| LearnReply { id, outcome })
 }
 
 fn read<'a, T>(
@@ -53,46 +50,16 @@ fn read<'a, T>(
     })?
 }
 
-type Id<'a> = Option<&'a RawValue>;
-
-#[derive(Serialize)]
-struct PredictReply<'a> {
-    id: Id<'a>,
-    #[serde(serialize_with = "point")]
-    prediction: &'a [f64],
-    #[serde(serialize_with = "point")]
-    baseline: &'a [f64],
-    recorded: bool,
-}
-
-impl<'a> PredictReply<'a> {
-    fn of(id: Id<'a>, answer: &'a RowAnswer) -> Self {
-        let (prediction, baseline) = (answer.values(), answer.baseline());
-        Self { id, prediction, baseline, recorded: answer.is_recorded() }
-    }
-}
-
-/// One number, or under softmax a list.
-fn point<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
-    if let [one] = values { one.serialize(serializer) } else { values.serialize(serializer) }
-}
-
-#[derive(Serialize)]
-struct OutcomeReply<'a> {
-    id: Id<'a>,
-    outcome: &'static str,
+fn predict_reply<'a>(id: EchoedId<'a>, answer: &'a RowAnswer) -> PredictReply<'a> {
+    let (prediction, baseline) = (answer.values().into(), answer.baseline().into());
+    PredictReply { id, prediction, baseline, recorded: answer.is_recorded() }
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 enum RowReply<'a, R> {
     Taken(R),
-    Rejected {
-        #[serde(flatten)]
-        outcome: OutcomeReply<'a>,
-        #[serde(flatten)]
-        error: &'a ApiError,
-    },
+    Rejected(RejectedRow<'a>),
 }
 
 /// If the body was one row, that row's error is the reply. If it was a list, the reply is a list
@@ -100,16 +67,14 @@ enum RowReply<'a, R> {
 fn respond<'a, T, R: Serialize>(
     echo: &EchoedFields<'a>,
     results: &'a [ApiResult<T>],
-    shown: impl Fn(Id<'a>, &'a T) -> R,
+    shown: impl Fn(EchoedId<'a>, &'a T) -> R,
 ) -> ApiResult<Response> {
     if let ([id], [result], false) = (echo.ids.as_slice(), results, echo.is_batch) {
-        return Ok(reply::ok(&shown(*id, result.as_ref().map_err(ApiError::clone)?)));
+        return Ok(reply::ok(&shown(EchoedId(*id), result.as_ref().map_err(ApiError::clone)?)));
     }
     let rows = echo.ids.iter().zip(results).map(|(&id, result)| match result {
-        Ok(value) => RowReply::Taken(shown(id, value)),
-        Err(error) => {
-            RowReply::Rejected { outcome: OutcomeReply { id, outcome: "rejected" }, error }
-        }
+        Ok(value) => RowReply::Taken(shown(EchoedId(id), value)),
+        Err(error) => RowReply::Rejected(RejectedRow::new(EchoedId(id), error)),
     });
     Ok(reply::ok(&rows.collect::<Vec<_>>()))
 }

@@ -4,11 +4,11 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use noworse::tuner::{Space, Tuner};
+use noworse::tuner::Tuner;
 use noworse_io::store::to_bytes;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+use super::bodies::{Deleted, FrozenSwitch, LossReport, TrialReply, TunerNames, TunerSpace};
 use super::reply::{self, Named};
 use super::{App, PathName, PutOptions, upload};
 use crate::api_error::{ApiError, ApiResult, ErrorCode, catch_panic};
@@ -17,7 +17,7 @@ use crate::wire::{decode, decode_object};
 
 pub async fn list(State(app): App) -> Response {
     let names: Vec<String> = app.registry.tuners.all().into_iter().map(|(name, _)| name).collect();
-    reply::ok(&json!({ "tuners": names }))
+    reply::ok(&TunerNames { tuners: names })
 }
 
 pub async fn summary(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
@@ -46,17 +46,13 @@ pub async fn put(
 }
 
 fn from_options(mut options: Map<String, Value>) -> ApiResult<Tuner> {
-    #[derive(Deserialize)]
-    struct Parameters {
-        space: Space,
-    }
-    let Parameters { space } = decode_object(options.remove_entry("space").into_iter().collect())?;
+    let TunerSpace { space } = decode_object(options.remove_entry("space").into_iter().collect())?;
     Ok(Tuner::new(space, decode_object(options)?)?)
 }
 
 pub async fn delete(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     app.registry.delete_tuner(&name)?;
-    Ok(reply::ok(&json!({ "deleted": name })))
+    Ok(reply::ok(&Deleted { deleted: name }))
 }
 
 pub async fn download(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
@@ -68,13 +64,8 @@ pub async fn set_frozen(
     PathName(name): PathName,
     body: Bytes,
 ) -> ApiResult<Response> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Switch {
-        frozen: bool,
-    }
     let tuner = app.registry.tuners.get(&name)?;
-    tuner.set_frozen(app.registry.store(), decode::<Switch>(&body)?.frozen)?;
+    tuner.set_frozen(app.registry.store(), decode::<FrozenSwitch>(&body)?.frozen)?;
     described(StatusCode::OK, &name, &tuner)
 }
 
@@ -87,23 +78,11 @@ pub async fn ask(State(app): App, PathName(name): PathName) -> ApiResult<Respons
         }
         asked => asked.map(|trial| (Some(trial.id), trial.params, trial.is_default))?,
     };
-    let recorded = id.is_some();
-    Ok(reply::ok(
-        &json!({"id": id, "params": params, "is_default": is_default, "recorded": recorded}),
-    ))
+    Ok(reply::ok(&TrialReply { id, params, is_default, recorded: id.is_some() }))
 }
 
 pub async fn tell(State(app): App, PathName(name): PathName, body: Bytes) -> ApiResult<Response> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Report {
-        id: Value,
-        /// It must be there. Null is a round that failed.
-        #[serde(deserialize_with = "Option::deserialize")]
-        loss: Option<f64>,
-        baseline_loss: Option<f64>,
-    }
-    let (tuner, report) = (app.registry.tuners.get(&name)?, decode::<Report>(&body)?);
+    let (tuner, report) = (app.registry.tuners.get(&name)?, decode::<LossReport>(&body)?);
     let id = report.id.as_u64().or_else(|| report.id.as_str()?.parse().ok());
     let id = id.ok_or_else(|| ApiError::field("id", "the number that ask gave"))?;
     let loss = report.loss.unwrap_or(f64::NAN);

@@ -9,7 +9,7 @@ use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
 use super::{MAX_TEXT, RequestReader, values};
 use crate::api_error::{ApiError, ApiResult};
 
-const FIELDS: [&str; 5] = ["id", "y", "key", "served", "label_time"];
+pub const FIELDS: [&str; 5] = ["id", "y", "key", "served", "label_time"];
 
 /// A row that says which prediction it is for.
 pub struct LabelRow<'a> {

@@ -12,6 +12,8 @@ pub use labels::{LabelRow, LearnRequest};
 pub use requests::PredictRequest;
 pub use rows::{EchoedFields, decode, decode_object, with_nan_as_null};
 pub use values::MAX_TEXT;
+#[cfg(test)]
+pub use {labels::FIELDS as LEARN_FIELDS, requests::FIELDS as PREDICT_FIELDS};
 
 /// How one model reads its rows. None of it changes, so rows are read without the model's lock.
 pub struct RequestReader {

@@ -9,7 +9,7 @@ use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
 use super::{MAX_TEXT, RequestReader, values};
 use crate::api_error::{ApiError, ApiResult};
 
-const FIELDS: [&str; 8] =
+pub const FIELDS: [&str; 8] =
     ["id", "baseline", "challengers", "weight", "key", "segment", "time", "issue_time"];
 
 /// One request offers at most this many features' names to the report.

@@ -1,5 +1,6 @@
 //! The OpenAPI document, with this service's own limits in it.
 
+mod rows;
 mod schemas;
 
 use axum::extract::State;
