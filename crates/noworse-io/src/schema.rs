@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 /// The columns that the user gives a role. Each field is an option of the same name.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Roles {
     /// The label.
     pub target: Option<String>,

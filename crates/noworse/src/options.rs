@@ -26,6 +26,7 @@ pub const MAX_PENDING: u64 = 10_000_000;
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Options {
     /// The loss that the promise is about.
     pub loss: LossKind,

@@ -170,6 +170,7 @@ pub struct Label<'a> {
 
 /// What a label did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename_all = "lowercase"))]
 pub enum Learned {
     /// It settled its prediction.
     Settled,

@@ -9,6 +9,7 @@ const EFFECTS: usize = 15;
 
 /// A [`Summary`] with what is known around it. As JSON it is one flat object.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Review {
     /// The ledger's sums.
     #[serde(flatten)]
@@ -39,6 +40,7 @@ pub struct Review {
 
 /// One measure of the predictions beside the baseline.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Measure {
     /// `auc`, `accuracy`, `mean_absolute_error` or `mean_error`.
     pub name: &'static str,
@@ -50,6 +52,7 @@ pub struct Measure {
 
 /// A candidate's share of the mix.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Weight {
     /// The candidate.
     pub candidate: String,
@@ -59,6 +62,7 @@ pub struct Weight {
 
 /// The result of a real run with one option changed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct WhatIf {
     /// `alpha`, `label_range` or `delay`.
     pub option: &'static str,

@@ -15,6 +15,7 @@ pub type Time = i64;
 /// A stretch of a stream: a number of predictions, or a duration such as `24h` or `1d12h`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "SpanSpelling", into = "SpanSpelling")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Span {
     /// This many later predictions of the same key.
     Rows(u64),
@@ -31,6 +32,7 @@ pub enum Span {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, expecting = "a whole number of predictions, or a duration such as \"24h\"")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 enum SpanSpelling {
     Rows(u64),
     Text(String),

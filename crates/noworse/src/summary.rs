@@ -9,6 +9,7 @@ use crate::{LossKind, Options, Span, Verdict};
 /// A ledger's counts and sums, over all keys and segments.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Summary {
     /// Predictions made.
     pub rows: u64,
@@ -80,6 +81,7 @@ pub struct Summary {
 
 /// Violations by what caused them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ViolationCauses {
     /// Labels that came after their prediction had expired.
     pub late_labels: u64,
@@ -89,6 +91,7 @@ pub struct ViolationCauses {
 
 /// The sums of one key or segment.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Group {
     /// Its key, or empty.
     pub key: String,

@@ -14,6 +14,7 @@ macro_rules! named {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String", rename_all = "lowercase")]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(!try_from))]
         pub enum $kind { $($(#[$each])* $variant,)* }
 
         impl $kind {
@@ -68,6 +69,7 @@ named! {
 /// Where labels lie. It is written `LO:HI`, and an end may be empty.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "RangeSpelling", into = "String")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct LabelRange {
     /// The least label, or minus infinity.
     pub low: f64,
@@ -77,6 +79,7 @@ pub struct LabelRange {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a range such as \"0:100\", \"0:\" or [0, null]")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 enum RangeSpelling {
     Text(String),
     Ends(Option<f64>, Option<f64>),

@@ -48,6 +48,7 @@ struct Totals {
 /// How a challenger stands against the baseline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Standing {
     /// The whole interval is below the baseline's loss.
     Better,
@@ -59,6 +60,7 @@ pub enum Standing {
 
 /// One challenger by itself against the baseline, on the rounds in which it had a prediction.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Verdict {
     /// The challenger's name.
     pub name: String,

@@ -13,6 +13,7 @@ use crate::simd::{Block, flat};
 /// How far one feature moves the proposal's margin: when it is present, or for a number, when it
 /// is one standard deviation above its mean.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Effect {
     /// The feature's name.
     pub feature: String,

@@ -10,6 +10,7 @@ const FEWEST: (f64, f64) = (8.0, 3.0);
 
 /// The loss that the recommended settings save in a round, with a 99% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Gain {
     /// The mean saving; negative if they cost more.
     pub estimate: f64,
@@ -28,6 +29,7 @@ pub struct Gain {
 /// How the recommended settings compare with the default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Verdict {
     /// The whole interval is above 0.
     Better,

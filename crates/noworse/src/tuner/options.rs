@@ -16,6 +16,7 @@ pub const LARGEST_LOSS: f64 = 1e50;
 /// Which promise is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum GuardKind {
     /// The default's loss is seen only when it is played. The promise holds with probability
     /// 1 − δ, if the default's mean loss does not change.
@@ -28,6 +29,7 @@ pub enum GuardKind {
 /// Which learner proposes settings.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum LearnerKind {
     /// [`Newton`](super::Newton): fast in practice, with no regret theorem.
     #[default]
@@ -56,6 +58,7 @@ impl FromStr for LearnerKind {
 /// A tuner's options. Only `max_loss` has no default.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Options {
     /// The most that one round can cost. A failed round is charged this.
     pub max_loss: f64,

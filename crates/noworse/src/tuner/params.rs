@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// One parameter's value.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a number, true or false")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum Value {
     /// On or off.
     Switch(bool),
@@ -43,6 +44,11 @@ impl Display for Value {
 
 /// A value for each parameter, in the space's order. It serialises as a map.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(
+    feature = "schema",
+    derive(schemars::JsonSchema),
+    schemars(with = "std::collections::BTreeMap<String, Value>")
+)]
 pub struct Params {
     pub(super) names: Arc<[String]>,
     pub(super) values: Vec<Value>,

@@ -31,6 +31,7 @@ pub struct Trial {
 
 /// What a [`Tuner::tell`] booked.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Told {
     /// The round's number.
     pub id: u64,

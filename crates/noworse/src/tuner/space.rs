@@ -18,6 +18,7 @@ const LONGEST_NAME: usize = 200;
 /// A default of `true` or `false` makes an on/off parameter, which needs nothing else.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a parameter such as {default = 3, min = 1, max = 9}")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Spec {
     /// The value in use today.
     pub default: Value,

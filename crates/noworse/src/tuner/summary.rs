@@ -8,6 +8,7 @@ use super::{Gain, GuardKind, Learner, Mark, Params, Tuner, Verdict};
 
 /// How a run has gone. Its [`Display`](std::fmt::Display) is the text that the command prints.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Summary {
     /// The rounds told.
     pub rounds: u64,
