@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Self
 
+from ._ledger import LabelColumns
 from ._replay import Job
 from ._tables import Rows
 from ._values import Numbers, Path
@@ -24,7 +25,9 @@ __all__ = [
     "answer_many",
     "check_outputs",
     "fingerprints",
+    "horizon_names",
     "learn_many",
+    "plot_series",
     "replay",
     "run",
     "settled",
@@ -36,8 +39,10 @@ SAMPLE_ROWS: int
 VERSION: str
 
 _Options: TypeAlias = dict[str, Any]
-# The baseline, id, weight, key, segment, time and challengers.
-_Given: TypeAlias = tuple[Any, Any, Any, Any, Any, Any, Any]
+# The baseline, id, weight, key, segment, time, challengers, series and issue time.
+_Given: TypeAlias = tuple[Any, Any, Any, Any, Any, Any, Any, Any, Any]
+# The id, key, series and time that a label is for.
+_Address: TypeAlias = tuple[Any, Any, Any, Any]
 _Refused: TypeAlias = list[tuple[int, NoworseError]]
 # α, the allowance and the cap on savings.
 _Terms: TypeAlias = tuple[float, float, float | None]
@@ -58,6 +63,12 @@ class _Answers(TypedDict):
 
 @type_check_only
 class _Outcome(TypedDict):
+    labels: Numbers
+    weights: Numbers
+    times: NDArray[np.int64]
+    issue_times: NDArray[np.int64]
+    series: NDArray[np.uint32]
+    names: list[tuple[str, str]]
     engine: Engine | None
     baselines: Numbers
     predictions: Numbers
@@ -84,13 +95,9 @@ def fingerprints(engine: Engine, rows: Rows, options: _Options) -> NDArray[np.ui
 def answer_many(
     engine: Engine, rows: Rows, options: _Options, proposals: Numbers | None, preview: bool
 ) -> _Answers: ...
-def learn_many(
-    engine: Engine,
-    ids: list[Any],
-    labels: list[Any],
-    keys: list[Any] | None,
-    times: list[Any] | None,
-) -> tuple[NDArray[np.uint8], _Refused]: ...
+def learn_many(engine: Engine, labels: LabelColumns) -> tuple[NDArray[np.uint8], _Refused]: ...
+def horizon_names(lengths: list[int], cadence: int) -> list[str]: ...
+def plot_series(name: str, caption: str, points: list[tuple[int, list[float]]]) -> _Report: ...
 def settled(engine: Engine, ids: list[Any], key: Any) -> tuple[Numbers, Numbers, Numbers]: ...
 
 @final
@@ -109,7 +116,7 @@ class Engine:
     def answer(
         self, features: dict[Any, Any], given: _Given, proposal: Any, preview: bool
     ) -> Any: ...
-    def learn(self, id: Any, y: Any, key: Any, served: Any, label_time: Any) -> bool: ...
+    def learn(self, address: _Address, y: Any, served: Any, label_time: Any) -> bool: ...
     def first_answer(self, id: Any) -> Any: ...
     def is_pending(self, id: int) -> bool: ...
     def pair_twins(self, earlier: int, later: int) -> bool: ...

@@ -21,7 +21,7 @@ Self = TypeVar("Self", bound="Ledger")
 _log = logging.getLogger("noworse")
 
 # What can become of a label, as `_core.learn_many` numbers it.
-OUTCOMES = ("new", "repeat", "empty", "refused", "late", "revised")
+OUTCOMES = ("new", "repeat", "empty", "refused", "late", "revised", "unmatched")
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,20 @@ class Learned:
     """Each refused row's position, with what `learn` would have raised."""
     revised: int = 0
     """Labels that replaced an earlier one."""
+    unmatched: int = 0
+    """Actuals of a series and time that nothing was forecast for."""
+
+
+@dataclass(frozen=True)
+class LabelColumns:
+    """Labels as the engine takes them. Each column that is given has one value for each."""
+
+    y: list[Any]
+    id: list[Any] | None = None
+    key: list[Any] | None = None
+    label_time: list[Any] | None = None
+    series: list[Any] | None = None
+    time: list[Any] | None = None
 
 
 class Ledger(Reported):
@@ -45,32 +59,39 @@ class Ledger(Reported):
 
     def learn(
         self,
-        id: Id,
-        y: Any,
+        id: Id | None = None,
+        y: Any = None,
         *,
+        series: Id | None = None,
+        time: Time | None = None,
         key: Id | None = None,
         served: Any = None,
         label_time: Time | None = None,
     ) -> bool:
         """Settles the prediction `id` with its label, and says whether the label was new.
 
+        An actual has a `series` and a `time` in place of an id, and settles every forecast of them.
         A changed label replaces the earlier one. A value that the id has had before does nothing,
         unless it has a later `label_time`. If you served the baseline in place of the prediction,
         pass it as `served`, and the ledger books that.
 
         Raises `UnknownIdError`, or under `expire_label` `ExpiredError`.
         """
-        return self._engine.learn(id, y, key, served, label_time)
+        return self._engine.learn((id, key, series, time), y, served, label_time)
 
     def learn_many(
         self,
-        ids: Iterable[Any],
-        y: Iterable[Any],
+        ids: Iterable[Any] | None = None,
+        y: Iterable[Any] | None = None,
         *,
+        series: Iterable[Any] | None = None,
+        time: Iterable[Any] | None = None,
         key: Iterable[Any] | None = None,
         label_time: Iterable[Any] | None = None,
     ) -> Learned:
         """Settles many predictions. A refused label is listed, and the others go through.
+
+        Actuals have `series` and `time` in place of `ids`. A series of several columns is a tuple.
 
         >>> import noworse
         >>> model = noworse.Model("squared")
@@ -79,17 +100,18 @@ class Ledger(Reported):
         >>> learned.settled, learned.unlabelled, learned.errors
         (1, 1, {2: UnknownIdError('id "3" is unknown')})
         """
-        ids, labels = _values.as_list(ids), _values.as_list(y)
-        keys, times = (
-            None if each is None else _values.as_list(each) for each in (key, label_time)
-        )
-        for name, values in (("y", labels), ("key", keys), ("label_time", times)):
-            if values is not None and len(values) != len(ids):
-                raise InputError(f"{name} has {len(values)} values for {len(ids)} ids", name)
-        outcomes, refused = _core.learn_many(self._engine, ids, labels, keys, times)
+        if y is None:
+            raise InputError("y must be given, but is missing", "y")
+        given = {"id": ids, "key": key, "label_time": label_time, "series": series, "time": time}
+        columns = {name: _values.as_list(each) for name, each in given.items() if each is not None}
+        labels = _values.as_list(y)
+        for name, values in columns.items():
+            if len(values) != len(labels):
+                raise InputError(f"y has {len(labels)} values, but {name} has {len(values)}", name)
+        outcomes, refused = _core.learn_many(self._engine, LabelColumns(labels, **columns))
         counts = np.bincount(outcomes, minlength=len(OUTCOMES)).tolist()
-        settled, repeated, unlabelled, _, late, revised = counts
-        return Learned(settled + late, repeated, unlabelled, dict(refused), revised)
+        settled, repeated, unlabelled, _, late, revised, unmatched = counts
+        return Learned(settled + late, repeated, unlabelled, dict(refused), revised, unmatched)
 
     def expire(self, now: Time) -> None:
         """Moves the clock to `now`, which expires the predictions that are past `expire_after`."""

@@ -46,6 +46,8 @@ class Model(Ledger):
         segment: Id | None = None,
         time: Time | None = None,
         challengers: Any = None,
+        series: Id | None = None,
+        issue_time: Time | None = None,
     ) -> Any:
         """Predicts one row, and reserves what that may cost until `learn` gives its label.
 
@@ -55,11 +57,12 @@ class Model(Ledger):
         `baseline="pred"`, stands in for the argument of that name.
 
         It gives a float, or under softmax an array in the order of `classes`. The same `id` again
-        gives the first answer, or with other inputs raises `ChangedInputsError`.
+        gives the first answer, or with other inputs raises `ChangedInputsError`. A forecast of a
+        `series` needs no id: it is known by its series, `time` and `issue_time`.
         """
         if type(features) is not dict:
             features = self._fields(features)
-        given = (baseline, id, weight, key, segment, time, challengers)
+        given = (baseline, id, weight, key, segment, time, challengers, series, issue_time)
         return self._engine.answer(features, given, None, False)
 
     def preview(
@@ -72,9 +75,11 @@ class Model(Ledger):
         segment: Id | None = None,
         time: Time | None = None,
         challengers: Any = None,
+        series: Id | None = None,
+        issue_time: Time | None = None,
     ) -> Any:
         """What `predict` would answer now. It changes nothing, so the promise does not cover it."""
-        given = (baseline, None, weight, key, segment, time, challengers)
+        given = (baseline, None, weight, key, segment, time, challengers, series, issue_time)
         return self._engine.answer(self._fields(features), given, None, True)
 
     def predict_many(

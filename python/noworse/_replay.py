@@ -2,7 +2,7 @@
 
 import os
 import pathlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +10,10 @@ from . import _core, _values
 from ._ledger import shaped
 from ._model import Model
 from ._report import Reported, check_outputs
+from ._scored import Plot, ScoredRows
 from ._tables import Layout
 from ._values import Numbers, Path
-from .errors import NoworseError, OptionError
+from .errors import NoworseError, OptionError, StateError
 
 if TYPE_CHECKING:
     from ._core import _Outcome, _Report
@@ -46,6 +47,39 @@ class Result(Reported):
     """What was guessed or skipped."""
     _drawn: "_Report"
     _again: "Callable[[], _Outcome] | None"
+    _rows: ScoredRows | None = None
+
+    def to_frame(self) -> Any:
+        """The input's rows with `baseline` and `prediction`, in the input's library and order.
+
+        For files and matrices it gives a pandas frame of the labels, any series and their times.
+        """
+        return self._scored().to_frame()
+
+    def metrics(self, by: str | Sequence[str] | None = None) -> Any:
+        """WAPE, MAE, RMSE and bias beside the baseline's, as a table in the input's library.
+
+        `by` is `"series"`, `"horizon"`, any column, or a list of those.
+
+        >>> import noworse
+        >>> rows = {"shop": ["a", "a", "b"], "y": [12, 8, 5], "plan": [10, 10, 4]}
+        >>> table = noworse.replay(rows, "y", "plan", loss="squared").metrics(by="shop")
+        >>> table["baseline_mae"].tolist()
+        [2.0, 1.0]
+        """
+        return self._scored().metrics(by)
+
+    def plot(self, series: Any, *, horizon: str | None = None, key: str | None = None) -> Plot:
+        """Draws one series: its actuals, and the baseline's and noworse's forecasts of them.
+
+        It shows the latest forecast of each time, or those of one `horizon` such as `"7d"`.
+        """
+        return self._scored().plot(series, key, horizon)
+
+    def _scored(self) -> ScoredRows:
+        if self._rows is None:
+            raise StateError("this result was pickled without its rows; replay them again")
+        return self._rows
 
     def report(self, path: Path, *, what_if: bool = True) -> pathlib.Path:
         """Writes the report, which is one HTML file that needs no network.
@@ -72,7 +106,8 @@ class Result(Reported):
         return "\n".join([*self.notes, str(self)])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_again": None}
+        rows = self._rows and replace(self._rows, data=None)
+        return {**self.__dict__, "_again": None, "_rows": rows}
 
 
 def replay(
@@ -91,9 +126,9 @@ def replay(
     `data` is a frame of pandas, Polars or Arrow, a NumPy array, a SciPy sparse matrix, a dict of
     columns, a list of dicts, or the paths of files that the command reads.
 
-    `target`, `baseline`, `weight`, `id`, `key`, `segment`, `time`, `issue_time` and `label_time`
-    are columns' names or arrays, and `challengers` is a list or dict of them. The other options
-    are the command's, with underscores: `loss`, `alpha`, `delay`, `label_range` and so on. An
+    `target`, `baseline`, `weight`, `id`, `key`, `series`, `segment`, `time`, `issue_time` and
+    `label_time` are columns' names or arrays, and `challengers` is a list or dict of them. The
+    other options are the command's, with underscores: `loss`, `alpha`, `warm_up` and so on. An
     array's columns are called `x0`, `x1`, … unless `feature_names` lists their names.
 
     `model` is a `Model` to go on with, or the path of a file to continue and save. It is left as
@@ -140,14 +175,29 @@ def replay(
     assert live_or_new is not None
     classes = live_or_new.classes
     can_repeat = model is None and all(map(os.path.isfile, files))
+    served = shaped(outcome["predictions"], classes)
+    baselines = shaped(outcome["baselines"], classes)
+    rows = ScoredRows(
+        None if files else data,
+        classes,
+        baselines,
+        served,
+        outcome["labels"],
+        outcome["weights"],
+        outcome["times"],
+        outcome["issue_times"],
+        outcome["series"],
+        outcome["names"],
+    )
     result = Result(
-        shaped(outcome["predictions"], classes),
-        shaped(outcome["baselines"], classes),
+        served,
+        baselines,
         outcome["summary"],
         live_or_new,
         outcome["notes"],
         outcome["report"],
         (lambda: run(replace(job, predictions=None, what_if=True))) if can_repeat else None,
+        rows,
     )
     if report is not None:
         result.report(report)

@@ -12,7 +12,7 @@ from .errors import InputError, OptionError
 
 # The roles that take an array in place of a column's name.
 _ARRAY_ROLES = (
-    *("target", "baseline", "weight", "id", "key", "segment"),
+    *("target", "baseline", "weight", "id", "key", "segment", "series"),
     *("time", "issue_time", "label_time"),
 )
 # The roles that change how features are read, so that a matrix must be taken by columns.
@@ -206,11 +206,12 @@ class Layout:
         if role == "baseline":
             return self._predictions("baseline", self._roles.get(role), value)
         # Strings are names, unless there is one a row and they name no columns.
-        if role in ("id", "key") and _is_names(value) and value:
+        if role in ("id", "key", "series") and _is_names(value) and value:
             is_one_a_row = self._length in (None, len(value))
             if self._is_own(value) or not is_one_a_row:
                 return list(value)
-        saved = self._roles.get(role) if role in ("weight", "segment", "key", "time") else None
+        is_fixed = role in ("weight", "segment", "series", "key", "time")
+        saved = self._roles.get(role) if is_fixed else None
         if isinstance(saved, list) and len(saved) > 1:
             for name, part in zip(saved, zip(*_values.as_list(value), strict=True), strict=False):
                 self._put(name, part)

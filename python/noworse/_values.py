@@ -66,6 +66,8 @@ def option(name: str, value: Any) -> Any:
     """An option's value as JSON would have it."""
     if isinstance(value, np.timedelta64 | timedelta):
         return f"{np.timedelta64(value) / np.timedelta64(1, 'us'):.0f}us"
+    if name == "go_live" and isinstance(value, np.datetime64 | date):
+        return value.isoformat() if isinstance(value, date) else str(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):

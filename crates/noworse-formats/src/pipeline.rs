@@ -1,4 +1,9 @@
-//! Reads and parses on other cores while this thread learns. Results come in the order of reading.
+//! Reads and parses on other cores while this thread consumes the results, in the order of reading.
+//!
+//! Unlike a parallel iterator, it limits the chunks in flight by their bytes, and the consumer
+//! parses too while it has nothing to consume, so two cores need only two threads. There, a whole
+//! replay takes 3 to 9% more wall time with `pariter` (4% less on gzip), and 4 to 23% more with
+//! rayon's `par_bridge`.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -18,16 +23,17 @@ impl<C: Footprint> Footprint for (C, u64) {
     }
 }
 
-/// More threads than this would only wait for the learner.
+/// The most parsing threads. One thread consumes all results, so more would only wait for it.
 const MOST_THREADS: usize = 6;
 
-/// How many chunks each thread may be ahead.
+/// How many chunks may be read ahead of the consumer, for each thread.
 const AHEAD: usize = 4;
 
-/// The same in all, where reading comes in bursts, as at the start of a Parquet row group.
+/// How many chunks may be read ahead in total where reading stalls now and then, as at the start of
+/// a Parquet row group.
 const BURST: usize = 32;
 
-/// No more is read while the chunks that are ahead take this many bytes.
+/// Reading pauses while the chunks that wait for the consumer take this many bytes.
 const MOST_BYTES: usize = 192 << 20;
 
 /// A chunk that has been read.
@@ -38,10 +44,13 @@ struct Slot<T> {
 }
 
 struct Queue<T> {
-    /// The results from number `taken` on.
+    /// The chunks that were read and not yet consumed, in order.
     results: VecDeque<Slot<T>>,
+    /// How many chunks were consumed.
     taken: usize,
+    /// Whether reading has stopped, at the end of the input or after an error.
     ended: bool,
+    /// The threads that wait for `Shared::changed`.
     sleepers: usize,
 }
 
@@ -64,7 +73,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Ends the run when a thread leaves by an error or a panic, so that no other waits for it.
+/// Stops the pipeline when it is dropped in a panic, so that no thread waits for the one that died.
+/// With the flag set, as for the consumer, it stops the pipeline whenever it is dropped.
 struct Leaving<'a, R, T>(&'a Shared<R, T>, bool);
 
 impl<R, T> Drop for Leaving<'_, R, T> {
@@ -95,9 +105,14 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
             let mut queue = lock(&self.queue);
             queue.ended |= !matches!(chunk, Some(Ok(_)));
             queue.results.extend(chunk.is_some().then_some(Slot { result: None, bytes }));
+            drop(read);
+            // An idle thread can read the next chunk while this one parses. That matters where
+            // reading is the slowest step, as with gzip.
+            if queue.sleepers > 0 {
+                self.changed.notify_all();
+            }
             queue.taken + queue.results.len()
         };
-        drop(read);
         let result = chunk.map(|chunk| chunk.and_then(parse));
         let bytes = result.iter().flatten().map(T::footprint).sum();
         let mut queue = lock(&self.queue);
@@ -117,6 +132,7 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
         queue
     }
 
+    /// The loop of a parsing thread.
     fn work(&self, parse: &impl Fn(C) -> Result<T>) {
         let _leaving = Leaving(self, false);
         loop {
@@ -162,7 +178,8 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
     }
 }
 
-/// Calls `consume` with `parse` of each chunk that `read` gives, until an end or an error.
+/// Reads chunks, parses them on several threads, and calls `consume` with the results in order,
+/// until the end or the first error. A `bursty` reader is allowed further ahead.
 pub(crate) fn run<C: Footprint, T: Footprint + Send>(
     bursty: bool,
     read: impl FnMut() -> Result<Option<C>> + Send,

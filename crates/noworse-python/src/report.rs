@@ -33,6 +33,19 @@ impl Report {
     }
 }
 
+/// A chart of one series. Each point has its time in microseconds, and the actual, the baseline and
+/// the prediction.
+#[pyfunction]
+pub fn plot_series(name: &str, caption: &str, points: Vec<(i64, [f64; 3])>) -> Report {
+    Report::new(&format!("{name}: {caption}"), &forecast::series_page(name, caption, &points))
+}
+
+/// Horizons in words, as the summary has them.
+#[pyfunction]
+pub fn horizon_names(lengths: Vec<i64>, cadence: u64) -> Vec<String> {
+    lengths.into_iter().map(|length| noworse::Horizon::name(length, cadence)).collect()
+}
+
 /// Replaces a file atomically and durably.
 #[pyfunction]
 pub fn write(py: Python<'_>, path: PathBuf, text: &str) -> Result<()> {

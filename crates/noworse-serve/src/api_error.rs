@@ -5,13 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use axum::http::StatusCode;
 use noworse::{Message, Spelling};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The result of a request or a row.
 pub type ApiResult<T> = Result<T, ApiError>;
 
-/// The kinds of refusal that a client can tell apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// The kinds of error that a client can tell apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     Invalid,
@@ -52,38 +53,42 @@ impl ErrorCode {
     }
 }
 
-/// A refusal, as the client sees it.
-#[derive(Debug, Clone, Serialize)]
+/// The body of an error reply.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct ApiError {
+    /// What is wrong.
     #[serde(rename = "error")]
     pub message: String,
+    /// The kind of error.
     pub code: ErrorCode,
+    /// The field or header at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
 }
 
 impl ApiError {
-    /// Messages quote what they refuse, so they are cut short.
+    /// The message is cut to 500 characters, because it may quote the request.
     pub fn new(code: ErrorCode, message: impl Display) -> Self {
         Self { message: clipped(message), code, field: None }
     }
 
-    /// A field that is not what it `must` be.
+    /// An invalid field, with the message "`field` must be `must`".
     pub fn field(field: impl Display, must: impl Display) -> Self {
         Self::new(ErrorCode::Invalid, format_args!("{field} must be {must}")).at(field)
     }
 
-    /// A field whose reader has said `why` it is wrong.
+    /// An invalid field, with the message "`field`: `why`".
     pub fn because(field: impl Display, why: impl Into<Message>) -> Self {
         let why = why.into().spelled(Spelling::Keywords);
         Self::new(ErrorCode::Invalid, format_args!("{field}: {why}")).at(field)
     }
 
+    /// The same error, blamed on `field`.
     pub fn at(self, field: impl Display) -> Self {
         Self { field: Some(clipped(field)), ..self }
     }
 
-    /// The disk did not take a change, or is known not to take any.
+    /// A change could not be written to disk, or is refused because the disk is failing.
     pub fn unrecorded(why: impl Display) -> Self {
         Self::new(
             ErrorCode::Unavailable,
@@ -105,7 +110,9 @@ impl From<noworse::Error> for ApiError {
     fn from(error: noworse::Error) -> Self {
         use noworse::Error as E;
         let (code, field) = match &error {
-            E::Option { name: field, .. } | E::Value { field, .. } => {
+            E::Option { name: field, .. }
+            | E::OptionType { name: field, .. }
+            | E::Value { field, .. } => {
                 (ErrorCode::Invalid, Some(field.as_str()).filter(|field| !field.contains(' ')))
             }
             E::ChangedInputs(_) => (ErrorCode::ChangedInputs, Some("id")),
@@ -113,6 +120,7 @@ impl From<noworse::Error> for ApiError {
             E::RepeatedId { .. } => (ErrorCode::Conflict, Some("id")),
             E::UnknownId(_) => (ErrorCode::UnknownId, Some("id")),
             E::Expired(_) => (ErrorCode::Expired, Some("id")),
+            E::Closed(_) => (ErrorCode::Expired, Some("time")),
             E::State(_) => (ErrorCode::Conflict, None),
             _ => (ErrorCode::Invalid, None),
         };
@@ -126,7 +134,8 @@ impl From<crate::Error> for ApiError {
     }
 }
 
-/// Runs `work`, and turns a panic into a refusal. The caller drops whatever `work` was changing.
+/// Runs `work`, and turns a panic into a 500 error. The caller must then discard whatever `work`
+/// was changing.
 pub fn catch_panic<T>(work: impl FnOnce() -> T) -> ApiResult<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
         ApiError::new(

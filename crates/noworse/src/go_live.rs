@@ -10,7 +10,8 @@ use crate::{Error, Result, Time};
 
 /// Rows before it only teach the learner. The ledger starts there from zero.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Spelling", into = "Spelling")]
+#[serde(try_from = "GoLiveSpelling", into = "GoLiveSpelling")]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub enum GoLive {
     /// After this many rows.
     After(u64),
@@ -20,7 +21,8 @@ pub enum GoLive {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged, expecting = "a whole number of rows, or a time such as \"2024-07-01\"")]
-enum Spelling {
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+enum GoLiveSpelling {
     Rows(u64),
     Text(String),
 }
@@ -59,18 +61,18 @@ impl Display for GoLive {
     }
 }
 
-impl TryFrom<Spelling> for GoLive {
+impl TryFrom<GoLiveSpelling> for GoLive {
     type Error = Error;
 
-    fn try_from(spelling: Spelling) -> Result<Self> {
+    fn try_from(spelling: GoLiveSpelling) -> Result<Self> {
         match spelling {
-            Spelling::Rows(rows) => Ok(Self::After(rows)),
-            Spelling::Text(text) => text.parse(),
+            GoLiveSpelling::Rows(rows) => Ok(Self::After(rows)),
+            GoLiveSpelling::Text(text) => text.parse(),
         }
     }
 }
 
-impl From<GoLive> for Spelling {
+impl From<GoLive> for GoLiveSpelling {
     fn from(start: GoLive) -> Self {
         if let GoLive::After(rows) = start {
             Self::Rows(rows)

@@ -13,6 +13,7 @@ const MONTH: f64 = 30.436_875 * Span::DAY as f64;
 
 /// The measures of one set of predictions. Each is weighted by the rows' weights.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Accuracy {
     /// The sum of the absolute errors over that of the absolute actuals, unless those are all 0.
     pub wape: Option<f64>,
@@ -26,6 +27,7 @@ pub struct Accuracy {
 
 /// The predictions' measures beside the baseline's.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Metrics {
     /// The forecasts that have an actual.
     pub labelled: u64,
@@ -38,6 +40,7 @@ pub struct Metrics {
 
 /// The measures of one horizon.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Horizon {
     /// How long before their time the forecasts were issued, such as `7d`, `3mo` or `-24h`.
     pub horizon: String,
@@ -46,8 +49,24 @@ pub struct Horizon {
     pub metrics: Metrics,
 }
 
+impl Horizon {
+    /// A horizon of `length` microseconds in words. Where the shortest step between two times of a
+    /// series, its `cadence`, is a month or more, it is in whole months.
+    pub fn name(length: i64, cadence: u64) -> String {
+        match length {
+            _ if cadence >= 28 * Span::DAY as u64 => {
+                format!("{}mo", (length as f64 / MONTH).round() as i64)
+            }
+            _ if length % Span::DAY == 0 => format!("{}d", length / Span::DAY),
+            ..0 => format!("-{}", Span::Time(length.saturating_abs())),
+            _ => Span::Time(length).to_string(),
+        }
+    }
+}
+
 /// The measures of one series.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SeriesMetrics {
     /// Its key, or empty.
     pub key: String,
@@ -60,6 +79,7 @@ pub struct SeriesMetrics {
 
 /// The measures of a panel.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PanelMetrics {
     /// Over all forecasts.
     pub total: Metrics,
@@ -149,15 +169,9 @@ impl HorizonSums {
         other.sums.iter().for_each(|(horizon, sums)| self.at(*horizon).merge(sums));
     }
 
-    /// The measures of each horizon. Series that go by the month or slower have whole months.
+    /// The measures of each horizon.
     pub fn horizons(&self) -> Vec<Horizon> {
-        let is_monthly = self.cadence >= Some(28 * Span::DAY as u64);
-        let name = |horizon: i64| match horizon {
-            _ if is_monthly => format!("{}mo", (horizon as f64 / MONTH).round() as i64),
-            _ if horizon % Span::DAY == 0 => format!("{}d", horizon / Span::DAY),
-            ..0 => format!("-{}", Span::Time(horizon.saturating_abs())),
-            _ => Span::Time(horizon).to_string(),
-        };
+        let name = |horizon| Horizon::name(horizon, self.cadence.unwrap_or(0));
         let named: Vec<_> =
             self.sums.iter().map(|(horizon, sums)| (name(*horizon), sums)).collect();
         let merged = named.chunk_by(|a, b| a.0 == b.0).filter_map(|alike| {

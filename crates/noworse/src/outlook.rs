@@ -36,6 +36,7 @@ const NOTABLE: f64 = 0.02;
 
 /// What the first stretch of live use would bring, as measured on the later half of a replay.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Outlook {
     /// The length of that stretch.
     pub period: Span,
@@ -53,6 +54,7 @@ pub struct Outlook {
 
 /// The same stretch with one option changed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Remedy {
     /// `warm_up`, `alpha` or `label_range`.
     pub option: &'static str,

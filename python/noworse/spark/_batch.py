@@ -10,7 +10,7 @@ import pandas as pd
 from pyspark.sql.streaming.state import GroupState
 
 from .. import _core
-from .._ledger import OUTCOMES, shaped
+from .._ledger import OUTCOMES, LabelColumns, shaped
 from .._model import Model
 from ..errors import InputError, UnknownIdError
 from ._keys import Start
@@ -109,7 +109,8 @@ class Task:
         """The events of the labels whose ids are known, and the other labels."""
         ids, engine = _tuples(self._decoded(labels[self.id])), model._engine
         keys, times = [key] * len(ids), labels[LABEL_TIME].tolist()
-        outcomes, refused = _core.learn_many(engine, ids, labels[LABEL].tolist(), keys, times)
+        columns = LabelColumns(labels[LABEL].tolist(), ids, keys, times)
+        outcomes, refused = _core.learn_many(engine, columns)
         is_unknown = np.zeros(len(ids), bool)
         for index, (row, error) in enumerate(refused):
             if isinstance(error, UnknownIdError):

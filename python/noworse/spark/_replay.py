@@ -23,7 +23,7 @@ _POSITION = "_noworse_position"
 _ADDED = ("baseline", "prediction")
 _COUNTS = ("rows", "labelled", "pending", "violations", "guarded_rounds", "expired", "skipped_rows")
 _SUMS = ("loss", "baseline_loss", "unguarded_loss", "allowance", "budget")
-_INPUTS = ("key", "id", "time", "issue_time", "label_time", "segment", "weight")
+_INPUTS = ("key", "series", "id", "time", "issue_time", "label_time", "segment", "weight")
 _KINDS = ("numeric", "categorical", "text")
 
 

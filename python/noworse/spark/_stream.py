@@ -46,6 +46,8 @@ def stream(
         raise OptionError(f"remember must be at least 1, but is {remember}")
     start = _keys.opened(model)
     roles = _keys.roles(options, start)
+    if roles.get("series"):
+        raise OptionError("series is not an option of a stream; use noworse.spark.replay, or ids")
     key, id = (_keys.needed(requests, role, roles.get(role)) for role in ("key", "id"))
     address = list(dict.fromkeys([*key, *id]))
     _keys.needed(labels, "the labels' key and id", address)

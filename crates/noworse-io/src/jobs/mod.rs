@@ -2,6 +2,7 @@
 
 mod audit;
 mod binary;
+mod collected;
 mod join;
 mod label_table;
 mod leak;
@@ -22,6 +23,7 @@ mod what_if;
 use noworse::Message;
 
 pub use audit::{Audited, audit};
+pub use collected::Collected;
 pub use learn::{Learning, Rejected, learn};
 pub use predict::{CallIds, Predicting, look_at_table, predict, predict_table};
 pub use replay::{Replay, Replayed};

@@ -11,7 +11,7 @@ use super::binary::{NegativeGuess, check_both_classes};
 use super::join::LabelLog;
 use super::overlap::Overlap;
 use super::replay_run::Run;
-use super::{Watcher, label_table, plan, reader};
+use super::{Collected, Watcher, label_table, plan, reader};
 use crate::predictions::PredictionWriter;
 use crate::rows::{Attached, Purpose};
 use crate::{Column, Error, ModelFile, Place, Result, Settings};
@@ -53,8 +53,8 @@ pub struct Replayed {
     pub rows: u64,
     /// The predictions file, which is not in place until it is committed.
     pub predictions: Option<FinishedOutput>,
-    /// With [`collect`](Replay::collect), each row's baseline and its prediction; NaN for none.
-    pub collected: (Vec<f64>, Vec<f64>),
+    /// With [`collect`](Replay::collect), the rows and their answers.
+    pub collected: Collected,
 }
 
 impl Replayed {
@@ -183,7 +183,7 @@ impl Replay {
         Ok(())
     }
 
-    /// Replays a table. With `features`, the table must be [in memory](Sheet::from_arrow), and
+    /// Replays a table. With `features`, the table must be [in memory](TableReader::from_arrow), and
     /// gives all but the features.
     pub fn table(
         &mut self,

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use noworse::{Closed, Examples, Host, RowStatus, Sample, message};
 use noworse_formats::{Destination, Footprint, Input, Progress};
 
-use super::Watcher;
 use super::binary::NegativeGuess;
 use super::join::LabelLog;
 use super::leak::Probe;
 use super::overlap::Overlap;
 use super::panel_rows::{PanelRows, Part, locate};
 use super::what_if::WhatIfs;
+use super::{Collected, Watcher};
 use crate::predictions::{InOrder, PredictionColumns, PredictionRow, PredictionWriter};
 use crate::rows::Batch;
 use crate::{Error, ModelFile, Place, Result};
@@ -30,7 +30,7 @@ pub(super) struct Run {
     pub in_order: Option<InOrder>,
     /// The rows whose label an earlier run held back, and so has written.
     pub written: foldhash::HashSet<u64>,
-    pub collected: Option<(Vec<f64>, Vec<f64>)>,
+    pub collected: Option<Collected>,
     pub wants_what_ifs: bool,
     pub what_ifs: WhatIfs,
     pub probe: Probe,
@@ -195,10 +195,7 @@ impl Run {
             self.skipped += self.out.errors.len() as u64;
         }
         self.sample.add(&file.model, rows, &self.out);
-        if let Some((baselines, predictions)) = &mut self.collected {
-            baselines.extend_from_slice(&self.out.baselines);
-            predictions.extend_from_slice(&self.out.predictions);
-        }
+        self.collected.iter_mut().for_each(|collected| collected.add(parts, &self.out));
         let loss = file.model.terms().loss;
         for part in parts {
             self.probe.watch(part, &self.out, loss);

@@ -1,9 +1,9 @@
-//! A panel's WAPE, MAE, RMSE and bias as tables.
+//! A panel's WAPE, MAE, RMSE and bias as tables, and a chart of one of its series.
 
-use noworse::{Accuracy, Metrics, PanelMetrics};
+use noworse::{Accuracy, Metrics, PanelMetrics, Time};
 
 use crate::number::{count, figure, percent};
-use crate::{Section, Table};
+use crate::{Axis, Chart, Page, Section, Series, Table};
 
 /// The page lists this many horizons, and this many series.
 const LISTED: usize = 500;
@@ -49,4 +49,16 @@ pub(super) fn section(all: &PanelMetrics) -> Section {
         count(series.len())
     );
     if series.is_empty() { section } else { section.table(table("Series", rows).caption(caption)) }
+}
+
+/// A page with the chart of one series. Each point has its time, and the actual, the baseline and the
+/// prediction.
+pub fn series_page(name: &str, caption: &str, points: &[(Time, [f64; 3])]) -> Page {
+    let line =
+        |part: usize| points.iter().map(move |(time, values)| (*time as f64 / 1e6, values[part]));
+    let chart = Chart::new("Actuals and forecasts", Axis::date("Time"), Axis::linear("Value"))
+        .series(Series::line("noworse", line(2)))
+        .series(Series::line("Baseline", line(1)).muted().dashed())
+        .series(Series::points("Actual", line(0)));
+    Page::new(name).section(Section::new(caption).chart(chart.wide()))
 }

@@ -10,6 +10,7 @@ use noworse::{Group, Review, Spelling, Standing, Verdict};
 use crate::number::{count, figure, percent, plural, signed_percent};
 use crate::{Bars, Page, Section, Table, Tile, Tone};
 use charts::Course;
+pub use metrics::series_page;
 pub use words::text;
 
 /// The worst keys or segments that the page lists.

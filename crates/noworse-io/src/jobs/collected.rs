@@ -1,0 +1,54 @@
+//! A replay's rows and answers, kept in memory in the order of the input.
+
+use indexmap::IndexSet;
+use noworse::{Examples, Replayed, Time};
+
+use super::panel_rows::Part;
+
+/// Each field has one entry for each row, or none if the input lacks that part.
+#[derive(Debug, Clone, Default)]
+pub struct Collected {
+    /// The baselines, with one number for each output; NaN where a row has none.
+    pub baselines: Vec<f64>,
+    /// The predictions likewise.
+    pub predictions: Vec<f64>,
+    /// The last label that each row was given, or NaN.
+    pub labels: Vec<f64>,
+    /// The weights.
+    pub weights: Vec<f64>,
+    /// The times of forecasts of series.
+    pub times: Vec<Time>,
+    /// Their issue times.
+    pub issue_times: Vec<Time>,
+    /// Their series, each as its place in `names`.
+    pub series: Vec<u32>,
+    /// The key and the name of each series.
+    pub names: IndexSet<(String, String), foldhash::fast::RandomState>,
+}
+
+impl Collected {
+    pub(super) fn add(&mut self, parts: &[Part<'_>], out: &Replayed) {
+        self.baselines.extend_from_slice(&out.baselines);
+        self.predictions.extend_from_slice(&out.predictions);
+        let mut name = (String::new(), String::new());
+        for Part { batch, rows, .. } in parts {
+            self.weights.extend_from_slice(&batch.weights[rows.clone()]);
+            let revised = |row: usize| Some(batch.revisions.get(row)?.last()?.0);
+            self.labels.extend(rows.clone().map(|row| revised(row).unwrap_or(batch.labels[row])));
+            for (row, times) in
+                rows.clone().map_while(|row| Some((row, batch.forecast_times(row)?)))
+            {
+                let (key, series) = batch.unit(row);
+                key.clone_into(&mut name.0);
+                series.clone_into(&mut name.1);
+                let number = self
+                    .names
+                    .get_index_of(&name)
+                    .unwrap_or_else(|| self.names.insert_full(name.clone()).0);
+                self.series.push(number as u32);
+                self.times.push(times.time);
+                self.issue_times.push(times.issued);
+            }
+        }
+    }
+}
