@@ -14,7 +14,7 @@ pub(super) const SHORT_SLOTS: usize = 24;
 /// The most slots in the long season: a week in blocks of three hours, or the weeks of a year.
 pub(super) const LONG_SLOTS: usize = 56;
 /// The most slots in the finest season: the days of a year.
-pub(super) const FINE_SLOTS: usize = 372;
+pub(super) const FINE_SLOTS: usize = 366;
 
 /// The usual distance between two times of a series.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +78,7 @@ impl Calendar {
     }
 
     /// The number of the period that holds `time`. Months count as the calendar has them.
+    #[inline(always)]
     pub fn period(&self, time: Time) -> i64 {
         let months = || Date::of(time).months;
         match self.cadence {
@@ -93,6 +94,7 @@ impl Calendar {
     }
 
     /// The bucket of the horizon from `issued` to the period `target`.
+    #[inline(always)]
     pub fn horizon(&self, issued: Time, target: i64) -> usize {
         let periods = (target - self.period(issued)).clamp(0, 127) as usize;
         if periods < 8 {
@@ -102,6 +104,7 @@ impl Calendar {
         2 * doublings + 2 + (periods >> (doublings - 1) & 1)
     }
 
+    #[inline(always)]
     pub fn slots(&self, time: Time) -> Slots {
         let weekday = time.div_euclid(DAY).rem_euclid(7) as usize;
         if matches!(self.cadence, Cadence::Minute | Cadence::QuarterHour | Cadence::Hour) {

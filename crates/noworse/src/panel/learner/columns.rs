@@ -3,17 +3,19 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::numeric::clip;
+use super::numeric::grown;
 use crate::Row;
 
 /// Columns after this many are ignored, since a ridge's cost grows with the square of its inputs.
 pub(super) const MAX_COLUMNS: usize = 28;
-/// The least gain of a column's mean and spread, for each row.
-const COLUMN_GAIN: f32 = 0.01;
+/// The most rows that count in a column's mean and spread, so that they follow a drift.
+const MEMORY: f64 = 100.0;
 /// A column is on the actuals' scale if it is mostly within this many scales of the baseline.
-const NEAR: f32 = 4.0;
-/// The largest standardised value.
-const COLUMN_CLIP: f32 = 5.0;
+const NEAR: f64 = 6.0;
+/// Larger numbers count as missing, since their squares could overflow.
+const MAX_NUMBER: f64 = 1e150;
+/// A value counts as at most this many times the column's usual size, so a typo is soon forgotten.
+const MAX_JUMP: f64 = 100.0;
 
 /// One column in one series.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
@@ -22,6 +24,21 @@ struct Moments {
     mean: f64,
     variance: f64,
     count: f64,
+}
+
+impl Moments {
+    #[inline(always)]
+    fn learn(&mut self, x: f64) {
+        let mut distance = x - self.mean;
+        let limit = MAX_JUMP * MAX_JUMP * (self.variance + self.mean * self.mean);
+        if limit > 0.0 && distance * distance > limit {
+            distance = limit.sqrt().copysign(distance);
+        }
+        self.count = (self.count + 1.0).min(MEMORY);
+        let gain = 1.0 / self.count;
+        self.mean += gain * distance;
+        self.variance = (1.0 - gain) * (self.variance + gain * distance * distance);
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,6 +54,10 @@ struct Column {
 pub(super) struct Columns(Vec<Column>);
 
 impl Columns {
+    pub fn is_sound(&self) -> bool {
+        self.len() <= MAX_COLUMNS
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -50,6 +71,23 @@ impl Columns {
         self.0.iter().position(|column| column.name == name)
     }
 
+    /// Calls `visit` with the place and the value of each known column that the row has.
+    #[inline(always)]
+    fn values(&self, row: Row<'_>, mut visit: impl FnMut(usize, f64)) {
+        let mut named = 0u32;
+        for (place, (&name, &x)) in row.names.iter().zip(row.numbers).enumerate() {
+            if let Some(at) = self.find(name, place) {
+                named |= 1 << at;
+                if x.abs() < MAX_NUMBER {
+                    visit(at, x);
+                }
+            }
+        }
+        if row.absent_is_zero {
+            (0..self.len()).filter(|at| named >> at & 1 == 0).for_each(|at| visit(at, 0.0));
+        }
+    }
+
     /// Writes two inputs for each column: its distance from the baseline in scales, if it is on the
     /// actuals' scale, and its standardised value. A missing number leaves both as they are.
     #[inline(always)]
@@ -61,45 +99,40 @@ impl Columns {
         per_scale: f64,
         inputs: &mut [f32],
     ) {
-        for (place, (&name, &x)) in row.names.iter().zip(row.numbers).enumerate() {
-            let Some(at) = self.find(name, place).filter(|_| x.is_finite()) else { continue };
-            let column = &self.0[at];
-            if column.near > 0 {
-                inputs[2 * at] = ((x - baseline) * per_scale) as f32;
-            }
-            if let Some(moments) = column.series.get(series) {
-                // The value counts towards its own spread, so a first promotion has a finite size.
-                let square = (x - moments.mean) * (x - moments.mean);
-                let variance = moments.variance + square / (moments.count + 1.0);
-                let size = ((square / variance) as f32).sqrt() * f32::from(moments.count > 0.0);
-                inputs[2 * at + 1] = clip(size.copysign((x - moments.mean) as f32), COLUMN_CLIP);
-            }
-        }
+        self.values(
+            row,
+            #[inline(always)]
+            |at, x| {
+                let column = &self.0[at];
+                if column.near > 0 {
+                    inputs[2 * at] = ((x - baseline) * per_scale) as f32;
+                }
+                if let Some(moments) = column.series.get(series).filter(|m| m.count > 0.0) {
+                    // The value counts towards its own spread, so a first promotion has a finite size.
+                    let distance = x - moments.mean;
+                    let square = distance * distance * (moments.count + 1.0);
+                    let total = moments.variance * (moments.count + 1.0) + distance * distance;
+                    inputs[2 * at + 1] = ((square / total) as f32).sqrt().copysign(distance as f32);
+                }
+            },
+        );
     }
 
+    /// Takes in the row of a forecast that was issued. `scale` is 0 while the series has none.
     pub fn observe(&mut self, series: usize, row: Row<'_>, baseline: f64, scale: f64) {
-        for (place, (&name, &x)) in row.names.iter().zip(row.numbers).enumerate() {
-            // Beyond this size a square could overflow.
-            if x.is_nan() || x.abs() > 1e150 {
-                continue;
-            }
-            let at = self.find(name, place).unwrap_or(self.0.len());
-            if at == self.0.len() && at < MAX_COLUMNS {
+        for (place, (&name, x)) in row.names.iter().zip(row.numbers).enumerate() {
+            if self.len() < MAX_COLUMNS && self.find(name, place).is_none() && x.is_finite() {
                 self.0.push(Column { name, near: 0, series: Vec::new() });
             }
-            let Some(column) = self.0.get_mut(at) else { continue };
+        }
+        let mut values = [f64::NAN; MAX_COLUMNS];
+        self.values(row, |at, x| values[at] = x);
+        for (column, &x) in self.0.iter_mut().zip(&values).filter(|(_, x)| !x.is_nan()) {
             if scale > 0.0 {
-                let is_near = (x - baseline).abs() < f64::from(NEAR) * scale;
+                let is_near = (x - baseline).abs() < NEAR * scale;
                 column.near = column.near.saturating_add(if is_near { 1 } else { -1 });
             }
-            if column.series.len() <= series {
-                column.series.resize(series + 1, Moments::zeroed());
-            }
-            let moments = &mut column.series[series];
-            moments.count = (moments.count + 1.0).min(f64::from(1.0 / COLUMN_GAIN));
-            let (gain, distance) = (1.0 / moments.count, x - moments.mean);
-            moments.mean += gain * distance;
-            moments.variance = (1.0 - gain) * (moments.variance + gain * distance * distance);
+            grown(&mut column.series, series).learn(x);
         }
     }
 }

@@ -1,67 +1,97 @@
-//! Weighs the candidates: ML-Poly (Gaillard, Stoltz and van Erven 2014), with one step a round.
+//! Weighs the candidates for the whole panel, by stacking: least squares on the corrections as they
+//! were issued, with weights that are not negative and sum to at most 1. The baseline has the rest.
+//!
+//! Only sums are kept, so the weights do not depend on the order in which actuals come.
 
 use serde::{Deserialize, Serialize};
 
-/// The baseline starts with this much regret, in typical rounds of one wait.
-const HEAD_START: f32 = 1.0;
+use super::candidates::{MAX_CANDIDATES, Outcome};
+use super::numeric::{LANES, add_scaled, dot};
+use super::pass::Pass;
+use super::ridge::Sums;
+use super::rounds::Fit;
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-struct Record {
-    regret: f32,
-    squares: f32,
-    /// The regret of the open round.
-    open: f32,
-}
+/// The pull towards the first weights, in independent rows. It also spreads the weight over
+/// candidates that are alike.
+const PENALTY: f32 = 10.0;
+/// The memory, in waits.
+const MEMORY: f32 = 100.0;
+/// The passes over all pairs of candidates in one fit. Few do, since it starts from the last fit.
+const SWEEPS: usize = 8;
 
-impl Record {
-    fn closed(self) -> Self {
-        let regret = (self.regret + self.open).max(0.0);
-        Self { regret, squares: self.squares + self.open * self.open, open: 0.0 }
-    }
-}
-
-/// The first record is the baseline's, whose correction is 0.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Mixer {
-    records: Vec<Record>,
-    /// The candidates' weights. The baseline has the rest.
-    pub weights: Vec<f32>,
+    sums: Sums,
+    /// Padded with zeros to whole blocks.
+    #[serde(with = "crate::packed")]
+    weights: Vec<f32>,
 }
 
 impl Mixer {
-    pub fn new(candidates: usize) -> Self {
-        Self { records: vec![Record::default(); candidates + 1], weights: vec![0.0; candidates] }
+    pub fn new(first_weights: &[f32]) -> Self {
+        let mut weights = first_weights.to_vec();
+        weights.resize(weights.len().next_multiple_of(LANES), 0.0);
+        Self { sums: Sums::default(), weights }
     }
 
-    pub fn is_sound(&self, candidates: usize) -> bool {
-        self.records.len() == candidates + 1 && self.weights.len() == candidates
+    pub fn is_sound(&self) -> bool {
+        self.sums.is_sound() && self.weights.iter().all(|weight| (0.0..=2.0).contains(weight))
+    }
+
+    pub fn weights(&self) -> &[f32] {
+        &self.weights
     }
 
     #[inline(always)]
-    pub fn mix(&self, corrections: &[f32]) -> f32 {
-        self.weights.iter().zip(corrections).map(|(weight, correction)| weight * correction).sum()
+    pub fn mix(&self, pass: &Pass) -> f32 {
+        dot(&self.weights, pass.corrections())
     }
 
-    /// `pull` is the weighted negative gradient at the mix.
     #[inline(always)]
-    pub fn learn(&mut self, corrections: &[f32], mix: f32, pull: f32) {
-        self.records[0].open -= pull * mix;
-        for (record, correction) in self.records[1..].iter_mut().zip(corrections) {
-            record.open += pull * (correction - mix);
+    pub fn learn(&mut self, pass: &Pass, outcome: Outcome) {
+        if outcome.weight > 0.0 {
+            self.sums.add_row(pass.corrections(), outcome.target, outcome.weight);
         }
     }
 
-    pub fn end_round(&mut self) {
-        self.records.iter_mut().for_each(|record| *record = record.closed());
-    }
+    /// Coordinate descent. Each move is the best trade of weight between two candidates, or between
+    /// one and the baseline.
+    pub fn fit(&mut self, fit: Fit, first_weights: &[f32]) {
+        self.sums.multiply(fit.keep(MEMORY));
+        let count = first_weights.len().min(self.sums.inputs());
+        let (weights, penalty) = (&mut self.weights, PENALTY * fit.dependence);
+        weights.resize(first_weights.len().next_multiple_of(LANES), 0.0);
 
-    pub fn step(&mut self, wait: f32) {
-        let records = self.records.iter().map(|record| record.closed());
-        let typical = records.clone().map(|r| r.squares).sum::<f32>() / self.records.len() as f32;
-        let mut scores = records.map(|r| r.regret / (r.squares + 0.01 * typical + 1e-12));
-        let baseline =
-            scores.next().unwrap_or(0.0) + HEAD_START * 0.1 * wait / (typical + 1e-12).sqrt();
-        let total = baseline + scores.clone().sum::<f32>();
-        self.weights.iter_mut().zip(scores).for_each(|(weight, score)| *weight = score / total);
+        // The objective's curvature and negative gradient. The baseline has the last place, with
+        // zeros for both.
+        let mut curvature = vec![[0.0; MAX_CANDIDATES + LANES]; count + 1];
+        let mut pull = [0.0; MAX_CANDIDATES + LANES];
+        for i in 0..count {
+            (0..count).for_each(|j| curvature[i][j] = self.sums.product(i, j));
+            curvature[i][i] += penalty;
+            pull[i] =
+                self.sums.moment(i) + penalty * first_weights[i] - dot(&curvature[i], weights);
+        }
+        let mut shares = weights[..count].to_vec();
+        shares.push((1.0 - weights.iter().sum::<f32>()).max(0.0));
+        let pull = &mut pull[..(count + 1).next_multiple_of(LANES)];
+        for _ in 0..SWEEPS {
+            for (i, j) in (0..count).flat_map(|i| (i + 1..=count).map(move |j| (i, j))) {
+                let bend = curvature[i][i] + curvature[j][j] - 2.0 * curvature[i][j];
+                let best = (pull[i] - pull[j]) / bend.max(penalty);
+                let shift = best.max(-shares[i]).min(shares[j]);
+                if shift != 0.0 {
+                    (shares[i], shares[j]) = (shares[i] + shift, shares[j] - shift);
+                    add_scaled(pull, -shift, &curvature[i]);
+                    add_scaled(pull, shift, &curvature[j]);
+                }
+            }
+        }
+        // Rounding must not let the total creep above 1.
+        let total = shares.iter().sum::<f32>().max(1.0);
+        weights
+            .iter_mut()
+            .zip(&shares[..count])
+            .for_each(|(weight, share)| *weight = share / total);
     }
 }

@@ -1,9 +1,15 @@
 //! The learner that many forecast series share.
 //!
 //! Each series has a scale, the size of its errors. Inputs and corrections are in that unit, so one
-//! set of regressions serves series of any size. A mixer weighs the candidates' corrections.
+//! set of regressions serves series of any size. A forecast flows
+//!
+//! ```text
+//! scale → inputs → candidates → the panel's mixer → the series' blend → proposal
+//! ```
 
+mod blend;
 mod calendar;
+mod candidates;
 mod columns;
 mod inputs;
 mod mixer;
@@ -13,30 +19,35 @@ mod pooled;
 mod response;
 mod ridge;
 mod rounds;
+mod sampler;
 mod scale;
 mod series;
-mod shared;
+#[cfg(test)]
+mod tests;
 
+use bytemuck::Zeroable;
+use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
+use self::blend::Blend;
 use self::calendar::Calendar;
-use self::columns::{Columns, MAX_COLUMNS};
-use self::inputs::{Inputs, MAX_TOKENS, first_column};
+use self::candidates::{Candidates, Outcome};
+use self::columns::Columns;
+use self::inputs::MAX_TOKENS;
 use self::mixer::Mixer;
-use self::numeric::clip;
+use self::numeric::{clip, grown};
+use self::pass::{MAX_CORRECTION, Pass};
 use self::pooled::Pools;
+use self::response::{corrected, newton_step};
 use self::rounds::Rounds;
+use self::sampler::Sampler;
 use self::scale::Scales;
 use self::series::Series;
-use self::shared::SharedRidges;
-use crate::{Loss, MAX_CHALLENGERS, Row, Time};
+use crate::{Loss, MAX_CHALLENGERS, MAX_VALUE, Row, Time};
 
-/// The largest correction, in scales.
-const MAX_CORRECTION: f32 = 100.0;
-/// The largest step that one actual teaches, in scales.
-const STEP_CLIP: f32 = 10.0;
-const OWN: usize = 6;
-const MAX_CANDIDATES: usize = OWN + 1 + MAX_CHALLENGERS;
+/// The largest step that one actual teaches, in scales. Without a limit, a few spikes would decide
+/// what all series learn.
+const STEP_CLIP: f32 = 3.0;
 
 /// A forecast to correct.
 pub(crate) struct Forecast<'a> {
@@ -61,39 +72,42 @@ pub(crate) struct SettledForecast<'a> {
     pub pass: &'a [i16],
 }
 
+/// Proposes a correction to each forecast of a panel, and learns from the actuals.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct PanelLearner {
     loss: Loss,
     challengers: usize,
     calendar: Calendar,
     rounds: Rounds,
+    sampler: Sampler,
     scales: Scales,
     #[serde(with = "crate::packed")]
     series: Vec<Series>,
     columns: Columns,
     pools: Pools,
-    shared: SharedRidges,
+    candidates: Candidates,
     mixer: Mixer,
-}
-
-fn candidates(challengers: usize) -> usize {
-    OWN + challengers + usize::from(challengers > 0)
+    #[serde(with = "crate::packed")]
+    blends: Vec<Blend>,
 }
 
 impl PanelLearner {
     pub fn new(loss: Loss, challengers: usize) -> Self {
         let challengers = challengers.min(MAX_CHALLENGERS);
+        let candidates = Candidates::new(challengers);
         Self {
             loss,
             challengers,
             calendar: Calendar::new(),
             rounds: Rounds::default(),
+            sampler: Sampler::new(),
             scales: Scales::default(),
             series: Vec::new(),
             columns: Columns::default(),
             pools: Pools::new(),
-            shared: SharedRidges::default(),
-            mixer: Mixer::new(candidates(challengers)),
+            mixer: Mixer::new(&candidates.first_weights()),
+            candidates,
+            blends: Vec::new(),
         }
     }
 
@@ -101,59 +115,49 @@ impl PanelLearner {
     pub fn is_sound(&self, loss: Loss, challengers: usize) -> bool {
         (self.loss, self.challengers) == (loss, challengers)
             && challengers <= MAX_CHALLENGERS
-            && self.columns.len() <= MAX_COLUMNS
+            && self.sampler.is_sound()
+            && self.columns.is_sound()
             && self.pools.is_sound()
-            && self.shared.is_sound()
-            && self.mixer.is_sound(candidates(challengers))
+            && self.candidates.is_sound(challengers)
+            && self.mixer.is_sound()
     }
 
-    /// Brings the shared parts up to date. Call it before the first forecast after any actual.
+    /// Brings the shared parts up to date. Call it before the first forecast after any actual. It
+    /// does little until enough rows are new.
     pub fn step(&mut self) {
-        let wait = self.rounds.wait();
         self.calendar.step();
         self.scales.step();
-        self.shared.step(self.rounds.rows_per_round().sqrt() * wait);
-        self.mixer.step(wait);
+        if self.sampler.begin_fit(self.rounds.rows_per_round()) {
+            let fit = self.rounds.begin_fit();
+            self.candidates.fit(fit);
+            self.mixer.fit(fit, &self.candidates.first_weights());
+        }
     }
 
     /// The proposal for a forecast. Replaces `pass` with what [`learn`](Self::learn) needs.
     pub fn propose(&self, forecast: &Forecast<'_>, pass: &mut Vec<i16>) -> f64 {
-        let new;
-        let series = if let Some(series) = self.series.get(forecast.series as usize) {
-            series
-        } else {
-            new = bytemuck::Zeroable::zeroed();
-            &new
-        };
-        let baseline = forecast.baseline;
-        let Some(scale) = self.scales.of(series, baseline) else {
-            pass.clear();
-            return baseline;
-        };
-        let mut inputs = Inputs::EMPTY;
-        self.gather(forecast, series, scale, &mut inputs);
-        let mut all = [0.0; 1 + MAX_CANDIDATES];
-        let all = &mut all[..1 + candidates(self.challengers)];
-        let c = &mut all[1..];
-        c[..4].copy_from_slice(&self.shared.propose(&inputs, first_column(self.challengers)));
-        c[4] = (series.errors[0] / scale) as f32;
-        c[5] = (series.errors[1] / scale) as f32;
-        if let Some((mean, each)) = c[OWN..].split_first_mut() {
-            for (c, challenger) in each.iter_mut().zip(forecast.challengers) {
-                *c = clip(((challenger - baseline) / scale) as f32, MAX_CORRECTION);
+        match self.series.get(forecast.series as usize) {
+            Some(series) => {
+                crate::vectorised!(Level::new(), _simd => self.propose_for(series, forecast, pass))
             }
-            *mean = each.iter().sum::<f32>() / (each.len() + 1) as f32;
+            None => self.propose_for(&Series::zeroed(), forecast, pass),
         }
-        c.iter_mut().for_each(|c| *c = clip(*c, MAX_CORRECTION));
-        all[0] = clip(self.mixer.mix(&all[1..]), MAX_CORRECTION);
-        pass::write(&inputs, all, pass);
-        self.corrected(series, baseline, f64::from(all[0]) * inputs.scale)
     }
 
-    fn corrected(&self, series: &Series, baseline: f64, correction: f64) -> f64 {
-        let domain = self.loss.domain();
-        let low = if series.was_negative() || baseline < 0.0 { domain.low } else { 0.0 };
-        (baseline + correction).max(low).min(domain.high)
+    #[inline(always)]
+    fn propose_for(&self, series: &Series, forecast: &Forecast<'_>, words: &mut Vec<i16>) -> f64 {
+        words.clear();
+        let baseline = forecast.baseline;
+        let Some(scale) = self.scales.of(series, baseline) else { return baseline };
+        let mut pass = Pass::EMPTY;
+        self.gather(forecast, series, pass::round_scale(scale), &mut pass.inputs);
+        self.candidates.propose(forecast, series, &mut pass);
+        pass.mix = clip(self.mixer.mix(&pass), MAX_CORRECTION);
+        let blend = self.blends.get(forecast.series as usize);
+        pass.correction = clip(blend.map_or(pass.mix, |blend| blend.mix(&pass)), MAX_CORRECTION);
+        pass.write(words);
+        let proposal = corrected(self.loss, baseline, pass.correction, pass.inputs.scale);
+        if proposal < 0.0 && baseline >= 0.0 && !series.was_negative() { 0.0 } else { proposal }
     }
 
     /// Notes that the forecast was issued.
@@ -162,74 +166,89 @@ impl PanelLearner {
         let series = grown(&mut self.series, index);
         if series.was_issued() {
             self.calendar.observe(series.time, forecast.time);
-            if series.issued != forecast.issued {
-                self.rounds.observe(series.issued, forecast.issued);
-            }
+            self.rounds.observe(series.issued, forecast.issued);
         }
         let period = self.calendar.period(forecast.time);
         series.issue(forecast.issued, forecast.time, period, forecast.baseline);
         self.columns.observe(index, forecast.row, forecast.baseline, series.mean_error);
-        forecast
-            .row
-            .tokens
-            .iter()
-            .take(MAX_TOKENS)
-            .for_each(|&token| self.pools.add_category(token));
+        for &token in forecast.row.tokens.iter().take(MAX_TOKENS) {
+            self.pools.add_category(token);
+        }
         if self.rounds.advance(forecast.issued) {
             self.scales.end_round();
-            self.shared.end_round(1.0 / self.rounds.wait());
-            self.mixer.end_round();
         }
     }
 
     /// Learns from one actual, with all pending forecasts of that series and time, oldest first.
     pub fn learn(&mut self, series: u32, time: Time, y: f64, forecasts: &[SettledForecast<'_>]) {
+        let is_valid = |value: f64| value.abs() <= MAX_VALUE;
+        if is_valid(y) && forecasts.iter().all(|forecast| is_valid(forecast.baseline)) {
+            let index = series as usize;
+            crate::vectorised!(Level::new(), _simd => self.learn_valid(index, time, y, forecasts));
+        }
+    }
+
+    #[inline(always)]
+    fn learn_valid(&mut self, index: usize, time: Time, y: f64, forecasts: &[SettledForecast<'_>]) {
         let Some(latest) = forecasts.last() else { return };
-        let series = grown(&mut self.series, series as usize);
-        let (round, slots) = (self.rounds.number, self.calendar.slots(time));
-        let mut inputs = Inputs::EMPTY;
-        let mut all = [0.0; 1 + MAX_CANDIDATES];
-        let all = &mut all[..1 + candidates(self.challengers)];
-        let (mut errors, mut count) = (0.0, 0.0);
+        let (series, blend) = (grown(&mut self.series, index), grown(&mut self.blends, index));
+        let errors = forecasts.iter().map(|forecast| (y - forecast.baseline).abs());
+        let absolute_error = errors.sum::<f64>() / forecasts.len() as f64;
+        if series.sets_aside(absolute_error) {
+            return;
+        }
+        let (round, wait) = (self.rounds.number, self.rounds.wait());
+        let rows_per_round = self.rounds.rows_per_round();
+        if series.begins_batch() {
+            blend.begin_batch(wait);
+        }
+        // Where most actuals are 0, the large errors are the sales, and clipping them would teach
+        // too low a mean.
+        let limit = STEP_CLIP / series.nonzero_share();
+        let share = 1.0 / forecasts.len() as f32;
+
+        let mut pass = Pass::EMPTY;
+        let (mut error_sum, mut count) = (0.0, 0.0);
         for forecast in forecasts {
-            if !pass::read(forecast.pass, &mut inputs, all) {
-                inputs.token_count = 0;
+            if !pass.read(forecast.pass) {
                 continue;
             }
-            let error = clip(((y - forecast.baseline) / inputs.scale) as f32, MAX_CORRECTION);
-            (errors, count) = (errors + error, count + 1.0);
-            series.horizons[inputs.horizon].learn(error);
-            self.pools.learn_horizon(round, inputs.horizon, error);
-            let proposal = forecast.baseline + f64::from(all[0]) * inputs.scale;
-            let step = clip(response::newton_step(self.loss, proposal, y, inputs.scale), STEP_CLIP);
-            self.shared.learn(&inputs, first_column(self.challengers), all[0] + step, 1.0);
-            self.mixer.learn(&all[1..], all[0], step);
+            let (scale, horizon) = (pass.inputs.scale, pass.inputs.horizon);
+            let error = clip(((y - forecast.baseline) / scale) as f32, MAX_CORRECTION);
+            (error_sum, count) = (error_sum + error, count + 1.0);
+            series.horizons[horizon].learn(error);
+            self.pools.learn_horizon(round, horizon, error);
+            if forecast.weight > 0.0 {
+                let step_from = |correction| {
+                    let proposal = corrected(self.loss, forecast.baseline, correction, scale);
+                    clip(newton_step(self.loss, proposal, y, scale), limit)
+                };
+                let key = [index as u64, time as u64, horizon as u64];
+                let weight = self.sampler.weigh(key, forecast.weight * scale, rows_per_round);
+                let target = pass.mix + step_from(pass.mix);
+                let outcome = Outcome { series: index, target, weight, share };
+                self.candidates.learn(&pass, outcome);
+                self.mixer.learn(&pass, outcome);
+                blend.learn(&pass, step_from(pass.correction), share);
+            }
         }
         if count > 0.0 {
-            series.learn_seasons(slots, errors / count);
-            self.pools.learn(round, slots, inputs.tokens(), errors / count);
+            let (slots, error) = (self.calendar.slots(time), error_sum / count);
+            let excess = (series.excess(y) / pass.inputs.scale) as f32;
+            series.learn_seasons(slots, error, excess);
+            self.pools.learn(round, slots, pass.inputs.categories(), error, excess);
+            blend.fit(wait);
         }
-        let absolute: f64 = forecasts.iter().map(|forecast| (y - forecast.baseline).abs()).sum();
-        series.learn(time, y, latest.baseline, absolute / forecasts.len() as f64);
+        series.learn(time, y, latest.baseline, absolute_error);
         self.scales.learn(series);
         self.rounds.learn(forecasts.len(), forecasts[forecasts.len() / 2].issued, series.issued);
     }
 
-    /// Each candidate's name and weight. The weights sum to 1.
+    /// Each candidate's name and its weight in the panel's mixer. The weights sum to 1.
     pub fn mixer_weights(&self, challenger_names: &[String]) -> Vec<(String, f64)> {
-        let own =
-            shared::NAMES.into_iter().chain(["fast tracker", "slow tracker", "mean of forecasts"]);
-        let names = own.map(String::from).chain(challenger_names.iter().cloned());
-        let weights = self.mixer.weights.iter().map(|&weight| f64::from(weight));
+        let weights = self.mixer.weights().iter().map(|&weight| f64::from(weight));
         let rest = (1.0 - weights.clone().sum::<f64>()).max(0.0);
-        [("baseline".into(), rest)].into_iter().chain(names.zip(weights)).collect()
+        let named = self.candidates.names(challenger_names).into_iter().zip(weights);
+        [("baseline".into(), rest)].into_iter().chain(named).collect()
     }
-}
-
-/// The item at `index`, after adding zeroed ones up to it.
-fn grown<T: bytemuck::Pod>(items: &mut Vec<T>, index: usize) -> &mut T {
-    if items.len() <= index {
-        items.resize(index + 1, T::zeroed());
-    }
-    &mut items[index]
 }

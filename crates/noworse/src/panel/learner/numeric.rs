@@ -45,3 +45,12 @@ pub(super) fn rough_log2(x: f64) -> f64 {
 pub(super) fn rough_exp2(x: f64) -> f64 {
     f64::from_bits((((x + 1023.0) * ONE_DOUBLING) as i64).clamp(64 << 52, 1982 << 52) as u64)
 }
+
+/// The item at `index`, after adding zeroed ones up to it.
+#[inline(always)]
+pub(super) fn grown<T: bytemuck::Pod>(items: &mut Vec<T>, index: usize) -> &mut T {
+    if items.len() <= index {
+        items.resize(index + 1, T::zeroed());
+    }
+    &mut items[index]
+}

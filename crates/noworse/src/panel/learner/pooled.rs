@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::calendar::{FINE_SLOTS, HORIZONS, LONG_SLOTS, SHORT_SLOTS, Slots};
 use super::numeric::clip;
 
-/// What the fast mean keeps of its past in each round that visits it.
+/// What the fast mean keeps of its past in each round that visits it: little, since
+/// a round of many series is already a good estimate.
 const FAST_KEEP: f32 = 0.3;
-/// The same for the slow mean.
+/// The same for the slow mean, which looks back about twenty visits.
 const SLOW_KEEP: f32 = 0.95;
-/// A mean starts as if it had seen this many errors of 0.
+/// A mean starts as if it had seen this many errors of 0, so a rare category says little.
 const PRIOR: f32 = 3.0;
 /// The largest error that a mean takes in, in scales.
 const POOL_CLIP: f32 = 5.0;
@@ -20,7 +21,7 @@ const MAX_CATEGORIES: usize = 1 << 16;
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Pool {
+struct Pool {
     means: [f32; 2],
     counts: [f32; 2],
     sums: [f32; 2],
@@ -45,7 +46,8 @@ const BY_HORIZON: usize = 1;
 const BY_SHORT: usize = BY_HORIZON + HORIZONS;
 const BY_LONG: usize = BY_SHORT + SHORT_SLOTS;
 const BY_FINE: usize = BY_LONG + LONG_SLOTS;
-const BY_CATEGORY: usize = BY_FINE + FINE_SLOTS;
+const PROFILE: usize = BY_FINE + FINE_SLOTS;
+const BY_CATEGORY: usize = PROFILE + SHORT_SLOTS;
 
 /// Each getter gives a fast and a slow mean.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,11 +74,18 @@ impl Pools {
         self.pools[BY_HORIZON + horizon].means
     }
 
+    /// How far the actuals of a slot of the short season lie above their series' running means.
+    pub fn profile(&self, slot: usize) -> [f32; 2] {
+        self.pools[PROFILE + slot].means
+    }
+
+    #[inline(always)]
     pub fn seasons(&self, slots: Slots) -> [[f32; 2]; 3] {
         season_pools(slots).map(|at| self.pools[at].means)
     }
 
     /// The category's number, and its means.
+    #[inline(always)]
     pub fn category(&self, token: u32) -> Option<(u16, [f32; 2])> {
         let index = self.categories.get_index_of(&token)?;
         Some((index as u16, self.pools[BY_CATEGORY + index].means))
@@ -88,11 +97,15 @@ impl Pools {
         }
     }
 
+    #[inline(always)]
     pub fn learn_horizon(&mut self, round: u32, horizon: usize, error: f32) {
         self.pools[BY_HORIZON + horizon].learn(round, error);
     }
 
-    pub fn learn(&mut self, round: u32, slots: Slots, categories: &[u16], error: f32) {
+    /// Takes in an actual's error and its excess over the series' running mean, both in scales.
+    #[inline(always)]
+    pub fn learn(&mut self, round: u32, slots: Slots, categories: &[u16], error: f32, excess: f32) {
+        self.pools[PROFILE + slots.short].learn(round, excess);
         self.pools[0].learn(round, error);
         season_pools(slots).into_iter().for_each(|at| self.pools[at].learn(round, error));
         for &category in categories {

@@ -13,8 +13,6 @@ pub(super) struct Sums {
     gram: Vec<f32>,
     #[serde(with = "crate::packed")]
     moments: Vec<f32>,
-    /// The sum of the weights.
-    pub weight: f32,
 }
 
 /// Where a row of the triangle starts.
@@ -30,6 +28,20 @@ impl Sums {
         inputs.is_multiple_of(LANES) && inputs <= MAX_INPUTS && self.gram.len() == start(inputs)
     }
 
+    pub fn inputs(&self) -> usize {
+        self.moments.len()
+    }
+
+    /// An entry of Xᵀy.
+    pub fn moment(&self, i: usize) -> f32 {
+        self.moments[i]
+    }
+
+    /// An entry of XᵀX.
+    pub fn product(&self, i: usize, j: usize) -> f32 {
+        self.gram[start(i.max(j)) + i.min(j)]
+    }
+
     #[inline(always)]
     fn grow(&mut self, inputs: usize) {
         if self.moments.len() < inputs {
@@ -41,7 +53,6 @@ impl Sums {
     #[inline(always)]
     pub fn add_row(&mut self, x: &[f32], target: f32, weight: f32) {
         self.grow(x.len());
-        self.weight += weight;
         add_scaled(&mut self.moments, weight * target, x);
         for (row, &value) in x.iter().enumerate() {
             add_scaled(&mut self.gram[start(row)..start(row + 1)], weight * value, x);
@@ -50,25 +61,23 @@ impl Sums {
 
     pub fn add(&mut self, other: &Self) {
         self.grow(other.moments.len());
-        self.weight += other.weight;
         add_scaled(&mut self.moments, 1.0, &other.moments);
         add_scaled(&mut self.gram, 1.0, &other.gram);
     }
 
     pub fn multiply(&mut self, factor: f32) {
         // Tiny sums become 0, because arithmetic on subnormal numbers is slow.
-        let sums = self.gram.iter_mut().chain(&mut self.moments).chain([&mut self.weight]);
+        let sums = self.gram.iter_mut().chain(&mut self.moments);
         sums.for_each(|sum| *sum = if sum.abs() > 1e-20 { *sum * factor } else { 0.0 });
     }
 
     pub fn clear(&mut self) {
         self.gram.clear();
         self.moments.clear();
-        self.weight = 0.0;
     }
 
-    /// The coefficients w that minimise ‖y − Xw‖² + penalty × ‖w − centre‖², by Cholesky's method.
-    pub fn solve(&self, penalty: f32, centre: &[f32]) -> Vec<f32> {
+    /// The coefficients w that minimise ‖y − Xw‖² + Σ penalty(i) (wᵢ − centreᵢ)², by Cholesky's method.
+    pub fn solve(&self, penalty: impl Fn(usize) -> f32, centre: &[f32]) -> Vec<f32> {
         let inputs = self.moments.len();
         let mut factor = vec![0.0; self.gram.len()];
         let mut inverse_pivots = [0.0; MAX_INPUTS];
@@ -80,7 +89,7 @@ impl Sums {
                 row[j] = (sums[j] - dot(row, &above[start(j)..start(j + 1)])) * inverse_pivots[j];
             }
             // The second term keeps the matrix positive in spite of rounding.
-            let penalty = penalty + 1e-4 * sums[i];
+            let penalty = penalty(i) + 1e-4 * sums[i];
             inverse_pivots[i] = 1.0 / (sums[i] + penalty - dot(row, row)).max(penalty).sqrt();
             let moment = self.moments[i] + penalty * centre.get(i).unwrap_or(&0.0);
             solution[i] = (moment - dot(row, &solution)) * inverse_pivots[i];

@@ -6,13 +6,17 @@ use super::numeric::{rough_exp2, rough_log2};
 use super::series::Series;
 
 /// The panel's guess at a series' scale counts as this many of the series' own actuals.
-const PRIOR_COUNT: f32 = 2.0;
+const PRIOR_COUNT: f64 = 4.0;
 /// The guess is kept within this factor of the series' own errors, in case the series is unlike
 /// all others.
-const PRIOR_RANGE: f32 = 8.0;
-/// The scale is at least this share of the latest errors, so it follows a break at once.
-const BREAK_SHARE: f32 = 0.5;
-/// What the fit keeps of its past in each round.
+const PRIOR_RANGE: f64 = 8.0;
+/// A series pulls the line as if it lay at most this many doublings from it.
+const MAX_DISTANCE: f64 = 8.0;
+/// Scales stay between this and its inverse, so that dividing by one cannot overflow.
+const MAX_SCALE: f64 = 1e150;
+/// Before the panel's first actual, errors are taken to be this share of the baseline.
+const FIRST_SHARE: f64 = 0.1;
+/// What the fit keeps of its past in each round: as much as a series' own scale does.
 const KEEP: f64 = 0.95;
 
 /// A straight line through all series' log error against log level. Its slope is near 0 for
@@ -31,30 +35,37 @@ struct Line {
     slope: f64,
 }
 
+impl Line {
+    #[inline(always)]
+    fn at(self, log_level: f64) -> f64 {
+        self.error + self.slope * (log_level - self.level)
+    }
+}
+
 impl Scales {
     /// The scale of a forecast, unless nothing at all is known of the errors.
+    #[inline(always)]
     pub fn of(&self, series: &Series, baseline: f64) -> Option<f64> {
         let level = if series.mean_level > 0.0 { series.mean_level } else { baseline.abs() };
-        let Some(line) = self.line else { return (level > 1e-200).then_some(0.1 * level) };
-        let above = if level > 0.0 { rough_log2(level) - line.level } else { 0.0 };
-        let guess = rough_exp2(line.error + line.slope * above);
+        let guess = match self.line {
+            Some(line) if level > 0.0 => rough_exp2(line.at(rough_log2(level))),
+            Some(line) => rough_exp2(line.error),
+            None => FIRST_SHARE * level,
+        };
         let own = series.mean_error;
-        let range = f64::from(PRIOR_RANGE);
-        let guess = if own > 0.0 { guess.min(own * range).max(own / range) } else { guess };
-        let share = f64::from(PRIOR_COUNT) / (f64::from(PRIOR_COUNT) + series.scale_count);
-        let scale =
-            (own + share * (guess - own)).max(f64::from(BREAK_SHARE) * series.errors[0].abs());
-        (scale > 1e-200 && scale < 1e200).then_some(scale)
+        let guess =
+            if own > 0.0 { guess.min(own * PRIOR_RANGE).max(own / PRIOR_RANGE) } else { guess };
+        let scale = own + (guess - own) * PRIOR_COUNT / (PRIOR_COUNT + series.scale_count);
+        (1.0 / MAX_SCALE..MAX_SCALE).contains(&scale).then_some(scale)
     }
 
-    /// How many times the typical series' scale this one is.
-    pub fn relative(&self, scale: f64) -> f32 {
-        self.line.map_or(1.0, |line| (scale * rough_exp2(-line.error)) as f32)
-    }
-
+    #[inline(always)]
     pub fn learn(&mut self, series: &Series) {
         if series.mean_error > 0.0 && series.mean_level > 0.0 {
-            let (x, y) = (rough_log2(series.mean_level), rough_log2(series.mean_error));
+            let (x, mut y) = (rough_log2(series.mean_level), rough_log2(series.mean_error));
+            if let Some(line) = self.line {
+                y = y.min(line.at(x) + MAX_DISTANCE).max(line.at(x) - MAX_DISTANCE);
+            }
             self.sums
                 .iter_mut()
                 .zip([1.0, x, y, x * x, x * y])
