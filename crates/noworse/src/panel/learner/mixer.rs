@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::candidates::{MAX_CANDIDATES, Outcome};
 use super::numeric::{LANES, add_scaled, dot};
 use super::pass::Pass;
-use super::ridge::Sums;
+use super::ridge::{Sums, bounded_weight};
 use super::rounds::Fit;
 
 /// The pull towards the first weights, in independent rows. It also spreads the weight over
@@ -16,6 +16,8 @@ use super::rounds::Fit;
 const PENALTY: f32 = 10.0;
 /// The memory, in waits.
 const MEMORY: f32 = 100.0;
+/// Rows whose corrections have a larger sum of squares count less: each is then several scales.
+const MAX_LEVERAGE: f32 = 100.0;
 /// The passes over all pairs of candidates in one fit. Few do, since it starts from the last fit.
 const SWEEPS: usize = 8;
 
@@ -50,7 +52,8 @@ impl Mixer {
     #[inline(always)]
     pub fn learn(&mut self, pass: &Pass, outcome: Outcome) {
         if outcome.weight > 0.0 {
-            self.sums.add_row(pass.corrections(), outcome.target, outcome.weight);
+            let weight = bounded_weight(outcome.weight, pass.corrections(), MAX_LEVERAGE);
+            self.sums.add_row(pass.corrections(), outcome.target, weight);
         }
     }
 

@@ -48,6 +48,8 @@ use crate::{Loss, MAX_CHALLENGERS, MAX_VALUE, Row, Time};
 /// The largest step that one actual teaches, in scales. Without a limit, a few spikes would decide
 /// what all series learn.
 const STEP_CLIP: f32 = 3.0;
+/// A row whose mix is larger, in scales, counts less in what all series share.
+const WILD_MIX: f32 = 3.0;
 
 /// A forecast to correct.
 pub(crate) struct Forecast<'a> {
@@ -225,6 +227,8 @@ impl PanelLearner {
                 };
                 let key = [index as u64, time as u64, horizon as u64];
                 let weight = self.sampler.weigh(key, forecast.weight * scale, rows_per_round);
+                // The target lies near the mix, so a wild mix would make a wild target.
+                let weight = weight / (pass.mix * pass.mix / (WILD_MIX * WILD_MIX)).max(1.0);
                 let target = pass.mix + step_from(pass.mix);
                 let outcome = Outcome { series: index, target, weight, share };
                 self.candidates.learn(&pass, outcome);

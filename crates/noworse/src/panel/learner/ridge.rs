@@ -22,6 +22,13 @@ fn start(row: usize) -> usize {
     LANES * (block + 1) * (LANES * block / 2 + row % LANES)
 }
 
+/// Lowers the weight of a row whose sum of squares exceeds `limit`, so that a few wild rows cannot
+/// decide a fit.
+#[inline(always)]
+pub(super) fn bounded_weight(weight: f32, x: &[f32], limit: f32) -> f32 {
+    weight * limit / dot(x, x).max(limit)
+}
+
 impl Sums {
     pub fn is_sound(&self) -> bool {
         let inputs = self.moments.len();

@@ -11,10 +11,14 @@ use crate::Time;
 
 /// The least gain of the typical gap between issue times, so one odd gap moves it little.
 const GAP_GAIN: f64 = 0.02;
+/// A gap counts as at most this many doublings from the typical one, in case a time is absurd.
+const MAX_GAP_CHANGE: f64 = 3.0;
 /// What the means over rounds keep of their past: about ten rounds.
 const KEEP: f32 = 0.9;
 /// Longer waits, in rounds, count as this long, so that absurd times cannot stop the learning.
 const MAX_WAIT: f32 = 32.0;
+/// For the same reason, a wait counts as at most this many times the mean.
+const MAX_WAIT_RATIO: f32 = 4.0;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Rounds {
@@ -58,7 +62,9 @@ impl Rounds {
             return;
         }
         self.gaps = (self.gaps + 1.0).min(1.0 / GAP_GAIN);
-        self.log_gap += (rough_log2(later.abs_diff(earlier) as f64) - self.log_gap) / self.gaps;
+        let change = rough_log2(later.abs_diff(earlier) as f64) - self.log_gap;
+        let limit = if self.gaps > 1.0 { MAX_GAP_CHANGE } else { f64::INFINITY };
+        self.log_gap += change.min(limit).max(-limit) / self.gaps;
     }
 
     /// Begins a round if `issued` is half a typical gap from this one's start, and says if it did.
@@ -84,8 +90,8 @@ impl Rounds {
     pub fn learn(&mut self, rows: usize, issued: Time, last_issued: Time) {
         let rounds = last_issued.abs_diff(issued) as f64 * rough_exp2(-self.log_gap);
         self.rows = self.rows.saturating_add(rows as u32);
+        self.waits += (1.0 + rounds as f32).min(MAX_WAIT).min(MAX_WAIT_RATIO * self.wait());
         self.actuals += 1.0;
-        self.waits += (1.0 + rounds as f32).min(MAX_WAIT);
     }
 
     pub fn begin_fit(&mut self) -> Fit {

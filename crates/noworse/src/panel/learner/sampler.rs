@@ -12,6 +12,8 @@ use crate::name::scramble;
 const EXPONENTS: usize = 1024;
 /// A row counts as at most this many doublings larger or smaller than the median row.
 const SIZE_RANGE: i32 = 5;
+/// A row this many doublings above the median is in another unit or broken, and counts as the median.
+const FOREIGN: i32 = 24;
 /// About this many rows of a round are used. A regression's other errors then outweigh the sample's.
 const SAMPLE_ROWS: f32 = 8192.0;
 /// A fit is due when the new rows are this share of all so far, so a short history is fitted often.
@@ -46,8 +48,11 @@ impl Sampler {
 
     #[inline(always)]
     fn relative_size(&self, exponent: usize) -> f32 {
-        let doublings = (exponent as i32 - i32::from(self.median)).clamp(-SIZE_RANGE, SIZE_RANGE);
-        rough_exp2(doublings.into()) as f32
+        let doublings = exponent as i32 - i32::from(self.median);
+        if doublings > FOREIGN {
+            return 1.0;
+        }
+        rough_exp2(doublings.clamp(-SIZE_RANGE, SIZE_RANGE).into()) as f32
     }
 
     /// The row's weight, which is 1 on average, or 0 if it is not in the sample. The draw is a hash

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::super::calendar::HORIZONS;
 use super::super::inputs::{Inputs, MAX_INPUTS, POOLED};
 use super::super::numeric::dot;
-use super::super::ridge::Sums;
+use super::super::ridge::{Sums, bounded_weight};
 use super::{Fit, Forecast, Group, Outcome, Pass, Series};
 
 pub(super) const NAMES: [&str; 4] = ["shared", "recent", "by level", "by horizon"];
@@ -22,6 +22,8 @@ const HORIZON_PENALTY: f32 = 90.0;
 /// A pooled input is the same in many rows, which so tell less about it. Its penalty is this many
 /// times larger.
 const POOLED_FACTOR: f32 = 4.0;
+/// Rows whose inputs have a larger sum of squares count less. It is that of a few clipped inputs.
+const MAX_LEVERAGE: f32 = 100.0;
 /// The memory of all but one regression, in waits. It is finite so that `f32` sums stay exact enough.
 const LONG_MEMORY: f32 = 1000.0;
 /// The memory of the regression that follows changes, in waits.
@@ -98,6 +100,7 @@ impl Group for SharedRidges {
     fn learn(&mut self, pass: &Pass, Outcome { target, weight, .. }: Outcome) {
         if weight > 0.0 {
             let inputs = &pass.inputs;
+            let weight = bounded_weight(weight, inputs.values(), MAX_LEVERAGE);
             self.fresh[inputs.horizon].add_row(inputs.values(), target, weight);
             self.by_level.sums.add_row(by_level(inputs, &mut [0.0; MAX_INPUTS]), target, weight);
         }
