@@ -108,7 +108,7 @@ impl Columns {
                     inputs[2 * at] = ((x - baseline) * per_scale) as f32;
                 }
                 if let Some(moments) = column.series.get(series).filter(|m| m.count > 0.0) {
-                    // The value counts towards its own spread, so a first promotion has a finite size.
+                    // A value counts towards its own spread, so a first promotion is finite.
                     let distance = x - moments.mean;
                     let square = distance * distance * (moments.count + 1.0);
                     let total = moments.variance * (moments.count + 1.0) + distance * distance;

@@ -83,7 +83,7 @@ impl Sums {
         self.moments.clear();
     }
 
-    /// The coefficients w that minimise ‖y − Xw‖² + Σ penalty(i) (wᵢ − centreᵢ)², by Cholesky's method.
+    /// The w that minimises ‖y − Xw‖² + Σ penalty(i) (wᵢ − centreᵢ)², by Cholesky's method.
     pub fn solve(&self, penalty: impl Fn(usize) -> f32, centre: &[f32]) -> Vec<f32> {
         let inputs = self.moments.len();
         let mut factor = vec![0.0; self.gram.len()];

@@ -1,8 +1,8 @@
 //! Divides the stream into rounds, and measures how much of it is in flight.
 //!
-//! A round is one issue time of the panel, with the actuals that follow it. Forgetting goes by rounds
-//! and not by calls, so it does not matter how a caller splits its work. A *wait* is the number of
-//! rounds from a forecast to its actual.
+//! A round is one issue time of the panel, with the actuals that follow it. Forgetting goes by
+//! rounds and not by calls, so it does not matter how a caller splits its work. A *wait* is the
+//! number of rounds from a forecast to its actual.
 
 use serde::{Deserialize, Serialize};
 

@@ -12,9 +12,9 @@ use crate::name::scramble;
 const EXPONENTS: usize = 1024;
 /// A row counts as at most this many doublings larger or smaller than the median row.
 const SIZE_RANGE: i32 = 5;
-/// A row this many doublings above the median is in another unit or broken, and counts as the median.
+/// A row this many doublings above the median is likely broken, and counts as the median.
 const FOREIGN: i32 = 24;
-/// About this many rows of a round are used. A regression's other errors then outweigh the sample's.
+/// About this many rows of a round are used. More would hardly improve a regression.
 const SAMPLE_ROWS: f32 = 8192.0;
 /// A fit is due when the new rows are this share of all so far, so a short history is fitted often.
 const FIT_SHARE: f32 = 0.02;

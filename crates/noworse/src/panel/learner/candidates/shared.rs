@@ -24,7 +24,7 @@ const HORIZON_PENALTY: f32 = 90.0;
 const POOLED_FACTOR: f32 = 4.0;
 /// Rows whose inputs have a larger sum of squares count less. It is that of a few clipped inputs.
 const MAX_LEVERAGE: f32 = 100.0;
-/// The memory of all but one regression, in waits. It is finite so that `f32` sums stay exact enough.
+/// The memory of most regressions, in waits. It is finite so that `f32` sums stay exact enough.
 const LONG_MEMORY: f32 = 1000.0;
 /// The memory of the regression that follows changes, in waits.
 const SHORT_MEMORY: f32 = 15.0;
