@@ -64,7 +64,9 @@ impl KeyLearner {
         if let Some(panel) = self.panel.as_ref().filter(|_| request.proposal.is_none()) {
             let series =
                 series.or_else(|| panel.find(request.segment)).unwrap_or(panel.names.len() as u32);
-            let forecast = Forecast::new(series, times, request.row, issued);
+            let keeps_sign = config.prediction_range.is_none();
+            let forecast =
+                Forecast { keeps_sign, ..Forecast::new(series, times, request.row, issued) };
             issued.proposal = Point::One(panel.learner.propose(&forecast, pass));
         }
         faulty | self.bound_proposal(config, request, issued)

@@ -51,9 +51,16 @@ impl<'a> Forecast<'a> {
         row: Row<'a>,
         issued: &'a IssuedPrediction,
     ) -> Self {
-        let (baseline, challengers, weight) =
-            (issued.baseline[0], &issued.challengers, issued.weight);
-        Self { series, issued: times.issued, time: times.time, baseline, challengers, row, weight }
+        let (baseline, challengers) = (issued.baseline[0], &issued.challengers);
+        Self {
+            series,
+            issued: times.issued,
+            time: times.time,
+            baseline,
+            challengers,
+            row,
+            keeps_sign: true,
+        }
     }
 }
 
