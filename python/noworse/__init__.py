@@ -37,8 +37,8 @@ from .errors import (
 
 if TYPE_CHECKING:
     from . import bandit, convex
+    from ._base import Learned
     from ._guard import Guard
-    from ._ledger import Learned
     from ._model import Model
     from ._portfolio import Backtest, Portfolio, portfolio
     from ._replay import Result, replay
@@ -76,7 +76,7 @@ __all__ = [
 _HOMES = {
     "Backtest": "_portfolio",
     "Guard": "_guard",
-    "Learned": "_ledger",
+    "Learned": "_base",
     "Model": "_model",
     "Portfolio": "_portfolio",
     "Result": "_replay",

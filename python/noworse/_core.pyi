@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Self
 
-from ._ledger import LabelColumns
+from ._base import LabelColumns
 from ._replay import Job
 from ._tables import Rows
 from ._values import Numbers, Path

@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import _core, _values
-from ._ledger import Ledger
+from ._base import ModelBase
 from ._values import Id, Numbers, Time
 from .errors import InputError, SavedFileError
 
 Self = TypeVar("Self", bound="Guard")
 
 
-class Guard(Ledger):
+class Guard(ModelBase):
     """Keeps the promise around proposals from any other model.
 
     It serves the point nearest the proposal, on the way from the baseline, that no label can make

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _core, _values
+from ._base import ModelBase
 from ._columns import is_a
-from ._ledger import Ledger
 from ._tables import is_sparse
 from ._values import Id, Numbers, Time
 from .errors import InputError
 
 
-class Model(Ledger):
+class Model(ModelBase):
     """Learns corrections to a baseline, and keeps the promise after every label.
 
     `loss` is `"squared"`, `"absolute"`, `"quantile"`, `"huber"`, `"poisson"`, `"tweedie"`,

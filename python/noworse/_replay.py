@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _values
-from ._ledger import shaped
+from ._base import shaped
 from ._model import Model
 from ._report import Reported, check_outputs
 from ._scored import Plot, ScoredRows

@@ -40,6 +40,7 @@ def service(tmp_path):
             with urllib.request.urlopen(request) as reply:
                 return json.load(reply)
 
+        call.kill = lambda process=started[-1]: (process.kill(), process.wait())
         return call
 
     yield start

@@ -2,10 +2,10 @@ import copy
 import datetime as dt
 import fcntl
 import pickle
-import zlib
 import signal
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor, wait
 from decimal import Decimal
 

@@ -178,7 +178,7 @@ pub fn fingerprints<'py>(
     result.map(|()| PyArray1::from_vec(py, hashes))
 }
 
-/// What became of a label, as `noworse._ledger.OUTCOMES` numbers it.
+/// What became of a label, as `noworse._base.OUTCOMES` numbers it.
 #[derive(Clone, Copy)]
 enum Outcome {
     Settled,
@@ -190,7 +190,7 @@ enum Outcome {
     Unmatched,
 }
 
-/// A `noworse._ledger.LabelColumns`: one value for each label in each column that is given.
+/// A `noworse._base.LabelColumns`: one value for each label in each column that is given.
 #[derive(FromPyObject)]
 pub struct LabelColumns<'py> {
     y: Vec<Bound<'py, PyAny>>,

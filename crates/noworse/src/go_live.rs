@@ -30,7 +30,7 @@ enum GoLiveSpelling {
 impl GoLive {
     /// Whether a row that is issued at `time`, after `earlier` others, comes before it.
     #[inline]
-    pub(crate) fn follows(self, earlier: u64, time: Option<Time>) -> bool {
+    pub(crate) fn is_rehearsal(self, earlier: u64, time: Option<Time>) -> bool {
         match self {
             Self::After(rows) => earlier < rows,
             Self::At(start) => time < Some(start),

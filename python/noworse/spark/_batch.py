@@ -10,7 +10,7 @@ import pandas as pd
 from pyspark.sql.streaming.state import GroupState
 
 from .. import _core
-from .._ledger import OUTCOMES, LabelColumns, shaped
+from .._base import OUTCOMES, LabelColumns, shaped
 from .._model import Model
 from ..errors import InputError, UnknownIdError
 from ._keys import Start
@@ -57,14 +57,14 @@ class Task:
         # In format 1, a waiting label has no place for its time.
         waited = [[*label, None][: labels.shape[1]] for label in json.loads(waiting)]
         early = [*waited, *unknown.to_numpy(object).tolist()]
-        had_waited = len(early) - len(unknown)
+        first_new = len(early) - len(unknown)
         if len(requests) and early:
             settled, unknown = self._learn(model, key, pd.DataFrame(early, columns=labels.columns))
             events.append(settled)
         else:
             unknown = pd.DataFrame(early, columns=labels.columns)
         dropped, unknown = unknown[: -self.remember], unknown[-self.remember :]
-        events.append(_labels(unknown[unknown.index >= had_waited], "waiting"))
+        events.append(_labels(unknown[unknown.index >= first_new], "waiting"))
         events.append(_labels(dropped, "refused").assign(error="no request came for this id"))
 
         out = pd.concat([each for each in events if len(each)] or events[:1], ignore_index=True)

@@ -38,6 +38,7 @@ pub(super) struct PanelRows {
     complete: usize,
     latest: Option<Time>,
     has_handed_on: bool,
+    is_unsorted: bool,
     /// Whether rows may be handed on before the end, because the input can be read again.
     pub streams: bool,
 }
@@ -91,14 +92,14 @@ impl PanelRows {
     pub fn push(&mut self, batch: Batch) -> bool {
         let times = if batch.issue_times.is_empty() { &batch.times } else { &batch.issue_times };
         for (row, &time) in times.iter().enumerate().filter(|(_, time)| time.is_some()) {
-            self.streams &= time >= self.latest;
+            self.is_unsorted |= time < self.latest;
             if time > self.latest {
                 (self.latest, self.complete) = (time, self.count + row);
             }
         }
         self.count += batch.count();
         self.batches.push_back(batch);
-        self.streams || !self.has_handed_on
+        !(self.streams && self.is_unsorted && self.has_handed_on)
     }
 
     /// Gives `take` the rows that are ready; at the `end`, all.
@@ -108,7 +109,7 @@ impl PanelRows {
         take: impl FnOnce(&Parts<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let count = if end { self.count } else { self.complete };
-        if count == 0 || !(end || self.streams && self.count >= ENOUGH_ROWS) {
+        if count == 0 || !(end || self.streams && !self.is_unsorted && self.count >= ENOUGH_ROWS) {
             return Ok(());
         }
         let mut ready = Parts { parts: Vec::new(), owners: Vec::with_capacity(count) };

@@ -38,7 +38,7 @@ pub(crate) struct Counts {
 
 /// A prediction with its label, and where to book it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Entry<'a> {
+pub(crate) struct LabelToBook<'a> {
     pub issued: &'a IssuedPrediction,
     pub y: f64,
     pub account: u32,
@@ -152,7 +152,12 @@ impl Books {
     /// Books a label that comes while its prediction holds a reservation. The budget is charged at
     /// least `least_cost`.
     #[inline(always)]
-    pub fn settle(&mut self, terms: Terms, entry: Entry<'_>, least_cost: Option<f64>) -> Score {
+    pub fn settle(
+        &mut self,
+        terms: Terms,
+        entry: LabelToBook<'_>,
+        least_cost: Option<f64>,
+    ) -> Score {
         self.book(terms, entry, |account, losses| {
             let cost = least_cost.map_or(losses.cost, |least| losses.cost.max(least));
             account.settle(entry.issued, Losses { cost, ..losses });
@@ -170,7 +175,8 @@ impl Books {
         now: Option<Time>,
     ) -> Score {
         let &PendingPrediction { ref issued, account, position, round, .. } = prediction;
-        let entry = Entry { issued, y, account, position: position.unwrap_or(round as i64), now };
+        let entry =
+            LabelToBook { issued, y, account, position: position.unwrap_or(round as i64), now };
         if prediction.is_expired {
             self.counts.late += 1;
             return self.settle_late(terms, entry);
@@ -182,7 +188,7 @@ impl Books {
     }
 
     #[inline(never)]
-    pub(super) fn settle_late(&mut self, terms: Terms, entry: Entry<'_>) -> Score {
+    pub(super) fn settle_late(&mut self, terms: Terms, entry: LabelToBook<'_>) -> Score {
         self.book(terms, entry, Account::settle_late)
     }
 
@@ -198,7 +204,8 @@ impl Books {
         let had_fallen_back = matches!(record.status, IdStatus::FellBack(_));
         let fell_back = label.fell_back || had_fallen_back;
         let (issued, position) = record.served(fell_back);
-        let entry = Entry { issued: &issued, y: label.y, account: record.account, position, now };
+        let entry =
+            LabelToBook { issued: &issued, y: label.y, account: record.account, position, now };
         let learned = match record.status.label() {
             None => {
                 self.counts.late += u64::from(record.status != IdStatus::Late);
@@ -206,7 +213,7 @@ impl Books {
                 Learned::Late
             }
             Some(y) if record.is_revised_by(y, label) => {
-                let old = Entry { issued: &record.served(had_fallen_back).0, y, ..entry };
+                let old = LabelToBook { issued: &record.served(had_fallen_back).0, y, ..entry };
                 scores.extend(self.revise(terms, old, entry));
                 record.note_replaced(y);
                 Learned::Revised
@@ -225,7 +232,7 @@ impl Books {
     fn book(
         &mut self,
         terms: Terms,
-        entry: Entry<'_>,
+        entry: LabelToBook<'_>,
         charge: impl FnOnce(&mut Account, Losses),
     ) -> Score {
         let losses = entry.issued.losses(terms, entry.y);
@@ -239,7 +246,12 @@ impl Books {
         Score::new(terms.loss, (entry.issued, entry.y), (losses, saved), entry.now)
     }
 
-    pub(super) fn revise(&mut self, terms: Terms, old: Entry<'_>, new: Entry<'_>) -> [Score; 2] {
+    pub(super) fn revise(
+        &mut self,
+        terms: Terms,
+        old: LabelToBook<'_>,
+        new: LabelToBook<'_>,
+    ) -> [Score; 2] {
         let [was, is] = [old, new].map(|entry| entry.issued.losses(terms, entry.y));
         let account = self.account_mut(new.account);
         let before = account.budget.balance();
@@ -261,7 +273,7 @@ impl Books {
     fn tally(
         &mut self,
         loss: Loss,
-        Entry { issued, y, position, .. }: Entry<'_>,
+        LabelToBook { issued, y, position, .. }: LabelToBook<'_>,
         baseline_loss: f64,
         change: fn(&mut Tally, i64, f64, f64),
     ) {

@@ -45,6 +45,12 @@ impl ExpiryRule {
         }
     }
 
+    /// When a prediction that is issued at `start` expires, if a duration decides that.
+    #[inline]
+    pub fn deadline(self, start: Time) -> Option<Time> {
+        if let Self::Duration(life) = self { life.after(start) } else { None }
+    }
+
     /// A replay knows that a label which it holds will come, so only a stated expiry ends the wait.
     #[inline]
     fn spares(self, prediction: &PendingPrediction) -> bool {
@@ -70,7 +76,7 @@ impl Clock {
 
     /// The time by which deadlines are judged: none, while either it or the clock may be wrong.
     #[inline(always)]
-    fn trusted(&self) -> Option<Time> {
+    pub fn trusted(&self) -> Option<Time> {
         self.now.filter(|_| self.doubted.is_none())
     }
 
@@ -96,7 +102,7 @@ impl Clock {
 
 /// How far the labels have got.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Progress {
+pub(crate) struct LabelProgress {
     /// The two latest distinct due times that labels have come for.
     recent: [Option<Time>; 2],
     /// The latest time that the labels of three distinct due times in a row have all reached, so
@@ -109,7 +115,7 @@ pub(crate) struct Progress {
     overtaken: i64,
 }
 
-impl Progress {
+impl LabelProgress {
     /// Notes a new prediction, and gives its due time. That is never before the labels' progress,
     /// so a time that is wrongly long ago neither expires at once nor looks overtaken.
     #[inline(always)]
@@ -149,7 +155,7 @@ impl Progress {
 /// The order in which pending predictions expire. Entries of those that have closed are skipped.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Expiry {
-    pub progress: Progress,
+    pub progress: LabelProgress,
     /// Each prediction's round and slot.
     #[serde(skip)]
     by_round: DueQueue<(u64, u32)>,

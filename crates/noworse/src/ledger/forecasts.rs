@@ -6,11 +6,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::expiry::Progress;
-use super::forecast::{
-    self, EXPIRED, ForecastRecord, IMPLIED, IS_HELD, IS_LATE, IS_RESTORED, PENDING, SETTLED,
+use super::expiry::LabelProgress;
+use super::forecast_record::{
+    self, EXPIRED, ForecastRecord, IMPLIED, IS_HELD, IS_LATE, IS_OVERRULED, IS_RESTORED, PENDING,
+    SETTLED,
 };
-use super::{Books, Entry, ExpiryRule, Ledger, NewLabel};
+use super::queue::DueQueue;
+use super::{Books, ExpiryRule, LabelToBook, Ledger, NewLabel};
 use crate::guard::{IssuedPrediction, Terms};
 use crate::history::Score;
 use crate::metrics::{ErrorSums, HorizonSums};
@@ -25,7 +27,8 @@ const FEWEST_TIMES: u32 = 14;
 /// Beyond those, all series of a ledger share this many settled forecasts.
 const SHARED_RECORDS: usize = 400_000;
 
-/// A series can tell a repeat from a revision for this many actuals before those.
+/// A series keeps a hash of this many still older actuals, so that one which is sent again is known
+/// as a repeat.
 const DIGESTS: usize = 400;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -33,16 +36,18 @@ struct SeriesForecasts {
     /// Its account in the books, or 0 before its first forecast.
     account: u32,
     /// In the order of their times, then of their issue times.
-    #[serde(with = "forecast")]
+    #[serde(with = "forecast_record")]
     records: VecDeque<ForecastRecord>,
-    /// How many records at the front are no longer pending, and for how many times they are.
-    closed: (u32, u32),
+    /// How many records at the front are no longer pending.
+    closed_records: u32,
+    /// For how many different times those are.
+    closed_times: u32,
     /// The latest time whose forecasts have been forgotten.
     forgotten: Option<Time>,
     /// The actuals that were replaced or forgotten.
     #[serde(with = "crate::packed")]
     digests: Vec<Digest>,
-    progress: Progress,
+    progress: LabelProgress,
     errors: ErrorSums,
 }
 
@@ -59,6 +64,9 @@ pub(crate) struct Forecasts {
     series: Vec<SeriesForecasts>,
     pending: usize,
     pub horizons: HorizonSums,
+    /// Under a stated expiry, when the forecasts of each series end their wait.
+    #[serde(skip)]
+    deadlines: DueQueue<(Time, u32)>,
 }
 
 /// The outcome of one series at one time.
@@ -67,10 +75,31 @@ pub(crate) struct Actual {
     pub series: u32,
     pub time: Time,
     pub label: NewLabel,
+    /// Whether a replay has held it back, as against a user sending it.
+    pub was_held: bool,
+}
+
+/// An actual cannot be booked: its forecasts are forgotten, or `expire_label` has settled them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TooLate;
+
+/// What an actual did to several forecasts is the most that it did to one.
+pub(crate) fn greater_effect(
+    a: Result<Learned, TooLate>,
+    b: Result<Learned, TooLate>,
+) -> Result<Learned, TooLate> {
+    std::cmp::max_by_key(a, b, |outcome| match outcome {
+        Ok(Learned::Unmatched) => 0,
+        Err(TooLate) => 1,
+        Ok(Learned::Repeat) => 2,
+        Ok(Learned::Revised) => 3,
+        Ok(Learned::Late) => 4,
+        Ok(Learned::Settled) => 5,
+    })
 }
 
 /// What settling a forecast goes by, and where it leaves its traces.
-pub(crate) struct Settlement<'a> {
+pub(crate) struct SettleContext<'a> {
     pub terms: Terms,
     pub scores: &'a mut Vec<Score>,
     /// Where the learner finds the forecasts that were settled in time.
@@ -90,17 +119,16 @@ impl SeriesForecasts {
     /// The places of the forecasts of `time`. They mostly follow the closed ones.
     #[inline]
     fn of_time(&self, time: Time) -> Range<usize> {
-        let (records, next) = (&self.records, self.closed.0 as usize);
-        let is_next = records.get(next).is_some_and(|record| record.figures.time == time)
-            && (next == 0 || records[next - 1].figures.time < time);
+        let (records, next) = (&self.records, self.closed_records as usize);
+        let is_next = records.get(next).is_some_and(|record| record.header.time == time)
+            && (next == 0 || records[next - 1].header.time < time);
         let start = if is_next {
             next
         } else {
-            records.partition_point(|record| record.figures.time < time)
+            records.partition_point(|record| record.header.time < time)
         };
         start
-            ..start
-                + records.range(start..).take_while(|record| record.figures.time == time).count()
+            ..start + records.range(start..).take_while(|record| record.header.time == time).count()
     }
 
     fn note_digest(&mut self, digest: Digest) {
@@ -114,24 +142,25 @@ impl SeriesForecasts {
     /// while more than `kept_records` are closed.
     #[inline]
     fn tidy(&mut self, kept_times: u32, kept_records: usize) {
-        let (records, (count, times)) = (&self.records, &mut self.closed);
+        let (records, (count, times)) =
+            (&self.records, (&mut self.closed_records, &mut self.closed_times));
         while let Some(record) =
-            records.get(*count as usize).filter(|record| record.figures.status != PENDING)
+            records.get(*count as usize).filter(|record| record.header.status != PENDING)
         {
             *times += u32::from(
-                *count == 0 || records[*count as usize - 1].figures.time != record.figures.time,
+                *count == 0 || records[*count as usize - 1].header.time != record.header.time,
             );
             *count += 1;
         }
-        while self.closed.1 > kept_times && self.closed.0 as usize > kept_records {
-            let (time, y) = (self.records[0].figures.time, self.records[0].actual());
-            let count =
-                self.records.iter().take_while(|record| record.figures.time == time).count();
-            if count > self.closed.0 as usize {
+        while self.closed_times > kept_times && self.closed_records as usize > kept_records {
+            let (time, y) = (self.records[0].header.time, self.records[0].actual());
+            let count = self.records.iter().take_while(|record| record.header.time == time).count();
+            if count > self.closed_records as usize {
                 return;
             }
             self.records.drain(..count);
-            self.closed = (self.closed.0 - count as u32, self.closed.1 - 1);
+            self.closed_records -= count as u32;
+            self.closed_times -= 1;
             self.forgotten = Some(time);
             self.note_digest(digest(time, y));
         }
@@ -161,9 +190,9 @@ impl Forecasts {
         let records = self.series.iter().flat_map(|series| &series.records);
         self.series.iter().all(|series| {
             books.has_account(series.account)
-                && series.closed.1 <= series.closed.0
-                && series.closed.0 as usize <= series.records.len()
-        }) && records.clone().filter(|record| record.figures.status == PENDING).count()
+                && series.closed_times <= series.closed_records
+                && series.closed_records as usize <= series.records.len()
+        }) && records.clone().filter(|record| record.header.status == PENDING).count()
             == self.pending
             && records.into_iter().all(|record| {
                 record.has_room_for(challengers) && record.actual().is_none_or(&is_label)
@@ -175,7 +204,7 @@ impl Forecasts {
     pub fn find(&self, series: u32, times: ForecastTimes) -> Option<(Prediction, u32)> {
         let series = self.series.get(series as usize)?;
         let record = &series.records[series.position(times).ok()?];
-        Some((record.answer(), record.figures.fingerprint))
+        Some((record.answer(), record.header.fingerprint))
     }
 
     /// Whether the forecasts of `time` are too old to be remembered.
@@ -201,9 +230,36 @@ impl Forecasts {
         }
     }
 
+    /// Lists the deadlines afresh: after loading, or under a new rule.
+    pub(super) fn reschedule(&mut self, rule: ExpiryRule) {
+        let deadlines = self.series.iter().zip(0..).flat_map(|(series, number)| {
+            let pending = series.records.iter().filter(|record| record.header.status == PENDING);
+            pending
+                .filter_map(move |record| Some((rule.deadline(record.header.issue_time)?, number)))
+        });
+        self.deadlines = deadlines.collect::<Vec<_>>().into();
+    }
+
+    /// A series with a forecast whose stated expiry has passed by `now`.
+    #[inline]
+    pub fn next_overdue(&mut self, now: Option<Time>) -> Option<u32> {
+        let (_, series) = self.deadlines.pop_if(|&(deadline, _)| Some(deadline) < now)?;
+        while self
+            .deadlines
+            .pop_if(|&(deadline, next)| Some(deadline) < now && next == series)
+            .is_some()
+        {}
+        Some(series)
+    }
+
+    fn tidy(&mut self, series: u32) {
+        let kept = SHARED_RECORDS / self.series.len();
+        self.series[series as usize].tidy(FEWEST_TIMES, kept);
+    }
+
     pub(super) fn forfeit_gains(&mut self) {
         let records = self.series.iter_mut().flat_map(|series| &mut series.records);
-        records.for_each(|record| record.figures.flags |= IS_RESTORED);
+        records.for_each(|record| record.header.flags |= IS_RESTORED);
     }
 }
 
@@ -230,68 +286,67 @@ impl Ledger {
         (series, times): (u32, ForecastTimes),
         (issued, fingerprint): (&IssuedPrediction, u32),
         pass: &[i16],
-        is_held: bool,
+        (is_held, rule): (bool, ExpiryRule),
     ) {
+        let deadline = rule.deadline(times.issued);
+        deadline.into_iter().for_each(|deadline| self.forecasts.deadlines.push((deadline, series)));
         let series = &mut self.forecasts.series[series as usize];
         let mut record = ForecastRecord::new(times, fingerprint, issued, pass);
-        record.figures.flags = if is_held { IS_HELD } else { 0 };
+        record.header.flags = if is_held { IS_HELD } else { 0 };
         let (Ok(at) | Err(at)) = series.position(times);
-        if at < series.closed.0 as usize {
-            series.closed = (0, 0);
+        if at < series.closed_records as usize {
+            (series.closed_records, series.closed_times) = (0, 0);
         }
         if let Some(last) = series.records.back() {
-            self.forecasts.horizons.note_step(times.time.abs_diff(last.figures.time));
+            self.forecasts.horizons.note_step(times.time.abs_diff(last.header.time));
         }
         series.progress.note_issue(Some(times.issued), Some(times.issued.max(times.time)));
         series.records.insert(at, record);
         self.forecasts.pending += 1;
     }
 
-    /// Books an actual on every forecast of its series and time. It gives `None` if that would
-    /// change what is forgotten, or what `expire_label` has settled.
+    /// Books an actual on every forecast of its series and time.
     pub fn take_actual(
         &mut self,
-        Actual { series: number, time, mut label }: Actual,
-        to: &mut Settlement<'_>,
-    ) -> Option<Learned> {
-        let kept = SHARED_RECORDS / self.forecasts.series.len().max(1);
+        Actual { series: number, time, mut label, was_held }: Actual,
+        to: &mut SettleContext<'_>,
+    ) -> Result<Learned, TooLate> {
         let Some(series) = self.forecasts.series.get_mut(number as usize) else {
-            return Some(Learned::Unmatched);
+            return Ok(Learned::Unmatched);
         };
         let (places, given) = (series.of_time(time), digest(time, Some(label.y)));
         if places.is_empty() {
             let is_known = series.digests.iter().any(|known| known[0] == given[0]);
             return if is_known {
-                series.digests.contains(&given).then_some(Learned::Repeat)
+                series.digests.contains(&given).then_some(Learned::Repeat).ok_or(TooLate)
             } else {
-                Some(Learned::Unmatched)
+                Ok(Learned::Unmatched)
             };
         }
+        for ForecastRecord { header, .. } in series.records.range_mut(places.clone()) {
+            if was_held && header.flags & IS_OVERRULED != 0 {
+                return Ok(Learned::Repeat);
+            }
+            if !was_held && header.flags & IS_HELD != 0 && header.status == PENDING {
+                header.flags |= IS_OVERRULED;
+            }
+        }
         let booked =
-            series.records.range(places.clone()).find(|record| record.figures.status == SETTLED);
-        if let Some(figures) =
-            booked.map(|record| record.figures).filter(|figures| figures.risk_or_actual != label.y)
+            series.records.range(places.clone()).find(|record| record.header.status == SETTLED);
+        if let Some(header) =
+            booked.map(|record| record.header).filter(|header| header.risk_or_actual != label.y)
         {
-            let (y, known) = (
-                figures.risk_or_actual,
-                Some(figures.label_time).filter(|&known| known > Time::MIN),
-            );
+            let (y, known) =
+                (header.risk_or_actual, Some(header.label_time).filter(|&known| known > Time::MIN));
             if label.replaces(y, known, !series.digests.contains(&given)) {
                 series.note_digest(digest(time, Some(y)));
             } else {
                 (label.y, label.time) = (y, known);
             }
         }
-        let mut learned = Some(Learned::Repeat);
-        for at in places {
-            let outcome = self.book_forecast((number, at), label, SETTLED, to);
-            learned = if outcome == Some(Learned::Repeat) || learned == Some(Learned::Settled) {
-                learned
-            } else {
-                outcome
-            };
-        }
-        self.forecasts.series[number as usize].tidy(FEWEST_TIMES, kept);
+        let outcomes = places.map(|at| self.book_forecast((number, at), label, SETTLED, to));
+        let learned = outcomes.fold(Err(TooLate), greater_effect);
+        self.forecasts.tidy(number);
         learned
     }
 
@@ -302,19 +357,24 @@ impl Ledger {
         (number, at): (u32, usize),
         label: NewLabel,
         status: u8,
-        to: &mut Settlement<'_>,
-    ) -> Option<Learned> {
+        to: &mut SettleContext<'_>,
+    ) -> Result<Learned, TooLate> {
         let (Self { books, forecasts, clock, .. }, y) = (self, label.y);
         let (series, challengers) = (&mut forecasts.series[number as usize], books.tallies.len());
         let record = &mut series.records[at];
-        let (times, figures, issued) = (record.times(), record.figures, record.served(challengers));
+        let (times, header, issued) = (record.times(), record.header, record.served(challengers));
         let due = times.issued.max(times.time);
-        let entry =
-            Entry { issued: &issued, y, account: series.account, position: due, now: clock.now() };
-        record.figures.label_time = figures.label_time.max(label.time.unwrap_or(Time::MIN));
-        let learned = match figures.status {
+        let entry = LabelToBook {
+            issued: &issued,
+            y,
+            account: series.account,
+            position: due,
+            now: clock.now(),
+        };
+        record.header.label_time = header.label_time.max(label.time.unwrap_or(Time::MIN));
+        let learned = match header.status {
             PENDING => {
-                let least_cost = (figures.flags & IS_RESTORED != 0).then_some(0.0);
+                let least_cost = (header.flags & IS_RESTORED != 0).then_some(0.0);
                 to.scores.push(books.settle(to.terms, entry, least_cost));
                 to.inbox.add((number, times), &issued, y, record.pass(challengers));
                 forecasts.pending -= 1;
@@ -325,15 +385,15 @@ impl Ledger {
                 to.scores.push(books.settle_late(to.terms, entry));
                 Learned::Late
             }
-            _ if figures.risk_or_actual == y => return Some(Learned::Repeat),
+            _ if header.risk_or_actual == y => return Ok(Learned::Repeat),
             IMPLIED => {
-                books.counts.late += u64::from(figures.flags & IS_LATE == 0);
-                record.figures.flags |= IS_LATE;
-                return None;
+                books.counts.late += u64::from(header.flags & IS_LATE == 0);
+                record.header.flags |= IS_LATE;
+                return Err(TooLate);
             }
             _ => {
-                let old = figures.risk_or_actual;
-                to.scores.extend(books.revise(to.terms, Entry { y: old, ..entry }, entry));
+                let old = header.risk_or_actual;
+                to.scores.extend(books.revise(to.terms, LabelToBook { y: old, ..entry }, entry));
                 for sums in [&mut series.errors, forecasts.horizons.of(times)] {
                     sums.add(&issued, old, -1.0);
                 }
@@ -347,53 +407,58 @@ impl Ledger {
         series
             .progress
             .note_label(Some(due).filter(|_| status == SETTLED && learned != Learned::Revised));
-        (record.figures.risk_or_actual, record.figures.booking) = (y, books.bookings());
+        (record.header.risk_or_actual, record.header.booking) = (y, books.bookings());
         record.close(status, challengers);
-        Some(learned)
+        Ok(learned)
     }
 
-    /// Ends the wait of a series' oldest forecasts, if they are overdue at `now`. It gives the times
-    /// of those that `implied`, the label for expiry, has settled.
+    /// Ends the wait of a series' oldest forecasts, if they are overdue at `now`. Those that `implied`,
+    /// the label for expiry, settles are given to `note` before they may be forgotten.
     #[inline]
     pub fn expire_forecasts(
         &mut self,
-        (number, now): (u32, Time),
+        (number, now): (u32, Option<Time>),
         rule: ExpiryRule,
         implied: Option<f64>,
-        to: &mut Settlement<'_>,
-    ) -> Vec<ForecastTimes> {
-        let mut settled = Vec::new();
+        to: &mut SettleContext<'_>,
+        mut note: impl FnMut(&Self, ForecastTimes),
+    ) {
+        let expired = self.books.counts.expired;
         let series = &self.forecasts.series[number as usize];
         let cutoff = series.progress.cutoff();
-        for at in series.closed.0 as usize..series.records.len() {
+        for at in series.closed_records as usize..series.records.len() {
             let series = &mut self.forecasts.series[number as usize];
             let record = &mut series.records[at];
-            let (times, figures) = (record.times(), record.figures);
+            let (times, header) = (record.times(), record.header);
             // A stated expiry counts from the issue time, which does not follow the records' order.
             let is_overdue = match rule {
-                ExpiryRule::Duration(life) => life.after(times.issued).is_some_and(|end| end < now),
+                ExpiryRule::Duration(_) => {
+                    rule.deadline(times.issued).is_some_and(|end| Some(end) < now)
+                }
                 _ if Some(times.time) >= cutoff => break,
-                _ => Some(times.issued) < cutoff && figures.flags & IS_HELD == 0,
+                _ => Some(times.issued) < cutoff && header.flags & IS_HELD == 0,
             };
-            if !is_overdue || figures.status != PENDING {
+            if !is_overdue || header.status != PENDING {
                 continue;
             }
             self.books.counts.expired += 1;
             if let Some(y) = implied {
-                self.book_forecast(
+                _ = self.book_forecast(
                     (number, at),
                     NewLabel { y, time: None, fell_back: false },
                     IMPLIED,
                     to,
                 );
-                settled.push(times);
+                note(self, times);
             } else {
-                self.books.account_mut(series.account).budget.release(figures.risk_or_actual);
+                self.books.account_mut(series.account).budget.release(header.risk_or_actual);
                 record.close(EXPIRED, self.books.tallies.len());
                 self.forecasts.pending -= 1;
             }
         }
-        settled
+        if self.books.counts.expired > expired {
+            self.forecasts.tidy(number);
+        }
     }
 
     /// The forecasts of a series and time that have an actual, as rows.
@@ -415,7 +480,7 @@ impl Ledger {
                     baseline: issued.baseline.to_vec(),
                     prediction: issued.prediction.to_vec(),
                     weight: issued.weight,
-                    booking: record.figures.booking,
+                    booking: record.header.booking,
                     tolerance: issued.tolerance,
                     forecast: Some(record.times()),
                 })

@@ -73,7 +73,7 @@ impl NewLabel {
 
 /// What few ids need.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Details {
+struct RareIdFields {
     challengers: Vec<f64>,
     position: i64,
     /// Under a warm-up, the α in force when it was issued; else 0.
@@ -103,7 +103,7 @@ pub(crate) struct IdRecord {
     pub booking: u64,
     /// Empty if it is the prediction.
     proposal: Point,
-    details: Option<Box<Details>>,
+    details: Option<Box<RareIdFields>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,7 +117,7 @@ struct SavedRecord(
     IdStatus,
     #[serde(default)] u64,
     #[serde(default)] Point,
-    #[serde(default)] Option<Box<Details>>,
+    #[serde(default)] Option<Box<RareIdFields>>,
 );
 
 impl From<SavedRecord> for IdRecord {
@@ -163,7 +163,7 @@ impl IdRecord {
         (account, position): (u32, i64),
         status: IdStatus,
     ) -> Self {
-        let is_held_back = issued.proposal != issued.prediction;
+        let was_guarded = issued.proposal != issued.prediction;
         let has_details = !issued.challengers.is_empty() || issued.tolerance > 0.0;
         Self {
             hash,
@@ -174,10 +174,15 @@ impl IdRecord {
             account,
             status,
             booking: 0,
-            proposal: if is_held_back { issued.proposal.clone() } else { Point::default() },
+            proposal: if was_guarded { issued.proposal.clone() } else { Point::default() },
             details: has_details.then(|| {
                 let (challengers, tolerance) = (issued.challengers.clone(), issued.tolerance);
-                Box::new(Details { challengers, position, tolerance, ..Details::default() })
+                Box::new(RareIdFields {
+                    challengers,
+                    position,
+                    tolerance,
+                    ..RareIdFields::default()
+                })
             }),
         }
     }
@@ -295,14 +300,14 @@ impl Ids {
         job != 0 && self.job == job
     }
 
-    /// Adds an id and gives its number. Ids beyond the latest `horizon` are evicted, but only at the
+    /// Adds an id and gives its number. Ids beyond the latest `ids_kept` are evicted, but only at the
     /// start of a `job`, so a rerun of that job finds all of its ids. Job 0 is a single call.
     #[inline]
-    pub fn add(&mut self, record: IdRecord, job: u64, horizon: usize) -> u64 {
+    pub fn add(&mut self, record: IdRecord, job: u64, ids_kept: usize) -> u64 {
         let number = self.forgotten.wrapping_add(self.records.len() as u64);
         if !self.is_in_job(job) {
             let of_jobs = self.job_starts.front().map_or(0, |start| number.wrapping_sub(*start));
-            self.forget(horizon.max(of_jobs as usize).min(MOST_IDS));
+            self.forget(ids_kept.max(of_jobs as usize).min(MOST_IDS));
             self.job = job;
             if job != 0 {
                 self.job_starts.push_back(number);
@@ -330,9 +335,9 @@ impl Ids {
         true
     }
 
-    /// Forgets the oldest ids beyond the latest `horizon`, up to the first that is pending.
-    pub fn forget(&mut self, horizon: usize) {
-        while self.records.len() > horizon {
+    /// Forgets the oldest ids beyond the latest `ids_kept`, up to the first that is pending.
+    pub fn forget(&mut self, ids_kept: usize) {
+        while self.records.len() > ids_kept {
             let is_closed = |record: &mut IdRecord| !matches!(record.status, IdStatus::Open(_));
             let Some(record) = self.records.pop_front_if(is_closed) else { return };
             // A restored log may have used the id again since.

@@ -5,7 +5,7 @@
 
 mod books;
 mod expiry;
-mod forecast;
+mod forecast_record;
 mod forecasts;
 mod held;
 mod ids;
@@ -18,9 +18,9 @@ use serde::{Deserialize, Serialize};
 use crate::guard::Terms;
 use crate::history::Score;
 use crate::{Closed, Error, Learned, MAX_PENDING, Result};
-pub(crate) use books::{Books, Counts, Entry, UNLIKELY};
+pub(crate) use books::{Books, Counts, LabelToBook, UNLIKELY};
 pub(crate) use expiry::{Clock, Expiry, ExpiryRule};
-pub(crate) use forecasts::{Actual, Forecasts, Settlement};
+pub(crate) use forecasts::{Actual, Forecasts, SettleContext, TooLate, greater_effect};
 pub(crate) use held::{Delivery, HeldLabels};
 pub(crate) use ids::{IdHash, IdRecord, IdStatus, Ids, NewLabel};
 pub(crate) use pending::{Pending, PendingPrediction};
@@ -94,6 +94,7 @@ impl Ledger {
         self.ids.index();
         self.books.count_labels();
         self.expiry.reschedule(rule, &mut self.pending, self.clock.now());
+        self.forecasts.reschedule(rule);
     }
 
     /// Renames segments and pending ids, unless the new name is taken.

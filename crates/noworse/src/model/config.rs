@@ -98,7 +98,7 @@ impl Config {
 
     /// How many of its latest ids a ledger of `rounds` remembers, beside those still pending. Live
     /// keys share in proportion to their rows, so that all remember the same stretch of time.
-    pub fn id_horizon(&self, live: bool, rounds: u64) -> usize {
+    pub fn ids_kept(&self, live: bool, rounds: u64) -> usize {
         if live {
             ((SHARED_IDS[0] * rounds as f64 / self.live_rows as f64) as usize).max(FEWEST_IDS)
         } else {

@@ -5,7 +5,7 @@ use super::config::{Config, Flaws};
 use super::key::{KeyLearner, KeyState, Scratch, Stage};
 use super::round::RoundContext;
 use crate::guard::Point;
-use crate::ledger::{Actual, Ledger, NewLabel, Settlement};
+use crate::ledger::{Actual, ExpiryRule, Ledger, NewLabel, SettleContext, TooLate, greater_effect};
 use crate::panel::{Forecast, Panel};
 use crate::{Error, ForecastTimes, Label, Learned, Prediction, Request, Result, Time};
 
@@ -83,23 +83,12 @@ impl RoundContext<'_> {
         times: ForecastTimes,
         is_held: bool,
     ) {
-        let Self { config, key, learner, ledger, scratch, .. } = self;
-        let account = ledger.open_series(series, request.segment, &config.terms);
-        let mut to = Settlement {
-            terms: config.terms,
-            scores: &mut scratch.scores,
-            inbox: &mut learner.panel().inbox,
-        };
-        let implied = ledger.expire_forecasts(
-            (series, times.issued),
-            config.expiry,
-            config.expire_label,
-            &mut to,
-        );
-        for times in implied.into_iter().filter(|_| config.journal) {
-            let rows = ledger.settled_forecasts(key, series, times.time);
-            scratch.journal.extend(rows.filter(|row| row.forecast == Some(times)));
+        let account = self.ledger.open_series(series, request.segment, &self.config.terms);
+        match self.config.expiry {
+            ExpiryRule::Duration(_) => self.expire_stated(self.ledger.clock.trusted()),
+            _ => self.expire_series(series, None),
         }
+        let Self { config, learner, ledger, scratch, .. } = self;
         // The learner takes one step for an issue time, so implied actuals wait for the next.
         if learner.panel().note_issue(times.issued) {
             learner.catch_up();
@@ -112,39 +101,63 @@ impl RoundContext<'_> {
             learner.signs.note_baseline(&issued.baseline);
             learner.panel().learner.issue(&Forecast::new(series, times, request.row, issued));
         }
-        ledger.add_forecast((series, times), (issued, request.fingerprint() as u32), pass, is_held);
+        ledger.add_forecast(
+            (series, times),
+            (issued, request.fingerprint() as u32),
+            pass,
+            (is_held, config.expiry),
+        );
+    }
+
+    /// Expires the forecasts of all series whose stated expiry has passed by `now`.
+    #[inline]
+    pub fn expire_stated(&mut self, now: Option<Time>) {
+        while let Some(series) = self.ledger.forecasts.next_overdue(now) {
+            self.expire_series(series, now);
+        }
+    }
+
+    #[inline]
+    fn expire_series(&mut self, series: u32, now: Option<Time>) {
+        let Self { config, key, learner, ledger, scratch, .. } = self;
+        let Scratch { scores, journal, .. } = scratch;
+        let to =
+            &mut SettleContext { terms: config.terms, scores, inbox: &mut learner.panel().inbox };
+        let note = |ledger: &Ledger, times: ForecastTimes| {
+            let rows = ledger.settled_forecasts(key, series, times.time);
+            journal.extend(rows.filter(|row| config.journal && row.forecast == Some(times)));
+        };
+        ledger.expire_forecasts((series, now), config.expiry, config.expire_label, to, note);
     }
 }
 
 impl KeyState {
-    /// Books an actual in one ledger. A rehearsal leaves no scores.
+    /// Books an actual in one ledger. In a replay it was `due` at some time, and a stated expiry may
+    /// have come first.
     #[inline]
     pub fn take_actual(
         &mut self,
         config: &Config,
         stage: Stage,
-        actual: Actual,
+        (actual, due): (Actual, Option<Time>),
         scratch: &mut Scratch,
-    ) -> Option<Learned> {
+    ) -> Result<Learned, TooLate> {
         if self.ledger_of(stage).is_none() {
-            return Some(Learned::Unmatched);
+            return Ok(Learned::Unmatched);
         }
-        let before = scratch.scores.len();
-        let RoundContext { learner, ledger, scratch, .. } =
-            self.context(config, "", stage, scratch);
+        let mut context = self.context(config, "", stage, scratch);
+        context.expire_stated(due);
+        let RoundContext { learner, ledger, scratch, .. } = context;
         let panel = learner.panel();
-        let mut to = Settlement {
+        let mut to = SettleContext {
             terms: config.terms,
             scores: &mut scratch.scores,
             inbox: &mut panel.inbox,
         };
         let learned = ledger.take_actual(actual, &mut to);
-        if learned == Some(Learned::Settled) {
+        if learned == Ok(Learned::Settled) {
             panel.note_actual();
             learner.signs.note_label(actual.label.y);
-        }
-        if stage == Stage::Rehearsal {
-            scratch.scores.truncate(before);
         }
         learned
     }
@@ -194,21 +207,20 @@ impl Model {
             .get_full(label.key)
             .and_then(|(at, _, state)| Some((at, state.learner.panel.as_ref()?.find(series)?)));
         let Some((at, series)) = found else { return Ok(Learned::Unmatched) };
-        self.deliver_held(at);
         let actual = Actual {
             series,
             time,
             label: NewLabel { y: label.y, time: label.time, fell_back: false },
+            was_held: false,
         };
-        let mut learned = Some(Learned::Unmatched);
+        let mut learned = Ok(Learned::Unmatched);
         for stage in Stage::ALL {
-            let outcome =
-                self.saved.keys[at].take_actual(&self.config, stage, actual, &mut self.scratch);
+            let outcome = self.scratch.on(stage, |scratch| {
+                self.saved.keys[at].take_actual(&self.config, stage, (actual, None), scratch)
+            });
             self.record_scores(stage == Stage::Live);
-            if outcome != Some(Learned::Unmatched) {
-                learned = outcome;
-            }
+            learned = greater_effect(learned, outcome);
         }
-        learned.ok_or_else(|| Error::Closed(label.name().into_owned()))
+        learned.map_err(|TooLate| Error::Closed(label.name().into_owned()))
     }
 }

@@ -75,6 +75,12 @@ impl Scratch {
         result
     }
 
+    /// Runs `rounds` of one stage. Those of a rehearsal are in no figure.
+    #[inline]
+    pub fn on<T>(&mut self, stage: Stage, rounds: impl FnOnce(&mut Self) -> T) -> T {
+        if stage == Stage::Rehearsal { self.unrecorded(rounds) } else { rounds(self) }
+    }
+
     /// Takes an earlier answer as the present round's.
     pub fn repeat(&mut self, Prediction { values, baseline, tolerance, .. }: Prediction) {
         let issued = &mut self.issued;

@@ -210,6 +210,7 @@ impl Model {
             // The default expiry waits for a prediction, so that it never falls between two labels.
             if self.saved.options.expire_after.is_some() {
                 context.expire_overdue();
+                context.expire_stated(Some(now));
             }
         }
         self.record_scores(true);

@@ -8,8 +8,8 @@ use super::forecasts::first_answer;
 use super::key::{KeyState, Scratch, Stage};
 use super::replay::RUN;
 use crate::ledger::{Actual, NewLabel};
-use crate::panel::HeldActual;
-use crate::{Error, ForecastTimes, Learned, Result, Time};
+use crate::panel::{HeldActual, HeldActuals};
+use crate::{Error, ForecastTimes, Result, Time};
 
 /// Gives a row by its index.
 pub(super) type RowSource<'a, 'b> = &'a dyn Fn(usize) -> Example<'b>;
@@ -95,20 +95,17 @@ impl Model {
                 let is_early = self
                     .config
                     .go_live
-                    .is_some_and(|start| start.follows(earlier_rows, Some(issued)));
+                    .is_some_and(|start| start.is_rehearsal(earlier_rows, Some(issued)));
                 stage = if is_early { Stage::Rehearsal } else { Stage::Replay };
             }
             earlier_rows += group.len() as u64;
             self.deliver_before(group);
             for turn in group {
                 let (row, state) = (turn.row as usize, &mut self.saved.keys[key as usize]);
-                match state.replay_forecast(
-                    &self.config,
-                    stage,
-                    &rows(row),
-                    turn,
-                    &mut self.scratch,
-                ) {
+                let replayed = self.scratch.on(stage, |scratch| {
+                    state.replay_forecast(&self.config, stage, &rows(row), turn, scratch)
+                });
+                match replayed {
                     Ok(status) => out.record(row, status, &self.scratch.issued),
                     Err(error) => out.errors.push((row, error)),
                 }
@@ -148,8 +145,7 @@ impl KeyState {
         &Turn { issued, series, time, .. }: &Turn,
         scratch: &mut Scratch,
     ) -> Result<RowStatus> {
-        let (request, times, before) =
-            (&example.request, ForecastTimes { time, issued }, scratch.scores.len());
+        let (request, times) = (&example.request, ForecastTimes { time, issued });
         config.admit(request, &mut scratch.issued.baseline)?;
         let due = config.check_example(example)?;
         let mut context = self.context(config, request.key, stage, scratch);
@@ -178,11 +174,7 @@ impl KeyState {
                 held.entry(due.max(actual.label_time)).or_default().0.push(actual);
             }
         }
-        if stage == Stage::Rehearsal {
-            scratch.scores.truncate(before);
-            status = RowStatus::Taught;
-        }
-        Ok(status)
+        Ok(if stage == Stage::Rehearsal { RowStatus::Taught } else { status })
     }
 
     /// Delivers the actuals that a replay holds and that are due by `now`, but for those that `wait`.
@@ -199,7 +191,7 @@ impl KeyState {
             if *due.key() > now {
                 break;
             }
-            let mut actuals = due.remove().0;
+            let (due, HeldActuals(mut actuals)) = due.remove_entry();
             // Every forecast of a time has brought its actual.
             actuals.sort_by_key(|actual| (actual.series, actual.time));
             actuals.dedup();
@@ -214,14 +206,17 @@ impl KeyState {
                     series,
                     time,
                     label: NewLabel { y: held.y, time: known, fell_back: false },
+                    was_held: true,
                 };
-                self.take_actual(config, Stage::Rehearsal, actual, scratch);
-                let learned: Option<Learned> =
-                    self.take_actual(config, Stage::Replay, actual, scratch);
+                let [_, learned] = [Stage::Rehearsal, Stage::Replay].map(|stage| {
+                    scratch.on(stage, |scratch| {
+                        self.take_actual(config, stage, (actual, Some(due)), scratch)
+                    })
+                });
                 if let Some(ledger) = self
                     .replayed
                     .as_mut()
-                    .filter(|_| learned.is_none() && config.expire_label.is_none())
+                    .filter(|_| learned.is_err() && config.expire_label.is_none())
                 {
                     ledger.books.counts.refused += 1;
                 }

@@ -27,8 +27,8 @@ pub trait Parts: Sized {
     /// beside its original, since the two must not spend the same savings.
     fn forget_live_ledger(&mut self);
 
-    /// Forgets each key's oldest ids beyond its latest `horizon`, up to the first that is pending.
-    fn forget_ids(&mut self, horizon: usize);
+    /// Forgets each key's oldest ids beyond its latest `ids_kept`, up to the first that is pending.
+    fn forget_ids(&mut self, ids_kept: usize);
 }
 
 impl Parts for Model {
@@ -95,8 +95,8 @@ impl Parts for Model {
         self.recount();
     }
 
-    fn forget_ids(&mut self, horizon: usize) {
+    fn forget_ids(&mut self, ids_kept: usize) {
         let ledgers = self.saved.keys.values_mut().flat_map(KeyState::ledgers_mut);
-        ledgers.for_each(|ledger| ledger.ids.forget(horizon));
+        ledgers.for_each(|ledger| ledger.ids.forget(ids_kept));
     }
 }

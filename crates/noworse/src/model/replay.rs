@@ -17,7 +17,8 @@ impl Model {
     /// Goes through history in order: predict, then learn once the label is due.
     ///
     /// Keys run in parallel, with the same result as one by one. A refused row changes nothing and
-    /// is listed in `out.errors`. Unless `skip_bad_rows`, no later row of its key is then replayed.
+    /// is listed in `out.errors`. Unless `skip_bad_rows`, no later row of its key is then replayed,
+    /// and with series no later issue time.
     /// A replay has a ledger of its own, and never touches the live one.
     ///
     /// [Forecasts of series](crate::Request::forecast) may come in any order within a call, and no
@@ -181,7 +182,7 @@ impl KeyState {
                     return Ok(RowStatus::Fitted);
                 }
                 if let Some(start) = config.go_live {
-                    if start.follows(number, request.time) {
+                    if start.is_rehearsal(number, request.time) {
                         return self.rehearse(config, (example, row), (due, number), scratch);
                     }
                     self.deliver_rehearsed(config, example, scratch);

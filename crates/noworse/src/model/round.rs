@@ -3,7 +3,7 @@
 use super::config::{Config, Flaws};
 use super::dispatch::specialised;
 use super::key::{KeyLearner, Scratch};
-use crate::ledger::{Entry, IdHash, IdRecord, IdStatus, Ledger, NewLabel};
+use crate::ledger::{IdHash, IdRecord, IdStatus, LabelToBook, Ledger, NewLabel};
 use crate::simd::Simd;
 use crate::{Error, Learned, Prediction, Request, Result, Row};
 
@@ -105,7 +105,7 @@ impl RoundContext<'_> {
         let place = (account, request.due().unwrap_or(rounds as i64));
         let record =
             IdRecord::new((hash, request.fingerprint()), &self.scratch.issued, place, status);
-        self.ledger.ids.add(record, self.config.job, self.config.id_horizon(self.live, rounds))
+        self.ledger.ids.add(record, self.config.job, self.config.ids_kept(self.live, rounds))
     }
 
     /// Settles the prediction in `slot` with its first label.
@@ -211,7 +211,7 @@ impl KeyLearner {
             AfterPredicting::Settle(y) => {
                 let (position, now) =
                     (request.due().unwrap_or(ledger.books.counts.rows as i64), ledger.clock.now());
-                let entry = Entry { issued, y, account: number, position, now };
+                let entry = LabelToBook { issued, y, account: number, position, now };
                 scores.push(ledger.books.settle(config.terms, entry, None));
                 self.note_label(config, y, issued.weight);
                 if teaches {

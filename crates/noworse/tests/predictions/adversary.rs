@@ -1,8 +1,11 @@
 //! The promise against an adversary that sees each prediction, picks the label that hurts most,
 //! and delivers labels in any order or never. The sums are recomputed here in plain floats.
 
+use std::collections::BTreeMap;
+
 use noworse::{
-    Example, Features, Guard, LabelRange, LossKind, Model, Options, Replayed, Request, Span,
+    Example, Features, ForecastTimes, Guard, Label, LabelRange, LossKind, Model, Options, Replayed,
+    Request, Span,
 };
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -27,6 +30,7 @@ struct Round {
     baseline: Vec<f64>,
     prediction: Vec<f64>,
     weight: f64,
+    tolerance: f64,
 }
 
 #[derive(Default)]
@@ -60,6 +64,8 @@ fn hostile_options(random: &mut ChaCha8Rng, loss: LossKind, scale: f64) -> Optio
     let is_regression = !matches!(loss, LossKind::Logistic | LossKind::Softmax);
     let unit = if is_regression { textbook::loss(&options, &[scale], 2.0 * scale) } else { 1.0 };
     options.alpha = pick(random, &[0.0, 0.001, 0.01, 0.01, 0.5]);
+    options.warm_up =
+        pick(random, &[None, None, Some(Span::Rows(60))]).filter(|_| options.alpha > 0.0);
     options.allowance = pick(random, &[0.0, 0.0, 3.0 * unit]);
     options.max_budget = pick(random, &[None, None, Some(unit)]);
     options.expire_after = pick(random, &[None, Some(Span::Rows(30))]);
@@ -69,6 +75,12 @@ fn hostile_options(random: &mut ChaCha8Rng, loss: LossKind, scale: f64) -> Optio
     options
 }
 
+/// The α in force for a promise's prediction that follows `earlier` others.
+fn tolerance(options: &Options, earlier: usize) -> f64 {
+    let Some(Span::Rows(length)) = options.warm_up else { return options.alpha };
+    1.0 / (2.0 + (1.0 / options.alpha - 2.0) * (earlier as f64 / length as f64).min(1.0))
+}
+
 fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
     let random = &mut ChaCha8Rng::seed_from_u64(seed);
     let scale = 10f64.powi(-100 + 200 * seed as i32 / (SEEDS as i32 - 1));
@@ -76,8 +88,8 @@ fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
     let (mut guard, mut model) =
         (Guard::new(options.clone()).unwrap(), Model::new(options.clone()).unwrap());
     let (crowd, jumps) = (pick(random, &[0, 3, 20]), random.random_bool(0.3));
-    // For each segment: the loss, the baseline's loss, and the worst excess of a stretch up to now.
-    let mut sums = [[0.0; 3]; 2];
+    // For each segment: the loss, what the promise allows, and the worst excess of a stretch up to now.
+    let (mut sums, mut issued) = ([[0.0; 3]; 2], [0; 2]);
     let (mut pending, mut outcome) = (Vec::<Round>::new(), Outcome::default());
     for round in 0..ROUNDS {
         let size = if jumps { scale * 10f64.powi(-random.random_range(0..30)) } else { scale };
@@ -105,10 +117,13 @@ fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
         };
         assert!(prediction.iter().all(|p| p.is_finite()));
         outcome.moves += usize::from(prediction != baseline);
-        pending.push(Round { id, segment, baseline, prediction, weight });
+        let tolerance = tolerance(&options, issued[segment]);
+        issued[segment] += 1;
+        pending.push(Round { id, segment, baseline, prediction, weight, tolerance });
         while pending.len() > random.random_range(0..=crowd) {
-            let Round { id, segment, baseline, prediction, weight } =
+            let Round { id, segment, baseline, prediction, weight, tolerance } =
                 pending.swap_remove(random.random_range(0..pending.len()));
+            let options = Options { alpha: tolerance, ..options.clone() };
             // Kind labels build up savings and tempt the learner, before the cruel ones take all.
             let y = match random.random_bool(if round % 100 < 30 { 0.9 } else { 0.05 }) {
                 true => worst_label(&options, &baseline, &draw(random, loss, size)),
@@ -125,13 +140,11 @@ fn play(loss: LossKind, seed: u64, player: Player) -> Outcome {
             }
             let [ours, theirs, stretch] = &mut sums[segment];
             *ours += weight * textbook::loss(&options, &prediction, y);
-            *theirs += weight * textbook::loss(&options, &baseline, y);
+            *theirs += (1.0 + tolerance) * weight * textbook::loss(&options, &baseline, y);
             *stretch = (*stretch + weight * textbook::excess(&options, &prediction, &baseline, y))
                 .max(0.0);
             let over_cap = options.max_budget.is_some_and(|cap| *stretch > cap);
-            outcome.violations += usize::from(
-                *ours > (1.0 + options.alpha) * *theirs + options.allowance || over_cap,
-            );
+            outcome.violations += usize::from(*ours > *theirs + options.allowance || over_cap);
         }
     }
     assert_eq!(
@@ -160,19 +173,20 @@ fn replay(loss: LossKind, seed: u64) -> Outcome {
             Example { label_time: Some(known), ..Example::new(request.time(Some(time)), kind) };
         model.clone().replay(std::slice::from_ref(&example), false, &mut out);
         let prediction = out.predictions.clone();
+        let options = Options { alpha: tolerance(&options, time as usize), ..options.clone() };
         let y = if time % 50 < 20 { kind } else { worst_label(&options, &prediction, &baseline) };
         example.y = Some(y);
         model.replay(std::slice::from_ref(&example), false, &mut out);
         assert_eq!((&out.errors[..], &out.predictions), (&[][..], &prediction));
         outcome.moves += usize::from(prediction != baseline);
-        rounds.push((known, [&prediction, &baseline].map(|p| textbook::loss(&options, p, y))));
+        let [ours, theirs] = [&prediction, &baseline].map(|p| textbook::loss(&options, p, y));
+        rounds.push((known, [ours, (1.0 + options.alpha) * theirs]));
     }
     rounds.sort_by_key(|&(known, _)| known);
     let (mut ours, mut theirs) = (0.0, 0.0);
     for (_, losses) in rounds {
         (ours, theirs) = (ours + losses[0], theirs + losses[1]);
-        outcome.violations +=
-            usize::from(ours > (1.0 + options.alpha) * theirs + options.allowance);
+        outcome.violations += usize::from(ours > theirs + options.allowance);
     }
     assert_eq!(model.summary().violations, 0, "{loss}, seed {seed}");
     outcome
@@ -182,6 +196,57 @@ fn replay(loss: LossKind, seed: u64) -> Outcome {
 fn a_replay_keeps_the_promise() {
     for loss in ALL {
         let outcomes: Vec<_> = (0..SEEDS / 2).map(|seed| replay(loss, seed)).collect();
+        assert!(outcomes.iter().all(|outcome| outcome.violations == 0), "{loss}");
+        assert!(outcomes.iter().map(|outcome| outcome.moves).sum::<usize>() > ROUNDS, "{loss}");
+    }
+}
+
+/// Forecasts two series at three horizons, and then sends the actual that hurts one of a time's
+/// forecasts most. Times are settled in any order.
+fn panel(loss: LossKind, seed: u64) -> Outcome {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let scale = pick(random, &[1e-8, 1.0, 1e60]);
+    let options = Options { expire_after: None, ..hostile_options(random, loss, scale) };
+    let (mut model, features) = (Model::new(options.clone()).unwrap(), Features::new());
+    let (mut pending, mut outcome) = (BTreeMap::<_, Vec<_>>::new(), Outcome::default());
+    let (mut sums, mut counts) = ([[0.0; 2]; 2], [0; 2]);
+    for issued in 0..ROUNDS as i64 / 6 {
+        for (series, time) in [0, 1].into_iter().flat_map(|s| (1..4).map(move |h| (s, issued + h)))
+        {
+            let (baseline, challenger) = (draw(random, loss, scale), draw(random, loss, scale));
+            let request = Request::new(&features).baselines(&baseline).challengers(&challenger);
+            let request = request.forecast(["a", "b"][series], ForecastTimes { time, issued });
+            let prediction = model.predict("", &request).unwrap().values().to_vec();
+            outcome.moves += usize::from(prediction != baseline);
+            let terms = Options { alpha: tolerance(&options, counts[series]), ..options.clone() };
+            counts[series] += 1;
+            pending.entry((time, series)).or_default().push((terms, prediction, baseline));
+        }
+        let is_due = |&(time, _): &_, _: &mut _| time <= issued + 1 && random.random_bool(0.6);
+        for ((time, series), forecasts) in pending.extract_if(.., is_due).collect::<Vec<_>>() {
+            let (terms, prediction, baseline) = &forecasts[random.random_range(0..forecasts.len())];
+            let y = match issued % 20 < 8 {
+                true => worst_label(terms, baseline, &draw(random, loss, scale)),
+                false => worst_label(terms, prediction, baseline),
+            };
+            let actual_of = Some((["a", "b"][series], time));
+            model.settle(&Label { actual_of, y, ..Label::default() }).unwrap();
+            for (terms, prediction, baseline) in &forecasts {
+                let [ours, allowed] = &mut sums[series];
+                *ours += textbook::loss(terms, prediction, y);
+                *allowed += (1.0 + terms.alpha) * textbook::loss(terms, baseline, y);
+                outcome.violations += usize::from(*ours > *allowed + options.allowance);
+            }
+        }
+    }
+    assert_eq!(model.summary().violations, 0, "{loss}, seed {seed}");
+    outcome
+}
+
+#[test]
+fn each_series_keeps_the_promise() {
+    for loss in ALL.into_iter().filter(|&loss| loss != LossKind::Softmax) {
+        let outcomes: Vec<_> = (0..SEEDS / 2).map(|seed| panel(loss, seed)).collect();
         assert!(outcomes.iter().all(|outcome| outcome.violations == 0), "{loss}");
         assert!(outcomes.iter().map(|outcome| outcome.moves).sum::<usize>() > ROUNDS, "{loss}");
     }

@@ -26,7 +26,15 @@ struct Panel {
 }
 
 fn forecast<'a>(series: u32, issued: Time, time: Time, baseline: f64) -> Forecast<'a> {
-    Forecast { series, issued, time, baseline, challengers: &[], row: Row::default(), weight: 1.0 }
+    Forecast {
+        series,
+        issued,
+        time,
+        baseline,
+        challengers: &[],
+        row: Row::default(),
+        keeps_sign: true,
+    }
 }
 
 impl Panel {

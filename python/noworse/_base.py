@@ -16,7 +16,7 @@ from .errors import InputError, NoworseError
 if TYPE_CHECKING:
     from ._core import _Report
 
-Self = TypeVar("Self", bound="Ledger")
+Self = TypeVar("Self", bound="ModelBase")
 
 _log = logging.getLogger("noworse")
 
@@ -54,7 +54,7 @@ class LabelColumns:
     time: list[Any] | None = None
 
 
-class Ledger(Reported):
+class ModelBase(Reported):
     _engine: _core.Engine
 
     def learn(

@@ -23,15 +23,17 @@ pub(super) const IS_HELD: u8 = 1;
 pub(super) const IS_RESTORED: u8 = 2;
 /// Its actual came after `expire_label` had settled it, and has been counted as late.
 pub(super) const IS_LATE: u8 = 4;
+/// An actual was sent while a replay still held an earlier one, which therefore no longer counts.
+pub(super) const IS_OVERRULED: u8 = 8;
 
 /// The 16-bit words that one challenger's prediction takes.
 const WORDS: usize = 4;
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Figures {
+pub(super) struct ForecastHeader {
     pub time: Time,
-    pub issued: Time,
+    pub issue_time: Time,
     baseline: f64,
     proposal: f64,
     prediction: f64,
@@ -53,7 +55,7 @@ pub(super) struct Figures {
 
 #[derive(Debug, Clone)]
 pub(super) struct ForecastRecord {
-    pub figures: Figures,
+    pub header: ForecastHeader,
     /// The challengers' predictions, then while it is pending what the learner keeps of it.
     words: Box<[i16]>,
 }
@@ -66,9 +68,9 @@ impl ForecastRecord {
         issued: &IssuedPrediction,
         pass: &[i16],
     ) -> Self {
-        let figures = Figures {
+        let header = ForecastHeader {
             time: times.time,
-            issued: times.issued,
+            issue_time: times.issued,
             baseline: issued.baseline[0],
             proposal: issued.proposal[0],
             prediction: issued.prediction[0],
@@ -77,20 +79,20 @@ impl ForecastRecord {
             risk_or_actual: issued.risk,
             label_time: Time::MIN,
             fingerprint,
-            ..Figures::zeroed()
+            ..ForecastHeader::zeroed()
         };
-        Self { figures, words: [cast_slice(&issued.challengers), pass].concat().into() }
+        Self { header, words: [cast_slice(&issued.challengers), pass].concat().into() }
     }
 
     #[inline]
     pub fn times(&self) -> ForecastTimes {
-        ForecastTimes { time: self.figures.time, issued: self.figures.issued }
+        ForecastTimes { time: self.header.time, issued: self.header.issue_time }
     }
 
     /// The actual that is booked.
     #[inline]
     pub fn actual(&self) -> Option<f64> {
-        matches!(self.figures.status, SETTLED | IMPLIED).then_some(self.figures.risk_or_actual)
+        matches!(self.header.status, SETTLED | IMPLIED).then_some(self.header.risk_or_actual)
     }
 
     pub fn has_room_for(&self, challengers: usize) -> bool {
@@ -100,7 +102,7 @@ impl ForecastRecord {
     /// The forecast as it was served.
     #[inline]
     pub fn served(&self, challengers: usize) -> IssuedPrediction {
-        let Figures { baseline, proposal, prediction, weight, tolerance, .. } = self.figures;
+        let ForecastHeader { baseline, proposal, prediction, weight, tolerance, .. } = self.header;
         IssuedPrediction {
             baseline: Point::One(baseline),
             proposal: Point::One(proposal),
@@ -112,14 +114,14 @@ impl ForecastRecord {
             } else {
                 (prediction - baseline) / (proposal - baseline)
             },
-            risk: if self.figures.status == PENDING { self.figures.risk_or_actual } else { 0.0 },
+            risk: if self.header.status == PENDING { self.header.risk_or_actual } else { 0.0 },
             tolerance,
         }
     }
 
     /// What a repeat of its request is answered.
     pub fn answer(&self) -> Prediction {
-        let Figures { baseline, prediction, tolerance, .. } = self.figures;
+        let ForecastHeader { baseline, prediction, tolerance, .. } = self.header;
         Prediction {
             values: Point::One(prediction),
             baseline: Point::One(baseline),
@@ -137,7 +139,7 @@ impl ForecastRecord {
     /// Ends its wait, and frees what the learner had kept.
     #[inline]
     pub fn close(&mut self, status: u8, challengers: usize) {
-        self.figures.status = status;
+        self.header.status = status;
         self.words = self.words[..WORDS * challengers].into();
     }
 }
@@ -147,11 +149,13 @@ pub(super) fn serialize<S: Serializer>(
     records: &VecDeque<ForecastRecord>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let length =
-        records.iter().map(|record| size_of::<Figures>() + size_of_val(&*record.words)).sum();
+    let length = records
+        .iter()
+        .map(|record| size_of::<ForecastHeader>() + size_of_val(&*record.words))
+        .sum();
     let mut bytes = Vec::with_capacity(length);
-    for ForecastRecord { figures, words } in records {
-        bytes.extend_from_slice(bytes_of(&Figures { words: words.len() as u16, ..*figures }));
+    for ForecastRecord { header, words } in records {
+        bytes.extend_from_slice(bytes_of(&ForecastHeader { words: words.len() as u16, ..*header }));
         bytes.extend_from_slice(cast_slice(words));
     }
     serializer.serialize_bytes(&bytes)
@@ -162,13 +166,14 @@ pub(super) fn deserialize<'de, D: Deserializer<'de>>(
 ) -> Result<VecDeque<ForecastRecord>, D::Error> {
     let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
     let (mut rest, mut records) =
-        (bytes.as_slice(), VecDeque::with_capacity(bytes.len() / size_of::<Figures>() + 1));
+        (bytes.as_slice(), VecDeque::with_capacity(bytes.len() / size_of::<ForecastHeader>() + 1));
     let cut_short = || D::Error::custom("a forecast is cut short");
     while !rest.is_empty() {
-        let figures: Figures =
-            pod_read_unaligned(rest.split_off(..size_of::<Figures>()).ok_or_else(cut_short)?);
-        let words = rest.split_off(..2 * usize::from(figures.words)).ok_or_else(cut_short)?;
-        records.push_back(ForecastRecord { figures, words: pod_collect_to_vec(words).into() });
+        let header: ForecastHeader = pod_read_unaligned(
+            rest.split_off(..size_of::<ForecastHeader>()).ok_or_else(cut_short)?,
+        );
+        let words = rest.split_off(..2 * usize::from(header.words)).ok_or_else(cut_short)?;
+        records.push_back(ForecastRecord { header, words: pod_collect_to_vec(words).into() });
     }
     Ok(records)
 }
