@@ -9,6 +9,7 @@ read `panels/` and `streams/` with their `reference.json`; the others write seed
 import argparse
 import json
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -81,22 +82,32 @@ def streams(bench: Bench) -> None:
 
 
 def going_live(bench: Bench) -> None:
-    """Goes live on evenly spaced days after the first quarter of a stream, and stops 30 days on."""
-    rows, part = {}, bench.work / "part.csv"
-    for name in DAY_DELAYED:
-        path = bench.data / f"streams/{name}.csv.gz"
-        frame, day = pd.read_csv(path), bench.reference("streams")[name]["delay"]
-        days, runs = len(frame) // day, []
-        for start in np.linspace(days // 4, days - 30, STARTS).astype(int):
-            frame[: (start + 30) * day].to_csv(part, index=False)
-            options = f"{stream_options(path, day)} --go-live {start * day}"
-            strict = bench.replay(part, options)
-            warm = bench.replay(part, f"{options} --warm-up {WAITS * day}")
-            runs.append([strict["ratio"], warm["ratio"], warm["unguarded"]])
-        rows[name] = [geometric_mean(column) for column in zip(*runs, strict=True)]
-    strict, warm, unguarded = print_table(["First 30 days", "Strict", "Warm-up", "Unguarded"], rows)
-    shares = [f"{(1 - ratio) / (1 - unguarded):.1%}" for ratio in (strict, warm)]
-    print(f"\nShare of the unguarded gain: {shares[0]} strict, {shares[1]} with the warm-up")
+    """Goes live on evenly spaced days after the first quarter of a stream, and stops 30 days on.
+
+    A daily job predicts a day's rows together, and has their labels before the next. Row by row,
+    each label comes a day's rows later. A stream's figure is the mean ratio over the starts.
+    """
+    part = bench.work / "part.parquet"
+    for mode in ("Daily job", "Row by row"):
+        rows = {}
+        for name in DAY_DELAYED:
+            path = bench.data / f"streams/{name}.csv.gz"
+            frame, day = pd.read_csv(path), bench.reference("streams")[name]["delay"]
+            days, runs, timing = len(frame) // day, [], f"--delay {day}"
+            if mode == "Daily job":
+                frame["issued"] = pd.Timestamp(0) + pd.to_timedelta(frame.index // day, "D")
+                frame["known"] = frame.issued + pd.Timedelta(days=1)
+                timing = "--issue-time issued --label-time known"
+            for start in np.linspace(days // 4, days - 30, STARTS).astype(int):
+                frame[: (start + 30) * day].to_parquet(part)
+                options = f"{COLUMN_ROLES} --time time {timing} --go-live {start * day}"
+                strict = bench.replay(part, options)
+                warm = bench.replay(part, f"{options} --warm-up {WAITS * day}")
+                runs.append([strict["ratio"], warm["ratio"], warm["unguarded"]])
+            rows[name] = np.mean(runs, axis=0).tolist()
+        *guarded, unguarded = print_table([mode, "Strict", "Warm-up", "Unguarded"], rows)
+        shares = [f"{(1 - ratio) / (1 - unguarded):.1%}" for ratio in guarded]
+        print(f"\nShare of the unguarded gain: {shares[0]} strict, {shares[1]} with the warm-up")
 
 
 def day_of_sales(day: int, series: int, horizons: int) -> pa.Table:
@@ -181,9 +192,9 @@ def daily_job(bench: Bench) -> None:
         print_row([f"{SERIES:,}", horizons, *(f"{each:.2f}" for each in seconds), f"{size:,}"])
 
 
-if __name__ == "__main__":
-    parts = {f.__name__: f for f in (accuracy, streams, going_live, replay_speed, daily_job)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(description: str | None, functions: list[Callable[[Bench], None]]) -> None:
+    parts = {function.__name__: function for function in functions}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path, help="a folder for the generated files (3 GB)")
     parser.add_argument("parts", nargs="*", default=list(parts))
@@ -192,3 +203,7 @@ if __name__ == "__main__":
     given.work.mkdir(parents=True, exist_ok=True)
     for part in given.parts:
         parts[part](Bench(given.data, given.work, given.noworse))
+
+
+if __name__ == "__main__":
+    main(__doc__, [accuracy, streams, going_live, replay_speed, daily_job])

@@ -136,6 +136,11 @@ class ModelBase(Reported):
         return list(self.options["classes"])
 
     @property
+    def outputs(self) -> list[str]:
+        """The names of a prediction's entries: classes or quantile levels. One number has none."""
+        return _values.output_names(self.options)
+
+    @property
     def shadow(self) -> bool:
         """Set it to serve the baseline while learning goes on."""
         return self._engine.is_shadow()
@@ -205,9 +210,9 @@ class ModelBase(Reported):
             _log.info(note)
         if refused := answers["refused"]:
             _log.warning("Skipped %d bad row(s). The first: %s", len(refused), refused[0][1])
-        return shaped(answers["predictions"], self.classes)
+        return shaped(answers["predictions"], self.outputs)
 
 
-def shaped(values: Numbers, classes: list[str]) -> Numbers:
-    """One value a row, or under softmax one column a class."""
-    return values.reshape(-1, len(classes)) if classes else values
+def shaped(values: Numbers, outputs: list[str]) -> Numbers:
+    """One value a row, or one column for each class or quantile."""
+    return values.reshape(-1, len(outputs)) if outputs else values

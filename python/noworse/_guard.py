@@ -74,7 +74,7 @@ class Guard(ModelBase):
         return self._answer_many(layout, proposals.ravel(), preview=False)
 
     def _proposal(self, proposal: Any) -> Any:
-        return np.full(len(self.classes) or 1, np.nan) if proposal is None else proposal
+        return np.full(len(self.outputs) or 1, np.nan) if proposal is None else proposal
 
     @classmethod
     def _of(cls: type[Self], engine: _core.Engine) -> Self:

@@ -56,8 +56,8 @@ class Model(ModelBase):
         those of any others. A field that the model knows by a role, as after a replay with
         `baseline="pred"`, stands in for the argument of that name.
 
-        It gives a float, or under softmax an array in the order of `classes`. The same `id` again
-        gives the first answer, or with other inputs raises `ChangedInputsError`. A forecast of a
+        It gives a float, or with quantiles or classes an array in the order of `outputs`. The same
+        `id` again gives the first answer, or with other inputs raises `ChangedInputsError`. A forecast of a
         `series` needs no id: it is known by its series, `time` and `issue_time`.
         """
         if type(features) is not dict:

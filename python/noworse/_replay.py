@@ -36,7 +36,7 @@ class Result(Reported):
     """What `replay` found. It prints as the command's summary, and draws itself in a notebook."""
 
     predictions: Numbers
-    """Each row's prediction, with one column a class under softmax; NaN where there is none."""
+    """Each row's prediction, with one column for each quantile or class; NaN where there is none."""
     baselines: Numbers
     """The baseline that each row was judged against."""
     summary: dict[str, Any]
@@ -59,7 +59,8 @@ class Result(Reported):
     def metrics(self, by: str | Sequence[str] | None = None) -> Any:
         """WAPE, MAE, RMSE and bias beside the baseline's, as a table in the input's library.
 
-        `by` is `"series"`, `"horizon"`, any column, or a list of those.
+        With quantiles it has their summed pinball loss, each level's coverage, and each interval's
+        coverage and width. `by` is `"series"`, `"horizon"`, any column, or a list of those.
 
         >>> import noworse
         >>> rows = {"shop": ["a", "a", "b"], "y": [12, 8, 5], "plan": [10, 10, 4]}
@@ -72,7 +73,7 @@ class Result(Reported):
     def plot(self, series: Any, *, horizon: str | None = None, key: str | None = None) -> Plot:
         """Draws one series: its actuals, and the baseline's and noworse's forecasts of them.
 
-        It shows the latest forecast of each time, or those of one `horizon` such as `"7d"`.
+        Quantiles are drawn as a fan. It shows the latest forecast of each time, or those of one `horizon` such as `"7d"`.
         """
         return self._scored().plot(series, key, horizon)
 
@@ -173,13 +174,14 @@ def replay(
     assert outcome["report"] is not None
     live_or_new = Model._of(outcome["engine"]) if outcome["engine"] else live
     assert live_or_new is not None
-    classes = live_or_new.classes
+    outputs = live_or_new.outputs
     can_repeat = model is None and all(map(os.path.isfile, files))
-    served = shaped(outcome["predictions"], classes)
-    baselines = shaped(outcome["baselines"], classes)
+    served = shaped(outcome["predictions"], outputs)
+    baselines = shaped(outcome["baselines"], outputs)
     rows = ScoredRows(
         None if files else data,
-        classes,
+        outputs,
+        live_or_new.options["quantiles"],
         baselines,
         served,
         outcome["labels"],

@@ -1,7 +1,7 @@
 """A replay's rows with their answers: as a frame, as a table of measures, and as a chart."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -37,7 +37,8 @@ class ScoredRows:
     """`data` is the input if that was in memory. The last four parts are empty without series."""
 
     data: Any
-    classes: list[str]
+    outputs: list[str]
+    levels: list[float]
     baselines: Numbers
     predictions: Numbers
     labels: Numbers
@@ -71,9 +72,9 @@ class ScoredRows:
         return _table(None, {**self._roles(), **outputs})
 
     def metrics(self, by: str | Sequence[str] | None) -> Any:
-        if self.classes:
-            raise StateError("metrics are about predictions of one number, and these have classes")
-        counted = ~np.isnan(self._actuals + self.predictions)
+        if self.outputs and not self.levels:
+            raise StateError("metrics are about numbers or quantiles, and these rows have classes")
+        counted = ~np.isnan(self._actuals) & self._is_answered
         group, columns = np.zeros(counted.sum(), np.int64), {}
         for name in [by] if isinstance(by, str) else by or ():
             codes, values = self._groups(name)
@@ -90,12 +91,28 @@ class ScoredRows:
         with np.errstate(divide="ignore", invalid="ignore"):
             size = mean(np.abs(y))
             for prefix, served in (("", self.predictions), ("baseline_", self.baselines)):
-                errors = served[counted] - y
+                errors = _middle(served[counted]) - y
                 table[f"{prefix}wape"] = np.where(size > 0, mean(np.abs(errors)) / size, np.nan)
                 table[f"{prefix}mae"] = mean(np.abs(errors))
                 table[f"{prefix}rmse"] = np.sqrt(mean(errors**2))
                 table[f"{prefix}bias"] = mean(errors)
+                for name, values in self._quantile_measures(served[counted], y):
+                    table[prefix + name] = mean(values)
         return _table(self.data, table)
+
+    def _quantile_measures(self, served: Numbers, y: Numbers) -> Iterator[tuple[str, Any]]:
+        """Each row's pinball loss, and whether its label is under each level and in each interval."""
+        if not self.levels:
+            return
+        levels, shortfall = np.array(self.levels), y[:, None] - served
+        yield "pinball", np.maximum(levels * shortfall, (levels - 1) * shortfall).sum(axis=1)
+        for at, name in enumerate(self.outputs):
+            yield f"coverage_{name}", y <= served[:, at]
+        for at in range(len(levels) // 2):
+            name = f"{self.outputs[at]}_{self.outputs[-1 - at]}"
+            low, high = served[:, at], served[:, -1 - at]
+            yield f"coverage_{name}", (low <= y) & (y <= high)
+            yield f"width_{name}", high - low
 
     def plot(self, series: Any, key: Any, horizon: str | None) -> Plot:
         if not self.names:
@@ -106,7 +123,7 @@ class ScoredRows:
             some = ", ".join(repr(each) for _, each in self.names[:5])
             why = "in several keys; give key" if found else f"not among {some}, …"
             raise InputError(f"the series {name!r} is {why}", "series")
-        chosen = (self.series == found[0]) & ~np.isnan(self.predictions)
+        chosen = (self.series == found[0]) & self._is_answered
         if horizon is not None:
             codes, values = self._groups("horizon")
             if horizon not in values:
@@ -115,10 +132,17 @@ class ScoredRows:
         rows = np.flatnonzero(chosen)
         rows = rows[np.lexsort((-self.issue_times[rows], self.times[rows]))]
         rows = rows[np.unique(self.times[rows], return_index=True)[1]]
-        points = np.column_stack([self._actuals, self.baselines, self.predictions])[rows]
         caption = f"Forecasts {horizon} ahead" if horizon else "The latest forecast of each time"
+        if self.levels:
+            parts = (each[rows].tolist() for each in (self.times, self._actuals, self.predictions))
+            return Plot(_core.plot_fan(name, caption, self.levels, list(zip(*parts, strict=True))))
+        points = np.column_stack([self._actuals, self.baselines, self.predictions])[rows]
         timed = list(zip(self.times[rows].tolist(), points.tolist(), strict=True))
         return Plot(_core.plot_series(name, caption, timed))
+
+    @property
+    def _is_answered(self) -> NDArray[np.bool_]:
+        return ~np.isnan(_middle(self.predictions))
 
     @cached_property
     def _actuals(self) -> Numbers:
@@ -158,10 +182,10 @@ class ScoredRows:
 
     def _outputs(self) -> dict[str, Numbers]:
         outputs = {"baseline": self.baselines, "prediction": self.predictions}
-        if not self.classes:
+        if not self.outputs:
             return outputs
-        pairs = [(name, index) for name in outputs for index in range(len(self.classes))]
-        return {f"{name}_{self.classes[index]}": outputs[name][:, index] for name, index in pairs}
+        pairs = [(name, index) for name in outputs for index in range(len(self.outputs))]
+        return {f"{name}_{self.outputs[index]}": outputs[name][:, index] for name, index in pairs}
 
     def _roles(self) -> dict[str, Any]:
         if not self.names:
@@ -174,6 +198,11 @@ class ScoredRows:
             **{name: each.astype("datetime64[us]") for name, each in times.items()},
             "y": self.labels,
         }
+
+
+def _middle(served: Numbers) -> Numbers:
+    """Each row's one number, or the middle of its quantiles."""
+    return served if served.ndim == 1 else np.median(served, axis=1)
 
 
 def _is_missing(item: Any) -> bool:

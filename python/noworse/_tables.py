@@ -60,6 +60,7 @@ class Layout:
         self._index: dict[str, Any] = {}
         self._data: Any = None
         self._read(data, self._given.pop("feature_names", None))
+        self._take_quantile_columns()
         for role in _ARRAY_ROLES:
             if role in self._given:
                 self._given[role] = self._name(role, self._given[role])
@@ -71,6 +72,13 @@ class Layout:
             if any(name in (names if isinstance(names, list) else [names]) for names in wanted):
                 self._add(name, level)
         self.rows.length = self._length or 0
+
+    def _take_quantile_columns(self) -> None:
+        """`quantiles` may be a dict that gives each level's baseline, as a name or an array."""
+        quantiles = self._given.get("quantiles")
+        if isinstance(quantiles, Mapping):
+            self._given["quantiles"] = [*quantiles]
+            self._given["baseline"] = {_level_name(at): each for at, each in quantiles.items()}
 
     def _add(self, name: str, values: Any) -> str:
         if not hasattr(values, "__len__") or isinstance(values, str):
@@ -223,6 +231,9 @@ class Layout:
         """The engine's spelling of a baseline or challenger: one column, or one a class."""
         classes = self._given.get("classes", self._saved.get("classes"))
         classes = [] if classes is None else [*map(_class_name, classes)]
+        levels = self._given.get("quantiles", self._saved.get("quantiles", ()))
+        levels = levels.split(",") if isinstance(levels, str) else levels
+        classes = classes or sorted(map(_level_name, levels))
         if isinstance(value, str):
             return value
         if _is_names(value) and value:
@@ -232,7 +243,7 @@ class Layout:
             if len(shape) != 2 or shape[1] == 1:
                 return self._place(name, saved, value)
             if classes and len(classes) != shape[1]:
-                raise InputError(f"{name} has {shape[1]} columns for {len(classes)} classes", name)
+                raise InputError(f"{name} has {shape[1]} columns for {len(classes)} outputs", name)
             if not classes and self._given.get("loss", self._saved.get("loss")) == "logistic":
                 raise InputError(f"{name} must be one column: the probability of a 1", name)
             value = dict(zip(classes or range(shape[1]), np.asarray(value).T, strict=True))
@@ -272,6 +283,10 @@ class Layout:
             self._predictions(name, known, each)
             for (name, each), known in zip(named, saved, strict=True)
         ] or None
+
+
+def _level_name(level: Any) -> str:
+    return level.strip() if isinstance(level, str) else np.format_float_positional(level)
 
 
 def _class_name(label: Any) -> str:

@@ -24,7 +24,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def plain(name: str, value: object) -> float | str | bytes | tuple[int, bool] | None:
+def cell(name: str, value: object) -> float | str | bytes | tuple[int, bool] | None:
     """One cell. A time is its microseconds since 1970 in UTC, and whether it is a whole day."""
     if isinstance(value, np.datetime64):
         micros = value.astype("datetime64[us]").astype(np.int64).item()
@@ -38,7 +38,7 @@ def plain(name: str, value: object) -> float | str | bytes | tuple[int, bool] | 
     if isinstance(value, numbers.Integral):
         return int(value) if -(2**63) <= int(value) < 2**63 else str(int(value))
     if isinstance(value, Enum):
-        return value.name if not isinstance(value, str) else plain(name, value.value)
+        return value.name if not isinstance(value, str) else cell(name, value.value)
     if isinstance(value, str | time | uuid.UUID):
         return str(value).encode(errors="surrogatepass")
     if isinstance(value, bytes):
@@ -56,7 +56,7 @@ def plain(name: str, value: object) -> float | str | bytes | tuple[int, bool] | 
     shape = getattr(value, "shape", None)
     if shape is not None and math.prod(shape) == 1 and hasattr(value, "item"):
         item = value.item()
-        return item if type(item) in (float, int, bool, str) else plain(name, item)
+        return item if type(item) in (float, int, bool, str) else cell(name, item)
     raise InputError(
         f"{name} must be a number, a string or a time, but is a {type(value).__name__}", name
     )
@@ -88,6 +88,11 @@ def option(name: str, value: Any) -> Any:
 def options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are not `None`, as JSON would have them."""
     return {name: option(name, value) for name, value in given.items() if value is not None}
+
+
+def output_names(options: Mapping[str, Any]) -> list[str]:
+    """The classes, or the quantiles' levels as the engine spells them."""
+    return [*options["classes"], *map(np.format_float_positional, options["quantiles"])]
 
 
 def as_list(values: Any) -> list[Any]:

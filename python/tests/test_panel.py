@@ -314,3 +314,35 @@ def test_monthly_rows_have_no_hours_or_weekdays():
 def test_options_that_do_not_go_with_series_are_named(options, words):
     with pytest.raises(noworse.OptionError, match=words):
         replay(panel(days=3), **options)
+
+
+def test_a_sent_actual_lets_no_held_one_through_early():
+    rows = panel(days=30)
+    first, rest = rows[rows.made < START + 20 * DAY], rows[rows.made >= START + 20 * DAY]
+    model = replay(first, alpha=0.3).model
+    assert model.learn(y=1.0, series="s0", time=START + 22 * DAY)
+    soon = (rest.made <= START + 21 * DAY) & (rest.item != "s0")
+    changed = first.assign(y=first.y.mask(first.day > START + 21 * DAY, 0.0))
+    other = replay(changed, alpha=0.3).model
+    other.learn(y=1.0, series="s0", time=START + 22 * DAY)
+    served = [replay(rest[soon], model=each).predictions.tolist() for each in (model, other)]
+    assert served[0] == served[1]
+
+
+def test_a_stated_expiry_reaches_every_series_and_ignores_one_wrong_year():
+    model = noworse.Model("absolute", expire_after="3d", expire_label=0)
+    for series in "ab":
+        model.predict({}, 1.0, series=series, time=START)
+    model.predict({}, 1.0, series="a", time=START + 365 * DAY)
+    assert model.summary["expired"] == 0
+    model.predict({}, 1.0, series="a", time=START + 5 * DAY)
+    assert (model.summary["expired"], model.summary["baseline_loss"]) == (2, 2)
+    model.expire(START + 9 * DAY)
+    assert model.summary["expired"] == 3
+
+
+def test_an_actual_that_was_too_late_for_one_forecast_can_be_sent_again():
+    model, day = noworse.Model("absolute", expire_after="3d", expire_label=0), START + 5 * DAY
+    for made in (START, START + 4 * DAY):
+        model.predict({}, 1.0, series="a", time=day, issue_time=made)
+    assert [model.learn(y=7.0, series="a", time=day) for _ in range(2)] == [True, False]

@@ -34,6 +34,9 @@ pub struct Promise {
     /// The level of the quantile loss [default: 0.5]
     #[arg(long, value_name = "LEVEL", value_parser = finite)]
     quantile: Option<f64>,
+    /// Several quantiles, each with its baseline (0.1=lo,0.9=hi), or made from --baseline (0.1,0.9)
+    #[arg(long, value_name = "LEVEL[=COL],…")]
+    quantiles: Option<String>,
     /// Where Huber's loss turns linear [default: 1]
     #[arg(long, value_name = "SIZE", value_parser = finite)]
     huber_threshold: Option<f64>,

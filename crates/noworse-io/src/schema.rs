@@ -1,6 +1,6 @@
 //! The roles of a table's columns: those that the user names, and those that were guessed.
 
-use noworse::{Error, Name};
+use noworse::{Error, Name, Options};
 use noworse_formats::{Counting, DateOrder, TimeStyle, same_name};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -15,7 +15,7 @@ pub struct Roles {
     pub positive: Option<String>,
     /// The label that means 0 beside it.
     pub negative: Option<String>,
-    /// The baseline: one column, or one a class as `H=p_home,A=p_away`.
+    /// The baseline: one column, or one for each class or quantile, as in `H=p_home,A=p_away`.
     pub baseline: Option<String>,
     /// The weight.
     pub weight: Option<String>,
@@ -113,15 +113,17 @@ pub(crate) fn classes_named(spec: &str) -> Option<Vec<String>> {
     classes.filter(|classes| classes.len() > 1)
 }
 
-/// The columns of a baseline or challenger, in the order of `classes` if there are any.
-pub(crate) fn class_columns<'a>(
+/// The columns of a baseline or challenger, in the order of a prediction's numbers. That of several
+/// quantiles may be one column with a point forecast.
+pub(crate) fn prediction_columns<'a>(
     spec: &'a str,
-    classes: &[String],
+    options: &Options,
 ) -> noworse::Result<Vec<&'a str>> {
-    if classes.is_empty() {
+    let (classes, parts): (_, Vec<&str>) = (options.output_names(), spec.split(',').collect());
+    let is_listed = spec.contains('=') || parts.len() == classes.len();
+    if options.classes.is_empty() && (classes.is_empty() || !is_listed) {
         return Ok(vec![spec]);
     }
-    let parts: Vec<&str> = spec.split(',').collect();
     let pairs: Vec<(&str, &str)> = parts.iter().filter_map(|part| part.rsplit_once('=')).collect();
     let column_of = |class: &String| {
         let exact = pairs.iter().find(|(name, _)| name.trim() == class);
@@ -139,7 +141,7 @@ pub(crate) fn class_columns<'a>(
             classes.iter().take(5).map(|class| format!("{class}=COLUMN")).collect();
         Error::option(
             "a baseline or challenger",
-            format_args!("one column for each class, as in {}", example.join(",")),
+            format_args!("one column for each class or level, as in {}", example.join(",")),
             spec,
         )
     })

@@ -66,7 +66,7 @@ pub fn with_cell<T>(
     let cell = match builtin(value) {
         Some(cell) => cell,
         None => {
-            plain = PLAIN.import(value.py(), "noworse._values", "plain")?.call1((name, value))?;
+            plain = PLAIN.import(value.py(), "noworse._values", "cell")?.call1((name, value))?;
             match (builtin(&plain), plain.cast::<PyBytes>()) {
                 (Some(cell), _) => cell,
                 (_, Ok(bytes)) => bytes.as_bytes().into(),

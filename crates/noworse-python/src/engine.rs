@@ -68,7 +68,7 @@ impl EngineState {
     fn numbers(&self, name: &str, given: Option<Bound<'_, PyAny>>) -> Result<Option<Vec<f64>>> {
         let Some(given) = given else { return Ok(None) };
         let mut numbers = Vec::new();
-        push_numbers(name, &given, &[&self.file.model.options().classes], &mut numbers)?;
+        push_numbers(name, &given, &[&self.rows.outputs], &mut numbers)?;
         Ok(Some(numbers))
     }
 

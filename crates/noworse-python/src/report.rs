@@ -40,6 +40,19 @@ pub fn plot_series(name: &str, caption: &str, points: Vec<(i64, [f64; 3])>) -> R
     Report::new(&format!("{name}: {caption}"), &forecast::series_page(name, caption, &points))
 }
 
+/// A fan chart of one series. Each point has its time in microseconds, the actual and the quantiles.
+#[pyfunction]
+pub fn plot_fan(
+    name: &str,
+    caption: &str,
+    levels: Vec<f64>,
+    points: Vec<(i64, f64, Vec<f64>)>,
+) -> Report {
+    let point = |(position, y, quantiles)| noworse::FanPoint { position, y, quantiles };
+    let points: Vec<_> = points.into_iter().map(point).collect();
+    Report::new(&format!("{name}: {caption}"), &forecast::fan_page(name, caption, &levels, &points))
+}
+
 /// Horizons in words, as the summary has them.
 #[pyfunction]
 pub fn horizon_names(lengths: Vec<i64>, cadence: u64) -> Vec<String> {

@@ -51,6 +51,8 @@ pub struct DictReader {
     reader: RowReader,
     /// Whether whole-number names are a sparse matrix's columns, and if so whether they are few.
     dense: Option<bool>,
+    /// The classes, or the quantiles' levels.
+    pub outputs: Vec<String>,
     pub features: Features,
     pub roles: RowRoles,
     /// Room for the id, key, segment and series as the caller spelled them.
@@ -105,6 +107,7 @@ impl DictReader {
         Ok(Self {
             reader: file.row_reader()?,
             dense,
+            outputs: file.model.options().output_names(),
             features: if dense.is_some() { Features::with_zeros() } else { Features::new() },
             roles: RowRoles::default(),
             spelled: Default::default(),
@@ -169,13 +172,13 @@ impl DictReader {
         baselines.clear();
         others.clear();
         if let Some(baseline) = &baseline {
-            push_numbers("baseline", baseline, &[&options.classes], baselines)?;
+            push_numbers("baseline", baseline, &[&self.outputs], baselines)?;
         }
         if let Some(challengers) = &challengers {
             push_numbers(
                 "challengers",
                 challengers,
-                &[&options.challengers, &options.classes],
+                &[&options.challengers, &self.outputs],
                 others,
             )?;
         }

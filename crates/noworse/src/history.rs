@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use crate::guard::{IssuedPrediction, Losses};
+use crate::quantiles::middle;
 use crate::{Link, Loss, Time};
 
 /// The most snapshots. When there would be more, every other one is dropped.
@@ -38,7 +39,7 @@ impl Score {
         time: Option<Time>,
     ) -> Self {
         let claim = |point: &[f64]| match loss.link() {
-            Link::Identity | Link::Log | Link::Logit => (point[point.len() / 2], y),
+            Link::Identity | Link::Log | Link::Logit => (middle(point), y),
             Link::Softmax => {
                 let (class, top) = point
                     .iter()

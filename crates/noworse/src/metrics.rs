@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::guard::IssuedPrediction;
-use crate::{ForecastTimes, Span};
+use crate::quantiles::coverage::CoverageSums;
+use crate::quantiles::middle;
+use crate::{Coverage, ForecastTimes, Loss, Span};
 
 /// Beyond this many different horizons, each new one is counted with its nearest.
 const MOST_HORIZONS: usize = 2000;
@@ -47,6 +49,9 @@ pub struct Horizon {
     /// Their measures.
     #[serde(flatten)]
     pub metrics: Metrics,
+    /// Their coverage, if they are quantiles. The other measures are then of the middle one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 impl Horizon {
@@ -99,7 +104,7 @@ impl ErrorSums {
     /// Adds a forecast with its actual, or with a `sign` of −1 takes it out again.
     #[inline]
     pub fn add(&mut self, issued: &IssuedPrediction, y: f64, sign: f64) {
-        let (p, b) = (issued.prediction[0] - y, issued.baseline[0] - y);
+        let (p, b) = (middle(&issued.prediction) - y, middle(&issued.baseline) - y);
         let terms = [1.0, y.abs(), p.abs(), p * p, p, b.abs(), b * b, b];
         self.0[0] += sign;
         self.0[1..]
@@ -133,7 +138,7 @@ impl ErrorSums {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct HorizonSums {
     /// In the order of the horizons.
-    sums: Vec<(i64, ErrorSums)>,
+    sums: Vec<(i64, (ErrorSums, CoverageSums))>,
     /// The shortest step between two times of a series.
     cadence: Option<u64>,
 }
@@ -147,17 +152,27 @@ impl HorizonSums {
     }
 
     #[inline]
-    pub fn of(&mut self, times: ForecastTimes) -> &mut ErrorSums {
-        self.at(times.time.saturating_sub(times.issued))
+    pub fn add(
+        &mut self,
+        loss: Loss,
+        times: ForecastTimes,
+        (issued, y): (&IssuedPrediction, f64),
+        sign: f64,
+    ) {
+        let (errors, coverage) = self.at(times.time.saturating_sub(times.issued));
+        errors.add(issued, y, sign);
+        if loss.levels().is_some() {
+            coverage.add(issued, y, sign);
+        }
     }
 
     #[inline]
-    fn at(&mut self, horizon: i64) -> &mut ErrorSums {
+    fn at(&mut self, horizon: i64) -> &mut (ErrorSums, CoverageSums) {
         let at = match self.sums.binary_search_by_key(&horizon, |&(known, _)| known) {
             Ok(at) => at,
             Err(at) if self.sums.len() >= MOST_HORIZONS => at.saturating_sub(1),
             Err(at) => {
-                self.sums.insert(at, (horizon, ErrorSums::default()));
+                self.sums.insert(at, (horizon, Default::default()));
                 at
             }
         };
@@ -166,18 +181,26 @@ impl HorizonSums {
 
     pub fn merge(&mut self, other: &Self) {
         self.note_step(other.cadence.unwrap_or(0));
-        other.sums.iter().for_each(|(horizon, sums)| self.at(*horizon).merge(sums));
+        for (horizon, (errors, coverage)) in &other.sums {
+            let own = self.at(*horizon);
+            own.0.merge(errors);
+            own.1.merge(coverage);
+        }
     }
 
-    /// The measures of each horizon.
-    pub fn horizons(&self) -> Vec<Horizon> {
+    /// The measures of each horizon, with their coverage at any quantile `levels`.
+    pub fn horizons(&self, levels: &[f64]) -> Vec<Horizon> {
         let name = |horizon| Horizon::name(horizon, self.cadence.unwrap_or(0));
         let named: Vec<_> =
             self.sums.iter().map(|(horizon, sums)| (name(*horizon), sums)).collect();
         let merged = named.chunk_by(|a, b| a.0 == b.0).filter_map(|alike| {
-            let mut total = ErrorSums::default();
-            alike.iter().for_each(|(_, sums)| total.merge(sums));
-            Some(Horizon { horizon: alike[0].0.clone(), metrics: total.metrics()? })
+            let (mut errors, mut coverage) = (ErrorSums::default(), CoverageSums::default());
+            for (_, sums) in alike {
+                errors.merge(&sums.0);
+                coverage.merge(&sums.1);
+            }
+            let (horizon, coverage) = (alike[0].0.clone(), coverage.coverage(levels));
+            Some(Horizon { horizon, metrics: errors.metrics()?, coverage })
         });
         merged.collect()
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::{Promise, Terms};
 use crate::loss::MAX_VALUE;
-use crate::{Error, GoLive, LabelRange, LearnerKind, Loss, LossKind, Result, Span};
+use crate::{Error, GoLive, LabelRange, LearnerKind, Levels, Link, Loss, LossKind, Result, Span};
 
 /// The most classes under softmax.
 pub const MAX_CLASSES: usize = 1000;
@@ -32,6 +32,11 @@ pub struct Options {
     pub loss: LossKind,
     /// The level of the quantile loss.
     pub quantile: f64,
+    /// The levels of several quantiles, in rising order. A baseline has one number for each, or is a
+    /// point forecast.
+    pub quantiles: Vec<f64>,
+    /// Whether the baseline is a point forecast. Only a single level in `quantiles` leaves that open.
+    pub point_baseline: bool,
     /// Where Huber's loss turns linear.
     pub huber_threshold: f64,
     /// The power of the Tweedie deviance: the labels' variance grows as their mean to this power.
@@ -84,6 +89,8 @@ impl Options {
         Self {
             loss,
             quantile: 0.5,
+            quantiles: Vec::new(),
+            point_baseline: false,
             huber_threshold: 1.0,
             tweedie_power: 1.5,
             classes: Vec::new(),
@@ -103,6 +110,11 @@ impl Options {
             expire_after: None,
             expire_label: None,
         }
+    }
+
+    /// The names of a prediction's numbers: the classes or the quantiles' levels, or none for one number.
+    pub fn output_names(&self) -> Vec<String> {
+        self.classes.iter().cloned().chain(self.quantiles.iter().map(f64::to_string)).collect()
     }
 
     /// Refuses `text` if the option `name` is written as text, and that is no way to write it.
@@ -135,9 +147,9 @@ impl Options {
         }
         if let Some(range) = self.prediction_range {
             let (domain, allowed) =
-                (loss.domain(), "LO:HI with LO below HI, for a loss of one number");
+                (loss.domain(), "LO:HI with LO below HI, for a loss other than softmax");
             if !(range.low < range.high && range.low < domain.high && domain.low < range.high)
-                || loss.outputs() > 1
+                || loss.link() == Link::Softmax
             {
                 return Err(Error::option("prediction_range", allowed, range));
             }
@@ -196,6 +208,7 @@ impl Options {
             self.quantile != defaults.quantile,
             self.huber_threshold != defaults.huber_threshold,
             self.tweedie_power != defaults.tweedie_power,
+            !self.quantiles.is_empty(),
             !self.classes.is_empty(),
         ];
         for (&(name, needs), used) in LossKind::PARAMETERS.iter().zip(are_given) {
@@ -206,7 +219,11 @@ impl Options {
         Ok(match self.loss {
             LossKind::Squared => Loss::Squared,
             LossKind::Absolute => Loss::Absolute,
-            LossKind::Quantile => Loss::Quantile(self.quantile),
+            LossKind::Quantile if self.quantiles.is_empty() => Loss::Quantile(self.quantile),
+            LossKind::Quantile if are_given[0] => {
+                return Err(Error::option("quantile", "left out with quantiles", self.quantile));
+            }
+            LossKind::Quantile => Loss::Quantiles(Levels::new(&self.quantiles)?),
             LossKind::Huber => Loss::Huber(self.huber_threshold),
             LossKind::Poisson => Loss::Poisson,
             LossKind::Tweedie => Loss::Tweedie(self.tweedie_power),

@@ -80,7 +80,7 @@ impl<'a> Request<'a> {
         Self { baseline: Point::One(baseline), ..self }
     }
 
-    /// The baseline as a slice: under softmax, one probability a class. Empty means none.
+    /// The baseline as a slice: one number for each quantile or class. Empty means none.
     #[inline]
     pub fn baselines(self, baseline: &[f64]) -> Self {
         Self { baseline: Point::from_slice(baseline), ..self }
@@ -211,12 +211,12 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    /// The prediction to serve. Under softmax, use [`values`](Self::values).
+    /// The prediction to serve. With quantiles or classes, use [`values`](Self::values).
     pub fn value(&self) -> f64 {
         self.values[0]
     }
 
-    /// The prediction to serve: one number, or one probability a class.
+    /// The prediction to serve: one number, or one for each quantile or class.
     pub fn values(&self) -> &[f64] {
         &self.values
     }

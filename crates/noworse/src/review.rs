@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{Effect, History, Loss, Model, Options, Outlook, PanelMetrics, Summary};
+use crate::model::Figures;
+use crate::{Effect, FanPoint, History, Loss, Model, Options, Outlook, PanelMetrics, Summary};
 
 /// How many effects a review lists.
 const EFFECTS: usize = 15;
@@ -22,6 +23,9 @@ pub struct Review {
     /// The ledger's course.
     #[serde(skip)]
     pub history: History,
+    /// With quantiles, the name of one series or segment, and its latest labels.
+    #[serde(skip)]
+    pub fan: Option<(String, Vec<FanPoint>)>,
     /// Measures that the promise does not cover.
     pub measures: Vec<Measure>,
     /// The usual measures of forecasts, if the model has series.
@@ -85,7 +89,7 @@ impl Review {
         each_series: bool,
         named: impl Iterator<Item = (u32, &'a str)> + Clone,
     ) -> Self {
-        let (summary, history, metrics) = model.figures(live, each_series);
+        let Figures { summary, history, metrics, fan } = model.figures(live, each_series);
         let weights = model
             .mixer_weights()
             .into_iter()
@@ -98,6 +102,7 @@ impl Review {
             loss: model.terms().loss,
             measures: measures(&history, model.terms().loss),
             history,
+            fan,
             metrics,
             going_live: None,
             mixer_weights,

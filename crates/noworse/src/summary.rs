@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::guard::{Account, Budget, Unreserved};
 use crate::ledger::{Counts, UNLIKELY};
-use crate::{LossKind, Options, Span, Verdict};
+use crate::{Coverage, LossKind, Options, Span, Verdict};
 
 /// A ledger's counts and sums, over all keys and segments.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -52,6 +52,10 @@ pub struct Summary {
     pub guarded_rounds: u64,
     /// Rounds with a proposal or challenger that was not a valid prediction.
     pub faulty_proposals: u64,
+    /// Baselines whose quantiles crossed, and were sorted first.
+    pub crossed_baselines: u64,
+    /// With quantiles, how often labels fell under each. It is measured, not promised.
+    pub coverage: Option<Coverage>,
     /// Predictions that expired.
     pub expired: u64,
     /// Labels that came after their prediction expired. They are booked, unless `expire_label` was.
@@ -160,6 +164,8 @@ impl Summary {
             violation_causes: ViolationCauses::default(),
             guarded_rounds: 0,
             faulty_proposals: 0,
+            crossed_baselines: 0,
+            coverage: None,
             expired: 0,
             late_labels: 0,
             revised_labels: 0,
@@ -184,6 +190,7 @@ impl Summary {
         self.rows += counts.rows;
         self.guarded_rounds += counts.guarded;
         self.faulty_proposals += counts.faulty;
+        self.crossed_baselines += counts.crossed;
         self.expired += counts.expired;
         self.late_labels += counts.late;
         self.revised_labels += counts.revised;

@@ -72,7 +72,7 @@ class Task:
         out = out.reindex(columns=[*dict.fromkeys([*self.key, *self.id]), *EVENT])
         is_new = ((out["event"] == "label") & out["status"].isin(_BOOKED)).to_numpy()
         out["arrival"] = pd.arrays.IntegerArray(arrivals + is_new.cumsum(dtype=np.int64), ~is_new)
-        for name in ("y", "error", *(EVENT[2:4] if model.classes else ())):
+        for name in ("y", "error", *(EVENT[2:4] if model.outputs else ())):
             out[name] = out[name].astype(object).where(out[name].notna(), None)
         model._engine.forget_ids(self.remember)
         waiting = json.dumps(unknown.to_numpy(object).tolist())
@@ -148,8 +148,8 @@ def _outcomes(status: Any, refused: list[tuple[int, Any]]) -> dict[str, Any]:
 
 
 def _column(model: Model, values: Any) -> Any:
-    classes = model.classes
-    if not classes:
+    outputs = model.outputs
+    if not outputs:
         return values
-    rows = shaped(values, classes)
+    rows = shaped(values, outputs)
     return [None if np.isnan(row[0]) else row for row in rows]

@@ -73,7 +73,11 @@ def _plain_first(parts: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, _cor
 def roles(options: Mapping[str, Any], model: Model | None) -> dict[str, Any]:
     """The roles and options in force: those given, and else the model's."""
     saved = {**model.options, **model._engine.schema()["roles"]} if model else {}
-    return {**saved, **{name: value for name, value in options.items() if value is not None}}
+    given = {name: value for name, value in options.items() if value is not None}
+    quantiles = given.get("quantiles")
+    if isinstance(quantiles, Mapping) or (isinstance(quantiles, str) and "=" in quantiles):
+        given["baseline"] = quantiles
+    return {**saved, **given}
 
 
 def names(value: str | Sequence[str] | Mapping[Any, str] | None) -> list[str]:
@@ -100,4 +104,4 @@ def column(name: str) -> Column:
 
 
 def prediction_type(model: Model) -> T.DataType:
-    return T.ArrayType(T.DoubleType()) if model.classes else T.DoubleType()
+    return T.ArrayType(T.DoubleType()) if model.outputs else T.DoubleType()

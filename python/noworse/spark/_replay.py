@@ -78,7 +78,7 @@ class _Task:
     def predictions(self, table: pa.Table) -> pa.Table:
         table, model, outcome = self._run(table)
         for name in _ADDED:
-            values, width = outcome[f"{name}s"], len(model.classes)
+            values, width = outcome[f"{name}s"], len(model.outputs)
             if width:
                 starts = np.arange(0, len(values) + 1, width, dtype=np.int32)
                 missing = pa.array(np.isnan(values[::width]))

@@ -253,7 +253,8 @@ fn a_report_names_a_remedy_that_a_real_run_bears_out() {
         .json(&format!("replay in.csv {TIMED} --delay 24 --report r.html"));
     let runs = summary["what_ifs"].as_array().unwrap();
     assert!(runs.len() >= 3);
-    for run in runs {
+    // A run under another loss is scored by this one, so its own summary has another ratio.
+    for run in runs.iter().filter(|run| run["option"] != "loss") {
         let (option, value) =
             (run["option"].as_str().unwrap().replace('_', "-"), run["value"].as_str().unwrap());
         let delay = if option == "delay" { "" } else { "--delay 24" };

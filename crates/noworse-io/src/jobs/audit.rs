@@ -102,7 +102,16 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
             Some(state) => state,
             None => {
                 let named = |name: &String| Some(name.strip_prefix("prediction_")?.to_owned());
-                let classes = || table.columns().iter().filter_map(named).collect();
+                let classes = || table.columns().iter().filter_map(named).collect::<Vec<_>>();
+                let mut settings = settings.clone();
+                if loss == LossKind::Quantile
+                    && !settings.gives("quantile")
+                    && !settings.gives("quantiles")
+                {
+                    settings.set_quantiles(
+                        classes().iter().filter_map(|level| level.parse().ok()).collect(),
+                    );
+                }
                 let options = settings.model_for(loss, classes)?.model.options().clone();
                 let auditor = Auditor::new(&options)?;
                 state.insert((options, auditor))
@@ -165,7 +174,7 @@ fn share_actuals(rounds: &mut [Round]) {
 
 impl Source {
     fn find(table: &TableReader, options: &Options) -> Result<Self> {
-        let (classes, mut numbers) = (&options.classes, Vec::new());
+        let (classes, mut numbers) = (options.output_names(), Vec::new());
         for name in ["baseline", "prediction"] {
             if classes.is_empty() {
                 numbers.push(table.find(name)?);

@@ -6,7 +6,7 @@ use noworse_formats::{Cell, DecimalMark, Input, SparseReader, TableReader, same_
 use super::notes::{describe, note_unused};
 use super::{Watcher, panel_roles};
 use crate::rows::{FirstBaselines, FirstLabels, Purpose, feature_columns, guess_loss, names_in};
-use crate::schema::{Cadence, Kind, class_columns};
+use crate::schema::{Cadence, Kind, prediction_columns};
 use crate::{ModelFile, Result, Settings};
 
 /// The names that the settings or the saved model expect in a header.
@@ -207,7 +207,7 @@ fn fit_table(
     .map(String::as_str)
     .collect();
     for spec in roles.baseline.iter().chain(&options.challengers) {
-        let columns = class_columns(spec, &options.classes)?;
+        let columns = prediction_columns(spec, options)?;
         columns.iter().try_for_each(|name| table.find(name).map(drop))?;
         named.extend(columns);
     }

@@ -211,11 +211,12 @@ fn predict_forecasts(
         }
     })?;
     file.model.keep_journal(file.model.options().expire_label.is_some());
+    let outputs = file.model.terms().loss.outputs();
     let done = all.hand_on(true, |rows| {
         let (mut ids, mut answers) = (CallIds::default(), vec![None; count]);
         for index in file.model.forecast_order(rows) {
             let (batch, row) = rows.locate(index);
-            let request = batch.get(row).request.proposal(proposals.get(index..=index));
+            let request = batch.get(row).request.proposal(proposals.chunks(outputs).nth(index));
             let answer = ids.answer_once(("", &request), batch.position(row), || {
                 file.model.predict("", &request)
             });

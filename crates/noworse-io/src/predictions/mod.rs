@@ -75,6 +75,8 @@ impl<'a> PredictionRow<'a> {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct PredictionColumns {
     pub classes: Vec<String>,
+    /// The classes, or the quantiles' levels.
+    pub outputs: Vec<String>,
     pub id: bool,
     pub key: bool,
     pub segment: bool,
@@ -93,6 +95,7 @@ impl PredictionColumns {
         let roles = &schema.roles;
         Self {
             classes: options.classes.clone(),
+            outputs: options.output_names(),
             id: !roles.id.is_empty(),
             key: !roles.key.is_empty(),
             segment: roles.segment.is_some(),
@@ -109,10 +112,10 @@ impl PredictionColumns {
     fn names_and_types(&self) -> Vec<(String, ColumnType)> {
         use ColumnType::{Number, Text};
         let of = |name: &str| {
-            if self.classes.is_empty() {
+            if self.outputs.is_empty() {
                 vec![(name.to_owned(), Number)]
             } else {
-                self.classes.iter().map(|class| (format!("{name}_{class}"), Number)).collect()
+                self.outputs.iter().map(|output| (format!("{name}_{output}"), Number)).collect()
             }
         };
         let others = [

@@ -5,7 +5,7 @@ use noworse::{Error, Features, Message, Name, Options, Time};
 use noworse_formats::{Cell, DecimalMark, TimeStyle, not_a_number, same_name};
 
 use super::derived::{self, Operand};
-use crate::schema::{Kind, Schema, class_columns};
+use crate::schema::{Kind, Schema, prediction_columns};
 
 /// Features' names are noted in this many first rows, and then in one row of every so many.
 const NAMED_ROWS: u64 = 64;
@@ -121,7 +121,7 @@ impl FieldEncoder {
         let single = [&roles.target, &roles.label_time, &roles.issue_time, &roles.weight];
         let lists = [roles.promise_columns(), &roles.id, &roles.key];
         let predictions = roles.baseline.iter().chain(&options.challengers).flat_map(|spec| {
-            class_columns(spec, &options.classes).unwrap_or_default().into_iter().chain([&**spec])
+            prediction_columns(spec, options).unwrap_or_default().into_iter().chain([&**spec])
         });
         let taken = predictions
             .chain(single.into_iter().flatten().map(String::as_str))

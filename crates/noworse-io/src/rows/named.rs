@@ -11,7 +11,7 @@ use noworse_formats::{Cell, TimeStyle};
 use super::address::{CanonicalNames, Spelled, push_part};
 use super::fields::RoleCell;
 use super::{FieldEncoder, LabelReader};
-use crate::schema::{Schema, class_columns};
+use crate::schema::{Schema, prediction_columns};
 
 /// What a call gives beside its fields. Each takes the place of the fields with that role.
 #[derive(Debug, Clone, Copy, Default)]
@@ -124,7 +124,7 @@ impl RowReader {
         let (roles, mut encoder, mut cells) =
             (&schema.roles, FieldEncoder::for_model(schema, options), Vec::new());
         let predictions = |specs: &[String]| -> Vec<String> {
-            let columns = specs.iter().flat_map(|spec| class_columns(spec, &options.classes));
+            let columns = specs.iter().flat_map(|spec| prediction_columns(spec, options));
             columns.flatten().map(str::to_owned).collect()
         };
         let mut place = |names: Vec<String>| {

@@ -1,5 +1,6 @@
 //! The options of a run as the user gave them, under the names that all interfaces share.
 
+mod quantiles;
 mod saved;
 
 use std::path::PathBuf;
@@ -75,6 +76,7 @@ impl Settings {
         ];
         let (mut settings, mut parts) =
             (Self::default(), [Object::new(), Object::new(), Object::new()]);
+        let mut quantile_columns = None;
         for (name, value) in given.into_iter().filter(|(_, value)| {
             !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty())
         }) {
@@ -101,6 +103,11 @@ impl Settings {
                         .to_string()
                         .into()
                 }
+                ("quantiles", given) => {
+                    let levels;
+                    (levels, quantile_columns) = quantiles::read(&given)?;
+                    levels.into()
+                }
                 ("challengers", Value::String(name)) => vec![name].into(),
                 (_, value) => value,
             };
@@ -120,6 +127,8 @@ impl Settings {
         decoded.retain(|name, _| options.contains_key(name));
         (settings.options, settings.roles, settings.reading) =
             (decoded, decode(&roles)?, decode(&reading)?);
+        // A point forecast beside the quantiles' own columns is one more feature.
+        settings.roles.baseline = quantile_columns.or(settings.roles.baseline);
         for list in std::mem::take(&mut settings.roles.cross) {
             if split_names(&list).all(|cross| cross.contains(':')) {
                 settings.roles.cross.extend(split_names(&list).map(str::to_owned));
@@ -142,6 +151,10 @@ impl Settings {
 
     pub(crate) fn set_loss(&mut self, loss: LossKind) {
         self.options.insert("loss".to_owned(), loss.to_string().into());
+    }
+
+    pub(crate) fn set_quantiles(&mut self, levels: Vec<f64>) {
+        self.options.insert("quantiles".to_owned(), levels.into());
     }
 
     pub(crate) fn given(&self) -> Options {
@@ -181,6 +194,8 @@ impl Settings {
             options.classes =
                 self.roles.baseline.as_deref().and_then(classes_named).unwrap_or_else(classes);
         }
+        options.point_baseline |= options.quantiles.len() == 1
+            && self.roles.baseline.as_ref().is_none_or(|spec| !spec.contains('='));
         if self.roles.positive.is_some() && loss != LossKind::Logistic {
             return Err(Error::option("loss", "logistic with positive", loss));
         }

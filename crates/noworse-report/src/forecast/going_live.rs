@@ -40,7 +40,10 @@ pub(super) fn lines(review: &Review) -> Vec<Message> {
                 "The promise allows {} more loss over that stretch, once.",
                 percent(tolerance)
             ),
-            _ => format!("The promise allows {} more loss, for good.", percent(tolerance)),
+            _ => {
+                let alpha = value.parse().unwrap_or(tolerance);
+                format!("The promise then allows {} more loss, for good.", percent(alpha))
+            }
         };
         message!(
             "  With ",

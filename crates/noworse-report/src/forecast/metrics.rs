@@ -6,7 +6,7 @@ use crate::number::{count, figure, percent};
 use crate::{Axis, Chart, Page, Section, Series, Table};
 
 /// The page lists this many horizons, and this many series.
-const LISTED: usize = 500;
+pub(super) const LISTED: usize = 500;
 
 fn table<'a>(kind: &str, rows: impl Iterator<Item = (String, &'a Metrics)>) -> Table {
     let cells = |accuracy: Accuracy| {

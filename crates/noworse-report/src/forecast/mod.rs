@@ -3,6 +3,7 @@
 mod charts;
 mod going_live;
 mod metrics;
+mod quantiles;
 mod words;
 
 use noworse::{Group, Review, Spelling, Standing, Verdict};
@@ -11,6 +12,7 @@ use crate::number::{count, figure, percent, plural, signed_percent};
 use crate::{Bars, Page, Section, Table, Tile, Tone};
 use charts::Course;
 pub use metrics::series_page;
+pub use quantiles::fan_page;
 pub use words::text;
 
 /// The worst keys or segments that the page lists.
@@ -44,10 +46,9 @@ pub fn page(review: &Review, title: &str) -> Page {
     if summary.labelled > 0 {
         let course = Course::new(review);
         page = page.section(gain(review));
-        page = review
-            .metrics
-            .iter()
-            .map(metrics::section)
+        page = quantiles::section(review)
+            .into_iter()
+            .chain(review.metrics.iter().map(metrics::section))
             .chain(going_live::section(review))
             .fold(page, Page::section);
         page = page

@@ -5,7 +5,7 @@ use noworse::{
     Effect, Link, Loss, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message,
 };
 
-use super::{going_live, metrics};
+use super::{going_live, metrics, quantiles};
 use crate::Table;
 use crate::number::{count, figure, percent, plural};
 
@@ -51,6 +51,8 @@ pub fn text(review: &Review, full: bool, spelling: Spelling) -> String {
             format!("\n{}", metrics::by_horizon(all, PRINTED_HORIZONS).text().trim_end())
         }),
     );
+    let coverage = quantiles::tables(review, PRINTED_HORIZONS);
+    lines.extend(coverage.iter().map(|table| format!("\n{}", table.text().trim_end())));
     if full {
         let weights = review.mixer_weights.iter().filter(|weight| weight.weight >= 0.005);
         let weights =
@@ -298,6 +300,7 @@ pub(super) fn warnings(review: &Review) -> Vec<Message> {
         counted(summary.late_labels, "label", late),
         counted(summary.revised_labels, "label", "replaced an earlier one; the figures are about the last of each"),
         counted(summary.ambiguous_labels, "label", "fitted several equal rows, and went to the oldest; the promise holds whichever was meant"),
+        counted(summary.crossed_baselines, "baseline", "had quantiles that crossed; they were sorted first, which can only lower their loss"),
         counted(summary.faulty_proposals, "round", "had a missing or invalid proposal or challenger, which counted as the baseline"),
     ]
     .into_iter()

@@ -18,7 +18,9 @@ pub use {labels::FIELDS as LEARN_FIELDS, requests::FIELDS as PREDICT_FIELDS};
 /// How one model reads its rows. None of it changes, so rows are read without the model's lock.
 pub struct RequestReader {
     batch_limit: usize,
-    classes: Vec<String>,
+    /// The classes, or the quantiles' levels.
+    outputs: Vec<String>,
+    has_quantiles: bool,
     challengers: Vec<String>,
     rows: RowReader,
     /// Copies of `rows` that no request is using.
@@ -30,7 +32,8 @@ impl RequestReader {
         let options = file.model.options();
         Ok(Self {
             batch_limit,
-            classes: options.classes.clone(),
+            outputs: options.output_names(),
+            has_quantiles: !options.quantiles.is_empty(),
             challengers: options.challengers.clone(),
             rows: file.row_reader()?,
             idle: Mutex::default(),

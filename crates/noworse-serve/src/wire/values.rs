@@ -88,19 +88,22 @@ fn items<'a>(
 }
 
 impl RequestReader {
-    /// Adds one prediction to `numbers`: a number, or under softmax one for each class.
+    /// Adds one prediction to `numbers`: a number, or one for each class or quantile. The baseline
+    /// of quantiles may also be a point forecast.
     pub(super) fn point(
         &self,
         field: &str,
         value: &RawValue,
         numbers: &mut Vec<f64>,
     ) -> ApiResult<()> {
-        if self.classes.is_empty() {
+        if self.outputs.is_empty() || self.has_quantiles && !value.get().starts_with(['[', '{']) {
             return number(field, Some(value)).map(|number| numbers.push(number));
         }
-        let items = items(field, value, ("classes", &self.classes))?;
-        if items.len() != self.classes.len() {
-            let must = format_args!("{} numbers, one a class", self.classes.len());
+        let (kinds, kind) =
+            if self.has_quantiles { ("levels", "level") } else { ("classes", "class") };
+        let items = items(field, value, (kinds, &self.outputs))?;
+        if items.len() != self.outputs.len() {
+            let must = format_args!("{} numbers, one a {kind}", self.outputs.len());
             return Err(ApiError::field(field, must));
         }
         items.into_iter().try_for_each(|item| number(field, item).map(|p| numbers.push(p)))
@@ -119,7 +122,7 @@ impl RequestReader {
         for item in items {
             match item {
                 Some(item) => self.point(FIELD, item, numbers)?,
-                None => numbers.extend(std::iter::repeat_n(f64::NAN, self.classes.len().max(1))),
+                None => numbers.extend(std::iter::repeat_n(f64::NAN, self.outputs.len().max(1))),
             }
         }
         Ok(())

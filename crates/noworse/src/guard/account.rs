@@ -25,6 +25,9 @@ pub(crate) struct IssuedPrediction {
     /// Under a warm-up, the α in force when it was issued; else 0.
     #[serde(default)]
     pub tolerance: f64,
+    /// What the quantile learner keeps of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "crate::packed")]
+    pub quantile_pass: Vec<i16>,
 }
 
 impl IssuedPrediction {

@@ -23,6 +23,10 @@ impl Point {
         }
     }
 
+    pub fn zeros(count: usize) -> Self {
+        if count == 1 { Self::One(0.0) } else { Self::Many(vec![0.0; count].into()) }
+    }
+
     /// Takes these values, and keeps its memory if they fit.
     #[inline(always)]
     pub fn set(&mut self, values: &[f64]) {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Rivals are taken to ask for at least this share of a prediction's own ask, since large asks
-/// come in bursts and the first must leave room for the rest.
-const LEAST_RIVAL: f64 = 0.7;
+/// The rest of a run, and predictions beyond it, are taken to ask for at least these shares of a
+/// prediction's own ask. Large asks come in bursts, and the first must leave room for the rest.
+const LEAST_RIVALS: [f64; 2] = [0.3, 0.7];
 
 /// Gives each prediction a part of the free budget in proportion to what it asks for, against the
 /// usual ask of those still to come before labels free more. Shrinking all moves by one factor is
@@ -23,12 +23,13 @@ impl Sharing {
     #[inline]
     pub fn part(&self, free: f64, pending: u64, ask: f64) -> f64 {
         let rest_of_run = self.last_run.saturating_sub(self.run + 1);
-        if pending + rest_of_run == 0 {
+        let earlier = pending.saturating_sub(self.run.min(self.last_run));
+        if earlier + rest_of_run == 0 {
             return free;
         }
-        let rivals = rest_of_run as f64 + ((pending + 1) as f64).sqrt() - 1.0;
-        let others = (self.usual / ask).clamp(LEAST_RIVAL, 16.0);
-        free / (1.0 + rivals * if others.is_nan() { 1.0 } else { others })
+        let ratio = Some(self.usual / ask).filter(|ratio| !ratio.is_nan()).unwrap_or(1.0);
+        let [near, far] = LEAST_RIVALS.map(|least| ratio.clamp(least, 16.0));
+        free / (1.0 + rest_of_run as f64 * near + 0.5 * (((earlier + 1) as f64).sqrt() - 1.0) * far)
     }
 
     /// Notes a prediction.

@@ -120,6 +120,8 @@ impl Terms {
                 .iter_mut()
                 .zip(issued.proposal.iter())
                 .for_each(|(p, z)| *p += share * (z - *p));
+            // Between two sorted points all are sorted, but for rounding.
+            self.loss.keep_order(&mut issued.prediction);
             (issued.share, issued.risk) =
                 (share, self.risk(&issued.prediction, &issued.baseline, issued.weight));
             issued.risk <= budget

@@ -15,8 +15,8 @@ pub(crate) struct Signs {
 
 impl Signs {
     #[inline(always)]
-    pub fn note_baseline(&mut self, baseline: &[f64]) {
-        self.negative_baseline |= baseline[0] < 0.0;
+    pub fn note_baseline(&mut self, baseline: f64) {
+        self.negative_baseline |= baseline < 0.0;
     }
 
     #[inline(always)]
@@ -27,9 +27,9 @@ impl Signs {
 
     /// Raises a negative proposal to 0, while no baseline has been negative and hardly any label.
     #[inline(always)]
-    pub fn keep_sign(&self, baseline: &[f64], proposal: &mut [f64]) {
+    pub fn keep_sign(&self, baseline: f64, proposal: &mut [f64]) {
         let is_rare = self.negative_labels <= self.labels / RARE;
-        if is_rare && !self.negative_baseline && baseline[0] >= 0.0 {
+        if is_rare && !self.negative_baseline && baseline >= 0.0 {
             proposal.iter_mut().filter(|z| **z < 0.0).for_each(|z| *z = 0.0);
         }
     }

@@ -8,6 +8,7 @@ use super::{IdRecord, IdStatus, NewLabel, PendingPrediction};
 use crate::contest::Tally;
 use crate::guard::{Account, IssuedPrediction, Losses, Promise, Terms};
 use crate::history::Score;
+use crate::quantiles::coverage::{CoverageSums, Fan};
 use crate::{Learned, Loss, Time};
 
 /// The baseline's log loss at which a run of 1s is no longer luck: it gave that a chance of 5%.
@@ -19,6 +20,8 @@ pub(crate) struct Counts {
     pub rows: u64,
     pub guarded: u64,
     pub faulty: u64,
+    /// Baselines whose quantiles had to be sorted.
+    pub crossed: u64,
     pub expired: u64,
     pub labelled: u64,
     pub late: u64,
@@ -55,6 +58,10 @@ pub(crate) struct Books {
     segments: IndexMap<String, Account, foldhash::fast::RandomState>,
     pub counts: Counts,
     pub tallies: Vec<Tally>,
+    #[serde(default, skip_serializing_if = "CoverageSums::is_empty")]
+    pub coverage: CoverageSums,
+    #[serde(default, skip_serializing_if = "Fan::is_empty")]
+    pub fan: Fan,
 }
 
 impl Books {
@@ -64,6 +71,8 @@ impl Books {
             segments: IndexMap::default(),
             counts: Counts::default(),
             tallies: vec![Tally::default(); challengers],
+            coverage: CoverageSums::default(),
+            fan: Fan::default(),
         }
     }
 
@@ -243,6 +252,10 @@ impl Books {
         self.counts.labelled += 1;
         self.counts.positives += is_positive(terms.loss, entry.y);
         self.tally(terms.loss, entry, losses.baseline, Tally::add);
+        if terms.loss.levels().is_some() {
+            self.coverage.add(entry.issued, entry.y, 1.0);
+            self.fan.add(entry.account, entry.position, entry.y, &entry.issued.prediction);
+        }
         Score::new(terms.loss, (entry.issued, entry.y), (losses, saved), entry.now)
     }
 
@@ -262,6 +275,10 @@ impl Books {
             .saturating_sub(is_positive(terms.loss, old.y));
         self.tally(terms.loss, old, was.baseline, Tally::remove);
         self.tally(terms.loss, new, is.baseline, Tally::add);
+        if terms.loss.levels().is_some() {
+            self.coverage.add(old.issued, old.y, -1.0);
+            self.coverage.add(new.issued, new.y, 1.0);
+        }
         Score::revision(
             Score::new(terms.loss, (old.issued, old.y), (was, 0.0), old.now),
             Score::new(terms.loss, (new.issued, new.y), (is, saved), new.now),

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_collect_to_vec, pod_read_unaligned};
+use bytemuck::{
+    Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut, pod_collect_to_vec, pod_read_unaligned,
+};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 
@@ -26,7 +28,7 @@ pub(super) const IS_LATE: u8 = 4;
 /// An actual was sent while a replay still held an earlier one, which therefore no longer counts.
 pub(super) const IS_OVERRULED: u8 = 8;
 
-/// The 16-bit words that one challenger's prediction takes.
+/// The 16-bit words that one number takes.
 const WORDS: usize = 4;
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
@@ -34,9 +36,8 @@ const WORDS: usize = 4;
 pub(super) struct ForecastHeader {
     pub time: Time,
     pub issue_time: Time,
-    baseline: f64,
-    proposal: f64,
-    prediction: f64,
+    /// The baseline, the proposal and the prediction; of several quantiles, the first of each.
+    points: [f64; 3],
     weight: f64,
     tolerance: f64,
     /// The budget that it reserves while it is pending, and then its actual.
@@ -51,12 +52,24 @@ pub(super) struct ForecastHeader {
     pub flags: u8,
     /// How many words follow it in a saved model.
     words: u16,
+    /// How many more quantiles it has, and how many challengers.
+    more_outputs: u32,
+    challengers: u32,
+}
+
+impl ForecastHeader {
+    /// The words that stay when the forecast is no longer pending.
+    #[inline]
+    fn lasting_words(&self) -> usize {
+        WORDS * (3 * self.more_outputs as usize + self.challengers as usize)
+    }
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct ForecastRecord {
     pub header: ForecastHeader,
-    /// The challengers' predictions, then while it is pending what the learner keeps of it.
+    /// Its other quantiles and the challengers' predictions, then while it is pending what the
+    /// learners keep of it.
     words: Box<[i16]>,
 }
 
@@ -68,12 +81,13 @@ impl ForecastRecord {
         issued: &IssuedPrediction,
         pass: &[i16],
     ) -> Self {
+        let points = [&issued.baseline, &issued.proposal, &issued.prediction];
         let header = ForecastHeader {
             time: times.time,
             issue_time: times.issued,
-            baseline: issued.baseline[0],
-            proposal: issued.proposal[0],
-            prediction: issued.prediction[0],
+            points: points.map(|point| point[0]),
+            more_outputs: issued.baseline.len() as u32 - 1,
+            challengers: issued.challengers.len() as u32,
             weight: issued.weight,
             tolerance: issued.tolerance,
             risk_or_actual: issued.risk,
@@ -81,7 +95,10 @@ impl ForecastRecord {
             fingerprint,
             ..ForecastHeader::zeroed()
         };
-        Self { header, words: [cast_slice(&issued.challengers), pass].concat().into() }
+        let [baseline, proposal, prediction] = points.map(|point| cast_slice(&point[1..]));
+        let challengers = cast_slice(&issued.challengers);
+        let words = [baseline, proposal, prediction, challengers, &issued.quantile_pass, pass];
+        Self { header, words: words.concat().into() }
     }
 
     #[inline]
@@ -95,52 +112,68 @@ impl ForecastRecord {
         matches!(self.header.status, SETTLED | IMPLIED).then_some(self.header.risk_or_actual)
     }
 
-    pub fn has_room_for(&self, challengers: usize) -> bool {
-        self.words.len() >= WORDS * challengers
+    pub fn has_shape(&self, outputs: usize, challengers: usize) -> bool {
+        let header = &self.header;
+        (header.more_outputs as usize + 1, header.challengers as usize) == (outputs, challengers)
+            && self.words.len() >= header.lasting_words()
+    }
+
+    /// The baseline, the proposal or the prediction, by its place among those three.
+    #[inline]
+    fn point(&self, which: usize) -> Point {
+        let (first, more) = (self.header.points[which], self.header.more_outputs as usize);
+        if more == 0 {
+            return Point::One(first);
+        }
+        let mut point = Point::zeros(more + 1);
+        point[0] = first;
+        cast_slice_mut(&mut point[1..])
+            .copy_from_slice(&self.words[WORDS * which * more..][..WORDS * more]);
+        point
     }
 
     /// The forecast as it was served.
     #[inline]
-    pub fn served(&self, challengers: usize) -> IssuedPrediction {
-        let ForecastHeader { baseline, proposal, prediction, weight, tolerance, .. } = self.header;
+    pub fn served(&self) -> IssuedPrediction {
+        let ForecastHeader { weight, tolerance, challengers, .. } = self.header;
+        let [baseline, proposal, prediction] = [0, 1, 2].map(|which| self.point(which));
+        let distance =
+            |to: &Point| to.iter().zip(&*baseline).map(|(p, b)| (p - b).abs()).sum::<f64>();
+        let end = self.header.lasting_words();
         IssuedPrediction {
-            baseline: Point::One(baseline),
-            proposal: Point::One(proposal),
-            prediction: Point::One(prediction),
-            challengers: pod_collect_to_vec(&self.words[..WORDS * challengers]),
-            weight,
             share: if prediction == proposal {
                 1.0
             } else {
-                (prediction - baseline) / (proposal - baseline)
+                distance(&prediction) / distance(&proposal)
             },
+            baseline,
+            proposal,
+            prediction,
+            challengers: pod_collect_to_vec(&self.words[end - WORDS * challengers as usize..end]),
+            weight,
             risk: if self.header.status == PENDING { self.header.risk_or_actual } else { 0.0 },
             tolerance,
+            ..IssuedPrediction::default()
         }
     }
 
     /// What a repeat of its request is answered.
     pub fn answer(&self) -> Prediction {
-        let ForecastHeader { baseline, prediction, tolerance, .. } = self.header;
-        Prediction {
-            values: Point::One(prediction),
-            baseline: Point::One(baseline),
-            tolerance,
-            repeated: true,
-        }
+        let tolerance = self.header.tolerance;
+        Prediction { values: self.point(2), baseline: self.point(0), tolerance, repeated: true }
     }
 
-    /// What the learner has kept of it.
+    /// What the learners have kept of it.
     #[inline]
-    pub fn pass(&self, challengers: usize) -> &[i16] {
-        &self.words[WORDS * challengers..]
+    pub fn pass(&self) -> &[i16] {
+        &self.words[self.header.lasting_words()..]
     }
 
-    /// Ends its wait, and frees what the learner had kept.
+    /// Ends its wait, and frees what the learners had kept.
     #[inline]
-    pub fn close(&mut self, status: u8, challengers: usize) {
+    pub fn close(&mut self, status: u8) {
         self.header.status = status;
-        self.words = self.words[..WORDS * challengers].into();
+        self.words = self.words[..self.header.lasting_words()].into();
     }
 }
 

@@ -184,7 +184,7 @@ impl Forecasts {
     pub(super) fn is_sound(
         &self,
         books: &Books,
-        challengers: usize,
+        (outputs, challengers): (usize, usize),
         is_label: impl Fn(f64) -> bool,
     ) -> bool {
         let records = self.series.iter().flat_map(|series| &series.records);
@@ -195,7 +195,7 @@ impl Forecasts {
         }) && records.clone().filter(|record| record.header.status == PENDING).count()
             == self.pending
             && records.into_iter().all(|record| {
-                record.has_room_for(challengers) && record.actual().is_none_or(&is_label)
+                record.has_shape(outputs, challengers) && record.actual().is_none_or(&is_label)
             })
     }
 
@@ -360,9 +360,9 @@ impl Ledger {
         to: &mut SettleContext<'_>,
     ) -> Result<Learned, TooLate> {
         let (Self { books, forecasts, clock, .. }, y) = (self, label.y);
-        let (series, challengers) = (&mut forecasts.series[number as usize], books.tallies.len());
+        let series = &mut forecasts.series[number as usize];
         let record = &mut series.records[at];
-        let (times, header, issued) = (record.times(), record.header, record.served(challengers));
+        let (times, header, issued) = (record.times(), record.header, record.served());
         let due = times.issued.max(times.time);
         let entry = LabelToBook {
             issued: &issued,
@@ -376,7 +376,7 @@ impl Ledger {
             PENDING => {
                 let least_cost = (header.flags & IS_RESTORED != 0).then_some(0.0);
                 to.scores.push(books.settle(to.terms, entry, least_cost));
-                to.inbox.add((number, times), &issued, y, record.pass(challengers));
+                to.inbox.add((number, times), &issued, y, record.pass());
                 forecasts.pending -= 1;
                 Learned::Settled
             }
@@ -394,21 +394,19 @@ impl Ledger {
             _ => {
                 let old = header.risk_or_actual;
                 to.scores.extend(books.revise(to.terms, LabelToBook { y: old, ..entry }, entry));
-                for sums in [&mut series.errors, forecasts.horizons.of(times)] {
-                    sums.add(&issued, old, -1.0);
-                }
+                series.errors.add(&issued, old, -1.0);
+                forecasts.horizons.add(to.terms.loss, times, (&issued, old), -1.0);
                 Learned::Revised
             }
         };
-        for sums in [&mut series.errors, forecasts.horizons.of(times)] {
-            sums.add(&issued, y, 1.0);
-        }
+        series.errors.add(&issued, y, 1.0);
+        forecasts.horizons.add(to.terms.loss, times, (&issued, y), 1.0);
         // An implied actual says nothing about how far the real ones have got.
         series
             .progress
             .note_label(Some(due).filter(|_| status == SETTLED && learned != Learned::Revised));
         (record.header.risk_or_actual, record.header.booking) = (y, books.bookings());
-        record.close(status, challengers);
+        record.close(status);
         Ok(learned)
     }
 
@@ -452,7 +450,7 @@ impl Ledger {
                 note(self, times);
             } else {
                 self.books.account_mut(series.account).budget.release(header.risk_or_actual);
-                record.close(EXPIRED, self.books.tallies.len());
+                record.close(EXPIRED);
                 self.forecasts.pending -= 1;
             }
         }
@@ -470,7 +468,7 @@ impl Ledger {
     ) -> impl Iterator<Item = Closed> + 'a {
         self.forecasts.series.get(series as usize).into_iter().flat_map(move |series| {
             series.records.range(series.of_time(time)).filter_map(move |record| {
-                let issued = record.served(0);
+                let issued = record.served();
                 Some(Closed {
                     y: Some(record.actual()?),
                     row: 0,

@@ -221,6 +221,7 @@ impl IdRecord {
             share: f64::from(self.proposal.is_empty()),
             risk: 0.0,
             tolerance: details.tolerance,
+            ..IssuedPrediction::default()
         };
         (issued, details.position)
     }

@@ -86,7 +86,7 @@ impl Ledger {
             && self.ids.iter().all(record_fits)
             && self.books.is_sound(terms.promise, challengers)
             && self.twins.is_sound(outputs)
-            && self.forecasts.is_sound(&self.books, challengers, is_label)
+            && self.forecasts.is_sound(&self.books, (outputs, challengers), is_label)
     }
 
     /// Rebuilds what is not saved, and fills in what earlier formats lack.

@@ -49,6 +49,10 @@ pub(crate) trait LossFunction {
 
     /// A bound on the absolute error of the two losses when they are computed naively.
     fn noise(&self, p: &[f64], b: &[f64], y: f64) -> f64;
+
+    /// Puts a prediction's numbers in order, if they must have one.
+    #[inline(always)]
+    fn keep_order(&self, _: &mut [f64]) {}
 }
 
 /// A convex loss of one number. The methods are those of [`LossFunction`], which it gets for free.

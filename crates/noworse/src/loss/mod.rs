@@ -7,6 +7,7 @@ mod ln;
 mod logistic;
 mod poisson;
 mod quantile;
+mod quantile_set;
 mod softmax;
 mod squared;
 mod tweedie;
@@ -21,6 +22,7 @@ use function::LossFunction;
 pub(crate) use function::{CLIP, Limit, Outcome};
 pub use link::Link;
 pub(crate) use link::floored;
+pub use quantile_set::{Levels, MAX_LEVELS};
 
 /// The largest magnitude of a label or a baseline, so that no weighted sum of losses overflows.
 pub const MAX_VALUE: f64 = 1e120;
@@ -35,7 +37,7 @@ named! {
         Squared = "squared",
         /// Absolute error.
         Absolute = "absolute",
-        /// The pinball loss.
+        /// The pinball loss, or its sum over several quantiles.
         Quantile = "quantile",
         /// Huber's loss.
         Huber = "huber",
@@ -56,14 +58,15 @@ impl LossKind {
         ("quantile", Self::Quantile),
         ("huber_threshold", Self::Huber),
         ("tweedie_power", Self::Tweedie),
+        ("quantiles", Self::Quantile),
         ("classes", Self::Softmax),
     ];
 }
 
 /// A loss with its parameter.
 ///
-/// A prediction is a slice: one number, or under softmax one probability a class. A softmax label
-/// is the index of its class.
+/// A prediction is a slice: one number, several quantiles, or under softmax one probability a class. A
+/// softmax label is the index of its class.
 ///
 /// ```
 /// use noworse::Loss;
@@ -79,6 +82,8 @@ pub enum Loss {
     Absolute,
     /// The pinball loss at this level.
     Quantile(f64),
+    /// The sum of the pinball losses at these levels.
+    Quantiles(Levels),
     /// `½(p − y)²` up to this threshold, and linear beyond it.
     Huber(f64),
     /// The deviance `2(y ln(y/p) − y + p)`.
@@ -98,6 +103,7 @@ macro_rules! with_function {
             Loss::Squared => with_function!(@ $function = squared::Squared, $body),
             Loss::Absolute => with_function!(@ $function = quantile::Pinball::ABSOLUTE, $body),
             Loss::Quantile(level) => with_function!(@ $function = quantile::Pinball::at(level), $body),
+            Loss::Quantiles(levels) => with_function!(@ $function = levels, $body),
             Loss::Huber(threshold) => with_function!(@ $function = huber::Huber(threshold), $body),
             Loss::Poisson => with_function!(@ $function = poisson::Poisson, $body),
             Loss::Tweedie(power) => with_function!(@ $function = tweedie::Tweedie(power), $body),
@@ -117,6 +123,16 @@ impl std::fmt::Display for Loss {
             Self::Squared => write!(f, "squared"),
             Self::Absolute => write!(f, "absolute"),
             Self::Quantile(level) => write!(f, "quantile {level}"),
+            Self::Quantiles(levels) => match **levels {
+                [low, _, _, _, _, _, .., high] => {
+                    write!(f, "{} quantiles from {low} to {high}", levels.len())
+                }
+                _ => write!(
+                    f,
+                    "quantiles {}",
+                    levels.iter().map(f64::to_string).collect::<Vec<_>>().join(", ")
+                ),
+            },
             Self::Huber(threshold) => write!(f, "huber, threshold {threshold}"),
             Self::Poisson => write!(f, "poisson"),
             Self::Tweedie(power) => write!(f, "tweedie, power {power}"),
@@ -158,6 +174,12 @@ impl Loss {
     #[inline(always)]
     pub fn is_scalar(self) -> bool {
         with_function!(self, f => f.outputs()).is_none()
+    }
+
+    /// The levels, if predictions are several quantiles.
+    #[inline(always)]
+    pub fn levels(self) -> Option<Levels> {
+        if let Self::Quantiles(levels) = self { Some(levels) } else { None }
     }
 
     /// Whether predictions are probabilities.
@@ -220,6 +242,11 @@ impl Loss {
         with_function!(self, f => f.noise(p, b, y))
     }
 
+    #[inline(always)]
+    pub(crate) fn keep_order(self, p: &mut [f64]) {
+        with_function!(self, f => f.keep_order(p));
+    }
+
     /// The prediction with the least loss for `y` among those from `low` to `high`.
     pub(crate) fn best_between(self, low: &[f64], high: &[f64], y: f64) -> Point {
         let mut best = Point::from_slice(high);
@@ -235,7 +262,7 @@ impl Loss {
         self.link().domain()
     }
 
-    /// Checks a prediction from outside, and rescales class probabilities that nearly sum to 1.
+    /// Checks a prediction from outside. It sorts quantiles, and rescales class probabilities that nearly sum to 1.
     #[inline(always)]
     pub(crate) fn admit(self, field: &str, prediction: &mut [f64]) -> Result<()> {
         if prediction.len() != self.outputs() {
@@ -247,6 +274,7 @@ impl Loss {
             let kind = if self.is_classification() { "a probability" } else { "a number" };
             return Err(Error::value(field, format_args!("{kind} {domain:#}"), Shown(bad)));
         }
+        self.keep_order(prediction);
         if self.link() == Link::Softmax { softmax::rescale(field, prediction) } else { Ok(()) }
     }
 }

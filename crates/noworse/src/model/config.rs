@@ -22,6 +22,9 @@ pub(super) struct Shape {
     /// Whether the rows are forecasts of series.
     #[serde(default)]
     pub is_panel: bool,
+    /// Whether the baseline of several quantiles is a point forecast.
+    #[serde(default)]
+    pub is_from_point: bool,
 }
 
 /// What is amiss with a round.
@@ -36,7 +39,10 @@ pub(super) struct Flaws {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Config {
     pub terms: Terms,
+    /// That of the learner of one number or of classes. With quantiles it corrects their middle.
     pub setup: Setup,
+    pub learner: LearnerKind,
+    pub point_baseline: bool,
     pub shape: Option<Shape>,
     pub baseline_logit: bool,
     pub baseline_rows: u64,
@@ -59,7 +65,7 @@ impl Config {
     pub fn new(options: &Options) -> Result<Self> {
         let terms = options.terms()?;
         let setup = Setup {
-            loss: terms.loss,
+            loss: if terms.loss.levels().is_some() { Loss::Squared } else { terms.loss },
             kind: options.learner,
             challengers: options.challengers.len(),
             table_bits: options.table_bits,
@@ -68,6 +74,8 @@ impl Config {
         Ok(Self {
             terms,
             setup,
+            learner: options.learner,
+            point_baseline: options.point_baseline,
             shape: None,
             baseline_logit: options.baseline_logit,
             baseline_rows: options.baseline_rows.unwrap_or(0),
@@ -149,12 +157,17 @@ impl Config {
         account.note_time(request.issued().filter(|_| self.warm_up.is_some()));
         books.counts.rows += 1;
         books.counts.guarded += u64::from(issued.share < 1.0 && !self.shadow);
+        books.counts.crossed +=
+            u64::from(self.terms.loss.levels().is_some() && !request.baseline.is_sorted());
         books.counts.faulty += u64::from(faulty);
     }
 
     pub fn fix(&mut self, shape: Shape) -> Result<()> {
         if shape.challengers > MAX_CHALLENGERS {
             return Err(Error::Limit { what: "challengers", limit: MAX_CHALLENGERS });
+        }
+        if shape.challengers > 0 && self.terms.loss.levels().is_some() {
+            return Err(Error::option("challengers", "left out with quantiles", "given"));
         }
         (self.shape, self.setup.challengers) = (Some(shape), shape.challengers);
         if shape.is_panel {
@@ -167,8 +180,8 @@ impl Config {
 
     fn check_panel(&self, shape: Shape) -> Result<()> {
         let (option, allowed, given) = match (self.delay, self.expiry) {
-            _ if !self.terms.loss.is_scalar() => {
-                ("loss", "a loss of one number", self.terms.loss.to_string())
+            _ if !self.setup.loss.is_scalar() => {
+                ("loss", "a loss other than softmax", self.terms.loss.to_string())
             }
             _ if !shape.has_baseline => ("baseline", "given", "missing".to_owned()),
             (Span::Rows(rows @ 1..), _) => ("delay", "0 or a duration", rows.to_string()),
@@ -181,6 +194,11 @@ impl Config {
     #[inline(always)]
     pub fn is_panel(&self) -> bool {
         self.shape.is_some_and(|shape| shape.is_panel)
+    }
+
+    #[inline(always)]
+    pub fn is_from_point(&self) -> bool {
+        self.terms.loss.levels().is_some() && self.shape.is_some_and(|shape| shape.is_from_point)
     }
 
     /// Refuses a request without the time that a warm-up goes by.
@@ -199,8 +217,17 @@ impl Config {
         if is_panel && self.setup.kind != LearnerKind::Auto && request.proposal.is_none() {
             return Err(Error::option("learner", "auto with series", self.setup.kind));
         }
+        let is_from_point =
+            self.terms.loss.levels().is_some_and(|levels| match request.baseline.len() {
+                0 => true,
+                given => given == 1 && (levels.len() > 1 || self.point_baseline),
+            });
+        if is_from_point && request.proposal.is_some() {
+            return Err(Error::value("baseline", "one number for each quantile in a guard", "not"));
+        }
         config.fix(Shape {
             is_panel,
+            is_from_point,
             has_baseline: self.baseline_rows == 0
                 && (self.baseline_logit || !request.baseline.is_empty()),
             challengers: named.unwrap_or(request.challengers.len() / self.terms.loss.outputs()),
@@ -233,7 +260,10 @@ impl Config {
         match (self.shape.is_some_and(|shape| shape.has_baseline), request.baseline.is_empty()) {
             (true, false) => {
                 baseline.set(&request.baseline);
-                self.admit_prediction("baseline", baseline)?
+                match self.is_from_point() {
+                    true => self.setup.loss.admit("baseline", baseline)?,
+                    false => self.admit_prediction("baseline", baseline)?,
+                }
             }
             (true, true) => {
                 return Err(Error::value(

@@ -20,7 +20,7 @@ pub(super) struct DefaultBaseline {
 impl DefaultBaseline {
     /// The mean starts at 0, and shares start equal with one count for each class.
     pub fn new(config: &Config) -> Self {
-        let loss = config.terms.loss;
+        let loss = config.setup.loss;
         let (start, weight) = match loss.link() {
             Link::Identity | Link::Log => (0.0, 0.0),
             Link::Logit => (0.5, 2.0),
@@ -31,7 +31,7 @@ impl DefaultBaseline {
     }
 
     pub fn is_sound(&self, config: &Config) -> bool {
-        self.mean.len() == config.terms.loss.outputs()
+        self.mean.len() == config.setup.loss.outputs()
             && self.fit.as_ref().is_none_or(|fit| fit.is_sound(config.linear_setup()))
     }
 
@@ -43,9 +43,15 @@ impl DefaultBaseline {
         baseline: &mut Point,
         work: &mut Workspace,
     ) {
-        baseline.set(self.mean.under(config.terms.loss));
+        baseline.set(self.mean.under(config.setup.loss));
         if let Some(fit) = &self.fit {
-            self.correct(fit, (config.linear_setup(), config.terms), row, baseline, work);
+            self.correct(
+                fit,
+                (config.linear_setup(), Terms { loss: config.setup.loss, ..config.terms }),
+                row,
+                baseline,
+                work,
+            );
         }
     }
 
@@ -92,7 +98,7 @@ impl DefaultBaseline {
         }
         // The fit learns a correction to the mean, so the mean holds still for most of it.
         if self.weight == 0.0 || self.fitted_rows <= config.baseline_rows.div_ceil(8) {
-            self.average(config.terms.loss, y, weight);
+            self.average(config.setup.loss, y, weight);
         }
     }
 

@@ -25,7 +25,7 @@ macro_rules! specialised {
     ($level:expr, |$simd:ident, $config:ident| $body:expr, for $(($loss:ident, $kind:ident))*) => {{
         use $crate::{LearnerKind, Loss};
         let (level, setup): (fearless_simd::Level, _) = ($level, &$config.setup);
-        match ($crate::simd::usual_simd(level), setup.loss, setup.kind, setup.challengers) {
+        match ($crate::simd::usual_simd(level), $config.terms.loss, setup.kind, setup.challengers) {
             $((Some($simd), Loss::$loss, LearnerKind::$kind, 0) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]

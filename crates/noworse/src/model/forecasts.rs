@@ -7,6 +7,7 @@ use super::round::RoundContext;
 use crate::guard::Point;
 use crate::ledger::{Actual, ExpiryRule, Ledger, NewLabel, SettleContext, TooLate, greater_effect};
 use crate::panel::{Forecast, Panel};
+use crate::quantiles::{Centre, Place, middle};
 use crate::{Error, ForecastTimes, Label, Learned, Prediction, Request, Result, Time};
 
 /// The first answer to a forecast, if it was asked before. One too old to look up is refused, since
@@ -45,7 +46,7 @@ impl KeyLearner {
 
     #[inline]
     pub fn catch_up(&mut self) {
-        self.panel.iter_mut().for_each(|panel| panel.catch_up());
+        self.panel.iter_mut().for_each(|panel| panel.catch_up(self.quantiles.as_deref_mut()));
     }
 
     /// As [`propose`](Self::propose), for a forecast. `series` is its series' number, if that is known.
@@ -65,9 +66,15 @@ impl KeyLearner {
             let series =
                 series.or_else(|| panel.find(request.segment)).unwrap_or(panel.names.len() as u32);
             let keeps_sign = config.prediction_range.is_none();
-            let forecast =
-                Forecast { keeps_sign, ..Forecast::new(series, times, request.row, issued) };
-            issued.proposal = Point::One(panel.learner.propose(&forecast, pass));
+            let baseline = middle(&issued.baseline);
+            let forecast = Forecast::new(series, times, request.row, baseline, &issued.challengers);
+            let corrected = panel.learner.propose(&Forecast { keeps_sign, ..forecast }, pass);
+            if self.quantiles.is_some() {
+                let place = Place::new(series, times.time.saturating_sub(times.issued));
+                self.propose_quantiles(&config, (place, Centre { baseline, corrected }), issued);
+            } else {
+                issued.proposal = Point::One(corrected);
+            }
         }
         faulty | self.bound_proposal(config, request, issued)
     }
@@ -94,12 +101,19 @@ impl RoundContext<'_> {
             learner.catch_up();
         }
         let is_suspended = config.is_binary() && ledger.has_positives_alone();
+        let centre = middle(&scratch.issued.baseline);
         let faulty = learner.propose_forecast(**config, request, times, Some(series), scratch);
         let Scratch { issued, pass, .. } = scratch;
         config.issue(&mut ledger.books, account, request, issued, Flaws { is_suspended, faulty });
         if issued.weight > 0.0 {
-            learner.signs.note_baseline(&issued.baseline);
-            learner.panel().learner.issue(&Forecast::new(series, times, request.row, issued));
+            learner.signs.note_baseline(centre);
+            learner.panel().learner.issue(&Forecast::new(
+                series,
+                times,
+                request.row,
+                centre,
+                &issued.challengers,
+            ));
         }
         ledger.add_forecast(
             (series, times),

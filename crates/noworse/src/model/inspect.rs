@@ -7,11 +7,21 @@ use crate::contest::Tally;
 use crate::guard::{Account, Budget};
 use crate::ledger::Ledger;
 use crate::metrics::{ErrorSums, HorizonSums};
+use crate::quantiles::coverage::CoverageSums;
 use crate::summary::{Group, ratio, tolerance};
-use crate::{Effect, History, PanelMetrics, SeriesMetrics, Summary};
+use crate::{Effect, FanPoint, History, PanelMetrics, SeriesMetrics, Summary};
 
 /// The summary lists at most this many keys or segments.
 const GROUPS: usize = 100;
+
+/// All that is read from the ledgers.
+pub(crate) struct Figures {
+    pub summary: Summary,
+    pub history: History,
+    pub metrics: Option<PanelMetrics>,
+    /// With quantiles, the name of the first key's first series or segment, and its latest labels.
+    pub fan: Option<(String, Vec<FanPoint>)>,
+}
 
 impl Model {
     /// The sums of the live ledger, or of the replay's if the model is not live.
@@ -22,16 +32,12 @@ impl Model {
     /// The summary and history of the live ledger, or of the replay's. Labels that a replay still
     /// holds back are scored here, on a copy.
     pub fn ledger(&self, live: bool) -> (Summary, History) {
-        let (summary, history, _) = self.figures(live, false);
+        let Figures { summary, history, .. } = self.figures(live, false);
         (summary, history)
     }
 
     /// As [`ledger`](Self::ledger), with a panel's measures, and those of `each_series`.
-    pub(crate) fn figures(
-        &self,
-        live: bool,
-        each_series: bool,
-    ) -> (Summary, History, Option<PanelMetrics>) {
+    pub(crate) fn figures(&self, live: bool, each_series: bool) -> Figures {
         let (mut errors, mut horizons, mut by_series) =
             (ErrorSums::default(), HorizonSums::default(), Vec::new());
         let (is_panel, mut granted) = (self.config.is_panel(), 0.0);
@@ -40,7 +46,7 @@ impl Model {
         let mut summary = Summary::new(&self.saved.options, live, self.saved.shadow);
         let mut tallies = vec![Tally::default(); self.config.setup.challengers];
         let (mut groups, mut overdue, mut lowest) = (Vec::new(), 0.0, f64::INFINITY);
-        let mut positives = 0;
+        let (mut positives, mut coverage, mut fan) = (0, CoverageSums::default(), None);
         for (key, state) in &self.saved.keys {
             summary.fitted_rows += state.learner.default_baseline.fitted_rows;
             summary.taught_rows += state
@@ -72,6 +78,11 @@ impl Model {
             summary.held_back += closed.len() as u64;
             summary.pending += ledger.waiting().saturating_sub(closed.len()) as u64;
             summary.keys += usize::from(!key.is_empty());
+            coverage.merge(&books.coverage);
+            if fan.is_none() && !books.fan.is_empty() {
+                let name = [key, books.segment(books.fan.account)].join(" ");
+                fan = Some((name.trim().to_owned(), books.fan.points.iter().cloned().collect()));
+            }
             positives += books.counts.positives;
             tallies.iter_mut().zip(&books.tallies).for_each(|(all, own)| all.merge(own));
             let segments = waiting.books.accounts().map(|(segment, _)| segment);
@@ -92,6 +103,7 @@ impl Model {
         summary.tolerance = tolerance(summary.alpha, granted, summary.baseline_loss);
         summary.refused_labels +=
             if live == self.saved.live { self.saved.refusals.count() } else { 0 };
+        summary.coverage = coverage.coverage(&self.saved.options.quantiles);
         summary.note_positives(positives);
         if summary.rows == 0 {
             summary.add(&Account::new(self.config.terms.promise));
@@ -115,10 +127,10 @@ impl Model {
             .collect();
         let metrics = errors.metrics().map(|total| PanelMetrics {
             total,
-            by_horizon: horizons.horizons(),
+            by_horizon: horizons.horizons(&self.saved.options.quantiles),
             by_series,
         });
-        (summary, history, metrics)
+        Figures { summary, history, metrics, fan }
     }
 
     /// Each candidate's name and weight in the mix, averaged over the keys.

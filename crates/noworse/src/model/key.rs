@@ -10,6 +10,7 @@ use crate::history::Score;
 use crate::learn::{Feedback, Given, Learner, Signs, Workspace};
 use crate::ledger::Ledger;
 use crate::panel::Panel;
+use crate::quantiles::{Centre, Place, QuantileLearner, middle};
 use crate::simd::Simd;
 use crate::{Closed, Name, Prediction, Request, Row, Time};
 
@@ -40,6 +41,8 @@ pub(super) struct KeyLearner {
     /// In place of `corrections`, if the rows are forecasts of series.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub panel: Option<Box<Panel>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quantiles: Option<Box<QuantileLearner>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -107,7 +110,9 @@ impl KeyState {
             signs: Signs::default(),
             panel: config
                 .is_panel()
-                .then(|| Box::new(Panel::new(config.terms.loss, config.setup.challengers))),
+                .then(|| Box::new(Panel::new(config.setup.loss, config.setup.challengers))),
+            quantiles: (config.terms.loss.levels())
+                .map(|levels| Box::new(QuantileLearner::new(levels, config.is_from_point()))),
         };
         Self { learner, rehearsed: None, replayed: None, live: None }
     }
@@ -117,7 +122,11 @@ impl KeyState {
         let panel = self.learner.panel.as_ref();
         let series = panel.map_or(0, |panel| panel.names.len());
         panel.is_some() == config.is_panel()
-            && panel.is_none_or(|panel| panel.is_sound(&config.terms, config.setup.challengers))
+            && panel.is_none_or(|panel| panel.is_sound(&config.terms, config.setup))
+            && match (&self.learner.quantiles, config.terms.loss.levels()) {
+                (Some(learner), Some(levels)) => learner.is_sound(levels, config.is_from_point()),
+                (learner, levels) => learner.is_none() && levels.is_none(),
+            }
             && ledgers.clone().all(|ledger| ledger.forecasts.series_count() <= series)
             && self.learner.corrections.is_sound(config.setup)
             && self.learner.default_baseline.is_sound(config)
@@ -224,12 +233,22 @@ impl KeyLearner {
             self.default_baseline.baseline(config, row, &mut issued.baseline, fit_work);
         }
         let (loss, faulty) = (config.terms.loss, config.take_inputs(request, issued));
+        let mut centre = Centre { baseline: middle(&issued.baseline), corrected: 0.0 };
         if request.proposal.is_none() {
-            let baseline = issued.baseline.under(loss);
-            issued.proposal.set(baseline);
+            let (baseline, proposal) = if loss.levels().is_some() {
+                (
+                    std::slice::from_ref(&centre.baseline),
+                    std::slice::from_mut(&mut centre.corrected),
+                )
+            } else {
+                issued.proposal.set(issued.baseline.under(loss));
+                (issued.baseline.under(loss), issued.proposal.under_mut(loss))
+            };
             let given = Given { row, baseline, challengers: &issued.challengers };
-            let proposal = issued.proposal.under_mut(loss);
             self.corrections.propose(simd, config.setup, given, proposal, work);
+            if loss.levels().is_some() {
+                self.propose_quantiles(&{ config }, (Place::default(), centre), issued);
+            }
         }
         faulty | self.bound_proposal(config, request, issued)
     }
@@ -247,7 +266,7 @@ impl KeyLearner {
         if let Some(proposal) = request.proposal {
             issued.proposal.set(proposal);
         } else if config.prediction_range.is_none() && !loss.is_classification() {
-            self.signs.keep_sign(baseline, issued.proposal.under_mut(loss));
+            self.signs.keep_sign(middle(baseline), issued.proposal.under_mut(loss));
         }
         let faulty = config.terms.repair(&mut issued.proposal, baseline);
         if let Some(range) = config.prediction_range {
@@ -262,7 +281,7 @@ impl KeyLearner {
         if issued.weight > 0.0 {
             self.corrections.issue();
             if !config.terms.loss.is_classification() {
-                self.signs.note_baseline(issued.baseline.under(config.terms.loss));
+                self.signs.note_baseline(middle(issued.baseline.under(config.terms.loss)));
             }
         }
     }
@@ -274,7 +293,7 @@ impl KeyLearner {
             self.signs.note_label(y);
         }
         if weight > 0.0 && config.shape.is_some_and(|shape| !shape.has_baseline) {
-            self.default_baseline.observe(config.terms.loss, y, weight);
+            self.default_baseline.observe(config.setup.loss, y, weight);
         }
     }
 
@@ -288,7 +307,14 @@ impl KeyLearner {
         fresh: bool,
         work: &mut Workspace,
     ) {
-        let baseline = issued.baseline.under(config.terms.loss);
+        let centre;
+        let baseline = if config.terms.loss.levels().is_some() {
+            let Some(known) = self.learn_quantiles(issued, y) else { return };
+            centre = [known];
+            &centre
+        } else {
+            issued.baseline.under(config.terms.loss)
+        };
         let feedback = Feedback { y, weight: issued.weight, baseline, share: issued.share };
         self.corrections.learn(simd, config.setup, (row, feedback), fresh, work);
     }

@@ -78,7 +78,9 @@ impl RoundContext<'_> {
         (prediction.round, prediction.account) = (books.counts.rows, account);
         (prediction.id, prediction.held) = (id, held);
         prediction.due = expiry.progress.note_issue(request.time, request.due());
-        prediction.position = request.due().filter(|_| self.config.setup.challengers > 0);
+        prediction.position = request.due().filter(|_| {
+            self.config.setup.challengers > 0 || self.config.terms.loss.levels().is_some()
+        });
         expiry.schedule(self.config.expiry, (slot, prediction), clock.now().max(request.time));
         slot
     }

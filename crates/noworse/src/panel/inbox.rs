@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::learner::{PanelLearner, SettledForecast};
 use crate::guard::IssuedPrediction;
+use crate::quantiles::{self, QuantileLearner};
 use crate::{ForecastTimes, Time};
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
@@ -70,8 +71,13 @@ impl Inbox {
     }
 
     /// Teaches each actual with all of its forecasts, and empties the inbox.
-    pub(super) fn teach(&mut self, learner: &mut PanelLearner) {
+    pub(super) fn teach(
+        &mut self,
+        learner: &mut PanelLearner,
+        quantiles: Option<&mut QuantileLearner>,
+    ) {
         self.settled.sort_by_key(|settled| (settled.time, settled.series, settled.issued));
+        quantiles.into_iter().for_each(|quantiles| self.teach_quantiles(quantiles));
         let mut forecasts = Vec::new();
         for actual in
             self.settled.chunk_by(|a, b| (a.time, a.series, a.y) == (b.time, b.series, b.y))
@@ -89,5 +95,18 @@ impl Inbox {
         }
         self.settled.clear();
         self.passes.clear();
+    }
+
+    /// Teaches the quantile learner, and leaves each forecast as that of its centre.
+    fn teach_quantiles(&mut self, learner: &mut QuantileLearner) {
+        let mut labels = Vec::with_capacity(self.settled.len());
+        for settled in &mut self.settled {
+            let words = &self.passes[settled.start as usize..][..settled.length as usize];
+            let Some((centre, pass, rest)) = learner.split(words) else { continue };
+            labels.push(quantiles::Settled { series: settled.series, y: settled.y, pass });
+            (settled.baseline, settled.length) = (centre, rest.len() as u32);
+            settled.start += pass.len() as u64;
+        }
+        learner.learn(labels.iter().copied());
     }
 }

@@ -9,7 +9,9 @@ use bytemuck::{Pod, Zeroable};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{IssuedPrediction, Terms};
+use crate::guard::Terms;
+use crate::learn::Setup;
+use crate::quantiles::QuantileLearner;
 use crate::{ForecastTimes, Loss, Row, Time};
 pub(crate) use inbox::Inbox;
 pub(crate) use learner::Forecast;
@@ -49,9 +51,9 @@ impl<'a> Forecast<'a> {
         series: u32,
         times: ForecastTimes,
         row: Row<'a>,
-        issued: &'a IssuedPrediction,
+        baseline: f64,
+        challengers: &'a [f64],
     ) -> Self {
-        let (baseline, challengers) = (issued.baseline[0], &issued.challengers);
         Self {
             series,
             issued: times.issued,
@@ -77,9 +79,9 @@ impl Panel {
     }
 
     /// Whether loaded state is consistent with itself and with the model's options.
-    pub fn is_sound(&self, terms: &Terms, challengers: usize) -> bool {
+    pub fn is_sound(&self, terms: &Terms, setup: Setup) -> bool {
         let mut held = self.held.values().flat_map(|actuals| &actuals.0);
-        self.learner.is_sound(terms.loss, challengers)
+        self.learner.is_sound(setup.loss, setup.challengers)
             && self.inbox.is_sound(self.names.len())
             && held.all(|actual| {
                 actual.series < self.names.len() as u64 && terms.check_label(actual.y).is_ok()
@@ -108,11 +110,11 @@ impl Panel {
         self.issuing = None;
     }
 
-    /// Teaches the learner the actuals that have come since its last forecast.
+    /// Teaches the learners the actuals that have come since the last forecast.
     #[inline]
-    pub fn catch_up(&mut self) {
+    pub fn catch_up(&mut self, quantiles: Option<&mut QuantileLearner>) {
         if !self.inbox.is_empty() {
-            self.inbox.teach(&mut self.learner);
+            self.inbox.teach(&mut self.learner, quantiles);
             self.learner.step();
         }
     }

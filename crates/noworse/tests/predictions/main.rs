@@ -5,5 +5,6 @@ mod expiry;
 mod ids;
 mod labels;
 mod learning;
+mod quantiles;
 mod safe_sets;
 mod textbook;

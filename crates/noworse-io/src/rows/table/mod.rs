@@ -12,7 +12,7 @@ use noworse_formats::{
 use super::roles::{joined, names_in, numbers, times};
 use super::{Batch, FieldEncoder, LabelReader};
 use crate::Result;
-use crate::schema::{Kind, Schema, class_columns};
+use crate::schema::{Kind, Schema, prediction_columns};
 
 /// Adds features from outside the table: it gets a range of rows, and ends one row for each.
 pub type Attached<'a> = &'a (dyn Fn(Range<usize>, &mut Features) + Sync);
@@ -84,7 +84,7 @@ impl TableEncoder {
             table.find(name).and_then(|column| table.check_numbers(column).map(|()| column))
         };
         let predictions = |spec: &String| {
-            class_columns(spec, &options.classes)
+            prediction_columns(spec, options)
                 .map_err(crate::Error::from)?
                 .into_iter()
                 .map(numeric)

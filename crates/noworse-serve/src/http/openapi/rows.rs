@@ -22,7 +22,7 @@ pub enum Id {
     Integer(i64),
 }
 
-/// A number; under softmax, one for each class, in order or by name.
+/// A number, or one for each class or quantile, in order or by name.
 #[derive(JsonSchema)]
 #[serde(untagged)]
 enum Point {

@@ -137,8 +137,7 @@ mod tests {
         let predict_fields = PREDICT_FIELDS.into_iter().chain(["features"]).collect();
         assert_eq!(keys(&all["Question"]["properties"]), predict_fields);
         assert_eq!(keys(&all["Label"]["properties"]), LEARN_FIELDS.into());
-        assert_eq!(all["Question"]["required"], json!(["id"]));
-        assert_eq!(all["Preview"].get("required"), None);
+        assert_eq!(all["Label"]["required"], json!(["y"]));
     }
 
     #[test]
