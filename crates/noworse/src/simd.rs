@@ -111,6 +111,13 @@ pub(crate) fn prefetch<T>(item: &T) {
     prefetch_at(std::slice::from_ref(item), 0);
 }
 
+/// Fetches every line of the item at `index`, if there is one.
+#[inline(always)]
+pub(crate) fn prefetch_whole<T: bytemuck::Pod>(items: &[T], index: usize) {
+    let bytes = items.get(index).map_or(&[][..], bytemuck::bytes_of);
+    (0..bytes.len()).step_by(64).for_each(|at| prefetch_at(bytes, at));
+}
+
 /// As [`prefetch`]. An index past the end does no harm, so it is not checked.
 #[inline(always)]
 pub(crate) fn prefetch_at<T>(items: &[T], index: usize) {

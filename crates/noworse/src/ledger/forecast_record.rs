@@ -9,6 +9,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 
 use crate::guard::{IssuedPrediction, Point};
+use crate::simd::{prefetch, prefetch_at};
 use crate::{ForecastTimes, Prediction, Time};
 
 /// It waits for its actual, and holds a reservation.
@@ -98,7 +99,9 @@ impl ForecastRecord {
         let [baseline, proposal, prediction] = points.map(|point| cast_slice(&point[1..]));
         let challengers = cast_slice(&issued.challengers);
         let words = [baseline, proposal, prediction, challengers, &issued.quantile_pass, pass];
-        Self { header, words: words.concat().into() }
+        let mut all = Vec::with_capacity(words.iter().map(|part| part.len()).sum());
+        words.iter().filter(|part| !part.is_empty()).for_each(|part| all.extend_from_slice(part));
+        Self { header, words: all.into() }
     }
 
     #[inline]
@@ -119,7 +122,7 @@ impl ForecastRecord {
     }
 
     /// The baseline, the proposal or the prediction, by its place among those three.
-    #[inline]
+    #[inline(always)]
     fn point(&self, which: usize) -> Point {
         let (first, more) = (self.header.points[which], self.header.more_outputs as usize);
         if more == 0 {
@@ -133,10 +136,10 @@ impl ForecastRecord {
     }
 
     /// The forecast as it was served.
-    #[inline]
+    #[inline(always)]
     pub fn served(&self) -> IssuedPrediction {
         let ForecastHeader { weight, tolerance, challengers, .. } = self.header;
-        let [baseline, proposal, prediction] = [0, 1, 2].map(|which| self.point(which));
+        let (baseline, proposal, prediction) = (self.point(0), self.point(1), self.point(2));
         let distance =
             |to: &Point| to.iter().zip(&*baseline).map(|(p, b)| (p - b).abs()).sum::<f64>();
         let end = self.header.lasting_words();
@@ -149,7 +152,10 @@ impl ForecastRecord {
             baseline,
             proposal,
             prediction,
-            challengers: pod_collect_to_vec(&self.words[end - WORDS * challengers as usize..end]),
+            challengers: match challengers as usize {
+                0 => Vec::new(),
+                count => pod_collect_to_vec(&self.words[end - WORDS * count..end]),
+            },
             weight,
             risk: if self.header.status == PENDING { self.header.risk_or_actual } else { 0.0 },
             tolerance,
@@ -173,7 +179,21 @@ impl ForecastRecord {
     #[inline]
     pub fn close(&mut self, status: u8) {
         self.header.status = status;
-        self.words = self.words[..self.header.lasting_words()].into();
+        self.words = match self.header.lasting_words() {
+            0 => Box::default(),
+            lasting => self.words[..lasting].into(),
+        };
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(&self.header);
+        prefetch(&self.words);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_words(&self) {
+        [0, 31].into_iter().for_each(|at| prefetch_at(&self.words, at));
     }
 }
 

@@ -18,6 +18,7 @@ use crate::history::Score;
 use crate::metrics::{ErrorSums, HorizonSums};
 use crate::name::scramble;
 use crate::panel::Inbox;
+use crate::simd::prefetch_at;
 use crate::{Closed, ForecastTimes, Learned, Prediction, Time};
 
 /// A series remembers the settled forecasts of at least this many times, so that their actuals can
@@ -30,6 +31,12 @@ const SHARED_RECORDS: usize = 400_000;
 /// A series keeps a hash of this many still older actuals, so that one which is sent again is known
 /// as a repeat.
 const DIGESTS: usize = 400;
+
+/// The same in a replay, whose input has given each actual already.
+const REPLAY_DIGESTS: usize = 16;
+
+/// This many of a series' last records are searched one by one, and fetched ahead of their use.
+const NEAR_RECORDS: usize = 32;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct SeriesForecasts {
@@ -110,10 +117,13 @@ impl SeriesForecasts {
     /// Where the forecast with these times is, or would be.
     #[inline]
     fn position(&self, times: ForecastTimes) -> Result<usize, usize> {
-        if self.records.back().is_none_or(|last| last.times() < times) {
-            return Err(self.records.len());
+        // A new forecast lies among the pending ones, which are few and come last.
+        let recent = self.records.iter().enumerate().rev().take(NEAR_RECORDS);
+        match recent.into_iter().find(|(_, record)| record.times() <= times) {
+            Some((at, record)) if record.times() == times => Ok(at),
+            Some((at, _)) => Err(at + 1),
+            None => self.records.binary_search_by_key(&times, ForecastRecord::times),
         }
-        self.records.binary_search_by_key(&times, ForecastRecord::times)
     }
 
     /// The places of the forecasts of `time`. They mostly follow the closed ones.
@@ -131,9 +141,9 @@ impl SeriesForecasts {
             ..start + records.range(start..).take_while(|record| record.header.time == time).count()
     }
 
-    fn note_digest(&mut self, digest: Digest) {
-        if self.digests.len() >= DIGESTS + DIGESTS / 4 {
-            self.digests.drain(..DIGESTS / 4);
+    fn note_digest(&mut self, digest: Digest, kept: usize) {
+        if self.digests.len() >= kept + kept / 4 {
+            self.digests.drain(..self.digests.len() - kept);
         }
         self.digests.push(digest);
     }
@@ -154,6 +164,7 @@ impl SeriesForecasts {
         }
         while self.closed_times > kept_times && self.closed_records as usize > kept_records {
             let (time, y) = (self.records[0].header.time, self.records[0].actual());
+            let is_replayed = self.records[0].header.flags & IS_HELD != 0;
             let count = self.records.iter().take_while(|record| record.header.time == time).count();
             if count > self.closed_records as usize {
                 return;
@@ -162,7 +173,7 @@ impl SeriesForecasts {
             self.closed_records -= count as u32;
             self.closed_times -= 1;
             self.forgotten = Some(time);
-            self.note_digest(digest(time, y));
+            self.note_digest(digest(time, y), if is_replayed { REPLAY_DIGESTS } else { DIGESTS });
         }
     }
 }
@@ -252,6 +263,33 @@ impl Forecasts {
         Some(series)
     }
 
+    /// Jobs go through the series in order. This starts to fetch what the next forecasts will need.
+    #[inline]
+    pub fn prefetch_for_issue(&self, series: u32) {
+        if let Some(SeriesForecasts { records, closed_records, .. }) = self.series.get(series as usize + 2) {
+            let count = (records.len() + 1).saturating_sub(*closed_records as usize).min(NEAR_RECORDS);
+            records.iter().rev().take(count).for_each(ForecastRecord::prefetch);
+            let (front, back) = records.as_slices();
+            let last = if back.is_empty() { front } else { back };
+            (0..count.isqrt()).for_each(|more| prefetch_at(last, last.len() + more));
+        }
+    }
+
+    /// The same for the next actuals: first the records, and one series later what they point to.
+    #[inline]
+    fn prefetch_for_actual(&self, series: u32, count: usize) {
+        let oldest = |ahead: usize| {
+            let series = self.series.get(series as usize + ahead).into_iter();
+            series.flat_map(move |series| series.records.iter().skip(series.closed_records as usize).take(count))
+        };
+        oldest(4).for_each(ForecastRecord::prefetch);
+        oldest(2).for_each(ForecastRecord::prefetch_words);
+        if let Some(later) = self.series.get(series as usize + 4) {
+            later.records.iter().take(count + 1).for_each(ForecastRecord::prefetch);
+            prefetch_at(&later.digests, later.digests.len());
+        }
+    }
+
     fn tidy(&mut self, series: u32) {
         let kept = SHARED_RECORDS / self.series.len();
         self.series[series as usize].tidy(FEWEST_TIMES, kept);
@@ -339,11 +377,12 @@ impl Ledger {
             let (y, known) =
                 (header.risk_or_actual, Some(header.label_time).filter(|&known| known > Time::MIN));
             if label.replaces(y, known, !series.digests.contains(&given)) {
-                series.note_digest(digest(time, Some(y)));
+                series.note_digest(digest(time, Some(y)), DIGESTS);
             } else {
                 (label.y, label.time) = (y, known);
             }
         }
+        self.forecasts.prefetch_for_actual(number, places.len());
         let outcomes = places.map(|at| self.book_forecast((number, at), label, SETTLED, to));
         let learned = outcomes.fold(Err(TooLate), greater_effect);
         self.forecasts.tidy(number);

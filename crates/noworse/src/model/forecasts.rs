@@ -91,6 +91,10 @@ impl RoundContext<'_> {
         is_held: bool,
     ) {
         let account = self.ledger.open_series(series, request.segment, &self.config.terms);
+        if self.learner.panel().visited.replace(series) != Some(series) {
+            self.ledger.forecasts.prefetch_for_issue(series);
+            self.learner.panel().learner.prefetch(series + 2);
+        }
         match self.config.expiry {
             ExpiryRule::Duration(_) => self.expire_stated(self.ledger.clock.trusted()),
             _ => self.expire_series(series, None),

@@ -183,7 +183,9 @@ impl Model {
             (self.saved.shape, self.config) = (config.shape, config);
         }
         let keys = &mut self.saved.keys;
-        let at = match keys.get_index_of(request.key) {
+        // Comparing two empty strings is slow: the processor faults on their dangling pointers.
+        let is_only = request.key.is_empty() && keys.first().is_some_and(|(key, _)| key.is_empty());
+        let at = match is_only.then_some(0).or_else(|| keys.get_index_of(request.key)) {
             Some(at) => at,
             None => keys.insert_full(request.key.to_owned(), KeyState::new(&self.config)).0,
         };

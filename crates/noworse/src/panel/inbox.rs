@@ -82,6 +82,7 @@ impl Inbox {
         for actual in
             self.settled.chunk_by(|a, b| (a.time, a.series, a.y) == (b.time, b.series, b.y))
         {
+            learner.prefetch(actual[0].series + 2);
             forecasts.clear();
             forecasts.extend(actual.iter().map(
                 |&Settled { issued, baseline, weight, start, length, .. }| SettledForecast {

@@ -29,6 +29,9 @@ pub(crate) struct Panel {
     pub latest_replayed: Option<Time>,
     /// The issue time of the latest forecast, unless an actual has come since.
     issuing: Option<Time>,
+    /// The series of the latest forecast.
+    #[serde(skip)]
+    pub visited: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -75,6 +78,7 @@ impl Panel {
             held: BTreeMap::new(),
             latest_replayed: None,
             issuing: None,
+            visited: None,
         }
     }
 

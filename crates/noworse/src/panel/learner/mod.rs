@@ -43,6 +43,7 @@ use self::rounds::Rounds;
 use self::sampler::Sampler;
 use self::scale::Scales;
 use self::series::Series;
+use crate::simd::prefetch_whole;
 use crate::{Loss, MAX_CHALLENGERS, MAX_VALUE, Row, Time};
 
 /// The largest step that one actual teaches, in scales. Without a limit, a few spikes would decide
@@ -162,6 +163,14 @@ impl PanelLearner {
         let proposal = corrected(self.loss, baseline, pass.correction, pass.inputs.scale);
         let keeps_sign = forecast.keeps_sign && baseline >= 0.0 && !series.was_negative();
         if proposal < 0.0 && keeps_sign { 0.0 } else { proposal }
+    }
+
+    /// Starts to fetch a series' state.
+    #[inline]
+    pub fn prefetch(&self, series: u32) {
+        prefetch_whole(&self.series, series as usize);
+        prefetch_whole(&self.blends, series as usize);
+        self.candidates.prefetch(series as usize);
     }
 
     /// Notes that the forecast was issued.

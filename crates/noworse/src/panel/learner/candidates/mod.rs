@@ -57,6 +57,9 @@ trait Group {
 
     /// Does the costly part of learning, for all rows since the last call.
     fn fit(&mut self, _: Fit) {}
+
+    /// Starts to fetch what it keeps of a series.
+    fn prefetch(&self, _series: usize) {}
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -115,6 +118,11 @@ impl Candidates {
 
     pub fn fit(&mut self, fit: Fit) {
         each_group!(self.fit(fit));
+    }
+
+    #[inline]
+    pub fn prefetch(&self, series: usize) {
+        each_group!(self.prefetch(series));
     }
 }
 

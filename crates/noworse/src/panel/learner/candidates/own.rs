@@ -48,6 +48,11 @@ impl Group for OwnTerms {
         pass.push(pass.corrections[BY_HORIZON] + own);
     }
 
+    #[inline]
+    fn prefetch(&self, series: usize) {
+        crate::simd::prefetch_whole(&self.series, series);
+    }
+
     #[inline(always)]
     fn learn(&mut self, pass: &Pass, outcome: Outcome) {
         let (term, x) = (grown(&mut self.series, outcome.series), pass.inputs.values());
