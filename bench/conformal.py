@@ -25,7 +25,8 @@ def pinball(quantiles: Numbers, y: Any) -> float:
 def by_cell(frame: pd.DataFrame, method: Callable[[Numbers, Any], Numbers]) -> Numbers:
     """`method` gets a cell's errors, and for each row how many of them were known by then."""
     issued, time, known = (
-        pd.to_datetime(frame[name], format="ISO8601").to_numpy() for name in ("issued", "time", "known")
+        pd.to_datetime(frame[name], format="ISO8601").to_numpy()
+        for name in ("issued", "time", "known")
     )
     horizon = frame.get("horizon", pd.Series(time - issued))
     errors, offsets = (frame.y - frame.baseline).to_numpy(), np.zeros((len(frame), len(LEVELS)))

@@ -61,14 +61,19 @@ def speed(bench: Bench) -> None:
     for kind, roles in (("A panel", ROLES), ("A stream", plain)):
         others = ",".join(f"q{i}" for i in range(1, 10) if i != 5)
         named = ",".join(f"{level}=q{i}" for i, level in enumerate(nine, 1))
-        points = [f"--baseline baseline --quantiles {each}" for each in ("0.5", ",".join(map(str, nine)), many)]
+        points = [
+            f"--baseline baseline --quantiles {each}"
+            for each in ("0.5", ",".join(map(str, nine)), many)
+        ]
         cases: list[tuple[str, Path, list[str]]] = [
             ("Given", columns, [f"--quantiles 0.5=q5 --ignore {others}", f"--quantiles {named}"]),
             ("A point", panel, points),
         ]
         for baseline, path, options in cases:
             start: Command = [bench.noworse, "replay", path, "--json", *roles.split()]
-            one, *more = (run.seconds for run in race([[*start, *each.split()] for each in options], 2))
+            one, *more = (
+                run.seconds for run in race([[*start, *each.split()] for each in options], 2)
+            )
             cells = [f"{each:.2f}" for each in (one, more[0], more[0] / one, *more[1:])]
             print_row([f"{kind} of {len(frame):,}", baseline, *cells])
 

@@ -38,6 +38,7 @@ from .errors import (
 if TYPE_CHECKING:
     from . import bandit, convex
     from ._base import Learned
+    from ._client import Client
     from ._guard import Guard
     from ._model import Model
     from ._portfolio import Backtest, Portfolio, portfolio
@@ -48,6 +49,7 @@ __all__ = [
     "Backtest",
     "ChangedInputsError",
     "ChangedLabelError",
+    "Client",
     "ExpiredError",
     "FileError",
     "Guard",
@@ -75,6 +77,7 @@ __all__ = [
 # Each name is loaded at its first use, so that the command does not wait for NumPy.
 _HOMES = {
     "Backtest": "_portfolio",
+    "Client": "_client",
     "Guard": "_guard",
     "Learned": "_base",
     "Model": "_model",

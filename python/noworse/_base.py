@@ -75,7 +75,9 @@ class ModelBase(Reported):
         unless it has a later `label_time`. If you served the baseline in place of the prediction,
         pass it as `served`, and the ledger books that.
 
-        Raises `UnknownIdError`, or under `expire_label` `ExpiredError`.
+        With a `label_window` or an `expire_label` it is provisional until the window closes.
+
+        Raises `UnknownIdError`, or after a window `ExpiredError`.
         """
         return self._engine.learn((id, key, series, time), y, served, label_time)
 
@@ -114,8 +116,22 @@ class ModelBase(Reported):
         return Learned(settled + late, repeated, unlabelled, dict(refused), revised, unmatched)
 
     def expire(self, now: Time) -> None:
-        """Moves the clock to `now`, which expires the predictions that are past `expire_after`."""
+        """Moves the clock to `now`, which closes windows and applies a stated `expire_after`."""
         self._engine.advance(now)
+
+    def set(self, **changes: Any) -> None:
+        """Changes the terms from now on. Pending predictions keep those they were issued under.
+
+        It takes `alpha`, `allowance`, `max_budget`, `label_range`, `prediction_range`, `warm_up`,
+        `label_window`, `expire_after`, `expire_label` and `shadow`. `None` gives the default.
+
+        >>> import noworse
+        >>> model = noworse.Model("squared", label_range=(0, 100))
+        >>> model.set(alpha=0.05, label_range=None)
+        >>> model.options["alpha"], model.options["label_range"]
+        (0.05, None)
+        """
+        self._engine.set({name: _values.option(name, value) for name, value in changes.items()})
 
     @property
     def summary(self) -> dict[str, Any]:

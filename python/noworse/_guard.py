@@ -44,7 +44,7 @@ class Guard(ModelBase):
         time: Time | None = None,
     ) -> Any:
         """Guards one proposal, and reserves what it may cost until `learn` gives its label."""
-        given = (_present(baseline), id, weight, key, segment, time, None, None, None)
+        given = (_present(baseline), id, weight, key, segment, time, None, None, None, None)
         return self._engine.answer({}, given, self._proposal(proposal), False)
 
     def preview(
@@ -57,7 +57,7 @@ class Guard(ModelBase):
         segment: Id | None = None,
     ) -> Any:
         """What `predict` would answer now. It changes nothing, so the promise does not cover it."""
-        given = (_present(baseline), None, weight, key, segment, None, None, None, None)
+        given = (_present(baseline), None, weight, key, segment, None, None, None, None, None)
         return self._engine.answer({}, given, self._proposal(proposal), True)
 
     def predict_many(self, baseline: Any, proposal: Any, id: Any, **roles: Any) -> Numbers:

@@ -48,6 +48,7 @@ class Model(ModelBase):
         challengers: Any = None,
         series: Id | None = None,
         issue_time: Time | None = None,
+        baseline_version: Id | None = None,
     ) -> Any:
         """Predicts one row, and reserves what that may cost until `learn` gives its label.
 
@@ -58,11 +59,13 @@ class Model(ModelBase):
 
         It gives a float, or with quantiles or classes an array in the order of `outputs`. The same
         `id` again gives the first answer, or with other inputs raises `ChangedInputsError`. A forecast of a
-        `series` needs no id: it is known by its series, `time` and `issue_time`.
+        `series` needs no id: it is known by its series, `time` and `issue_time`. A new
+        `baseline_version` starts the corrections afresh.
         """
         if type(features) is not dict:
             features = self._fields(features)
-        given = (baseline, id, weight, key, segment, time, challengers, series, issue_time)
+        version = baseline_version
+        given = (baseline, id, weight, key, segment, time, challengers, series, issue_time, version)
         return self._engine.answer(features, given, None, False)
 
     def preview(
@@ -77,10 +80,50 @@ class Model(ModelBase):
         challengers: Any = None,
         series: Id | None = None,
         issue_time: Time | None = None,
+        baseline_version: Id | None = None,
     ) -> Any:
         """What `predict` would answer now. It changes nothing, so the promise does not cover it."""
-        given = (baseline, None, weight, key, segment, time, challengers, series, issue_time)
-        return self._engine.answer(self._fields(features), given, None, True)
+        roles = (weight, key, segment, time, challengers, series, issue_time, baseline_version)
+        return self._engine.answer(self._fields(features), (baseline, None, *roles), None, True)
+
+    def explain(
+        self,
+        features: Any = None,
+        baseline: Any = None,
+        id: Id | None = None,
+        *,
+        weight: float | None = None,
+        key: Id | None = None,
+        segment: Id | None = None,
+        time: Time | None = None,
+        challengers: Any = None,
+        series: Id | None = None,
+        issue_time: Time | None = None,
+        baseline_version: Id | None = None,
+    ) -> dict[str, Any]:
+        """Says why a prediction is what it is, and changes nothing.
+
+        `explain(id)` is about a pending prediction. With the arguments of `predict` it is about the
+        answer that the row has had, or else would get. The dict has the `baseline`, the `proposal`,
+        the `share` of it that is served, the `prediction`, in shadow mode `would_serve`, and the
+        largest `contributions`. With the `remainder` they add up to the proposal's correction.
+
+        >>> import noworse
+        >>> model = noworse.Model("squared")
+        >>> for hour in range(500):
+        ...     _ = model.predict({"wind": hour % 7}, baseline=10.0, id=hour)
+        ...     _ = model.learn(hour, 7.0 + hour % 7)
+        >>> _ = model.predict({"wind": 6}, baseline=10.0, id="now")
+        >>> model.explain("now")["contributions"][0]["feature"]
+        'wind'
+        """
+        if isinstance(features, str) or not hasattr(features, "__len__"):
+            features, id = None, features if id is None else id
+        is_row = features is not None or baseline is not None or id is None
+        roles = (weight, key, segment, time, challengers, series, issue_time, baseline_version)
+        return self._engine.explain(
+            self._fields(features) if is_row else None, (baseline, id, *roles)
+        )
 
     def predict_many(
         self, data: Any = None, baseline: Any = None, id: Any = None, **roles: Any

@@ -13,7 +13,7 @@ from .errors import InputError, OptionError
 # The roles that take an array in place of a column's name.
 _ARRAY_ROLES = (
     *("target", "baseline", "weight", "id", "key", "segment", "series"),
-    *("time", "issue_time", "label_time"),
+    *("time", "issue_time", "label_time", "baseline_version"),
 )
 # The roles that change how features are read, so that a matrix must be taken by columns.
 _FEATURE_ROLES = ("categorical", "text", "numeric", "ignore", "cross", "time")

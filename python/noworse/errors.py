@@ -73,7 +73,7 @@ class UnknownIdError(_Refusal, KeyError, ValueError):
 
 
 class ExpiredError(_Refusal, KeyError, ValueError):
-    """A label came after `expire_label` had settled its prediction."""
+    """A label came after its window had closed."""
 
 
 class LimitError(_Refusal, ValueError):

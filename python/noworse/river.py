@@ -126,7 +126,7 @@ class _Guarded(base.Estimator):
             raise
         if id is None:
             baseline, challengers = self._others(x)
-            given = (baseline, None, None, None, None, None, challengers, None, None)
+            given = (baseline, None, None, None, None, None, challengers, None, None, None)
             engine.teach(features, given, label)
         if self.challenger is not None and is_new:
             self.challenger.learn_one(x, y)

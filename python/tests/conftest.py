@@ -27,8 +27,9 @@ def service(tmp_path):
     """Starts the service on the folder `store`, and gives a function that calls it."""
     started = []
 
-    def start():
-        line = [sys.executable, "-m", "noworse", "serve", "--dir", "store", "--port", "0", "--json"]
+    def start(port=0):
+        line = [sys.executable, "-m", "noworse", "serve", "--dir", "store", "--json"]
+        line += ["--port", str(port)]
         started.append(subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE))
         url = json.loads(started[-1].stdout.readline())["url"].rstrip("/")
 
@@ -41,6 +42,7 @@ def service(tmp_path):
                 return json.load(reply)
 
         call.kill = lambda process=started[-1]: (process.kill(), process.wait())
+        call.url, call.process = url, started[-1]
         return call
 
     yield start

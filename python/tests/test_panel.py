@@ -211,8 +211,9 @@ def test_a_revision_too_old_to_book_is_refused_and_counted():
 def test_days_without_sales_can_be_implied():
     rows = panel(days=20, horizons=1)
     rows.loc[::5, "y"] = np.nan
-    summary = replay(rows, expire_after="2d", expire_label=0).summary
-    closed = rows[rows.y.notna() | (rows.made + 2 * DAY < rows.made.max())]
+    summary = replay(rows, label_window="2d", expire_label=0).summary
+    closed = rows[rows.day + 2 * DAY <= rows.day.max()]
+    assert summary["provisional"] == rows.drop(closed.index).y.count()
     assert summary["baseline_loss"] == pytest.approx(
         ((closed.plan - closed.y.fillna(0)) ** 2).sum()
     )

@@ -59,7 +59,10 @@ def test_coverage_is_given_by_horizon_and_drawn(tmp_path):
     horizons = result.summary["metrics"]["by_horizon"]
     medians = [each["coverage"]["levels"][1]["coverage"] for each in horizons]
     assert medians == pytest.approx(result.metrics("horizon")["coverage_0.5"].tolist())
-    assert "Shaded: the quantiles 10% to 90%" in result.plot("0").report(tmp_path / "a.html").read_text()
+    assert (
+        "Shaded: the quantiles 10% to 90%"
+        in result.plot("0").report(tmp_path / "a.html").read_text()
+    )
     page = result.report(tmp_path / "b.html", what_if=False).read_text()
     assert "The latest forecasts of 0" in page and "Calibration" in page
     assert result.to_frame()["prediction_0.9"].tolist() == result.predictions[:, 2].tolist()

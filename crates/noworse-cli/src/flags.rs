@@ -5,16 +5,21 @@ use clap::Args;
 use noworse::{LearnerKind, LossKind};
 use noworse_io::{Savings, Settings};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::console::Result;
 
 /// The settings that `flags` serialise to.
 pub fn settings(flags: &impl Serialize) -> Result<Settings> {
+    Ok(Settings::new(object(flags)?)?)
+}
+
+/// The flags by name. Those that were not given are null.
+pub fn object(flags: &impl Serialize) -> Result<Map<String, Value>> {
     let Value::Object(given) = serde_json::to_value(flags)? else {
         return Err("flags are not an object".into());
     };
-    Ok(Settings::new(given)?)
+    Ok(given)
 }
 
 /// JSON has no NaN or infinity, so they would pass for "not given".
@@ -61,7 +66,10 @@ pub struct Promise {
     /// The classes under softmax
     #[arg(long, value_name = "A,B,…", value_delimiter = ',')]
     classes: Vec<String>,
-    /// Settle an expired prediction with this label; else its label is booked when it comes
+    /// Labels are provisional for this long after a prediction is due; then the last one counts
+    #[arg(long, value_name = "DURATION")]
+    label_window: Option<String>,
+    /// The label of a prediction that has none when its window closes or it expires
     #[arg(long, value_name = "LABEL", allow_negative_numbers = true)]
     expire_label: Option<String>,
 }
@@ -128,6 +136,13 @@ pub struct Model {
     /// The existing model's prediction, or one column a class: H=p_home,D=p_draw,A=p_away
     #[arg(long, value_name = "COL")]
     baseline: Option<String>,
+    /// The version of the model behind the baseline; corrections to one are not used for the next
+    #[arg(long, value_name = "COL")]
+    baseline_version: Option<String>,
+    /// Serve the baseline while learning, and score what would have been served
+    #[arg(long, help_heading = "Learning")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    shadow: bool,
     /// The baseline and the challengers are log-odds
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]

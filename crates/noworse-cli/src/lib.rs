@@ -10,7 +10,8 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 
 use commands::{
-    audit, completions, demo, experiment, inspect, learn, portfolio, predict, replay, serve, tune,
+    audit, completions, demo, experiment, inspect, learn, portfolio, predict, replay, serve, set,
+    tune,
 };
 use console::{Console, Outcome};
 
@@ -41,6 +42,7 @@ enum Command {
     Learn(Box<learn::Args>),
     Audit(Box<audit::Args>),
     Inspect(inspect::Args),
+    Set(Box<set::Args>),
     Serve(serve::Args),
     Portfolio(portfolio::Args),
     Tune(tune::Args),
@@ -74,6 +76,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Learn(args) => learn::run(*args, &console),
         Command::Audit(args) => audit::run(*args, &console),
         Command::Inspect(args) => inspect::run(args, &console),
+        Command::Set(args) => set::run(*args, &console),
         Command::Serve(args) => serve::run(args, &console),
         Command::Portfolio(args) => portfolio::run(args, &console),
         Command::Tune(args) => tune::run(args, &console),

@@ -17,6 +17,8 @@ pub struct Roles {
     pub negative: Option<String>,
     /// The baseline: one column, or one for each class or quantile, as in `H=p_home,A=p_away`.
     pub baseline: Option<String>,
+    /// The version of the model behind the baseline. Corrections to one are not carried to the next.
+    pub baseline_version: Option<String>,
     /// The weight.
     pub weight: Option<String>,
     /// The time of the outcome, which gives calendar features.

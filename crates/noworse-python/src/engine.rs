@@ -106,7 +106,9 @@ impl Engine {
     fn new(options: &Bound<'_, PyDict>, guard: bool) -> Result<Self> {
         let mut file = settings(options)?.new_model()?;
         if guard {
+            let shadow = file.model.is_shadow();
             file.model = Guard::new(file.model.options().clone())?.model().clone();
+            file.model.set_shadow(shadow);
         }
         Self::of(file)
     }
@@ -176,8 +178,44 @@ impl Engine {
                 model.predict(&state.rows.roles.id, &request)
             }?)
         });
-        state.note_names(!preview && answer.as_ref().is_ok_and(|answer| !answer.is_repeat()));
+        let is_new = !preview && answer.as_ref().is_ok_and(|answer| !answer.is_repeat());
+        state.note_names(is_new);
+        if is_new {
+            state.file.name_fields(state.rows.reader.take_fields());
+            state.file.count_fields(&state.rows.roles.fields);
+        }
         Ok(state.shown(features.py(), &answer?))
+    }
+
+    /// Explains a row, or without `features` the live prediction with the id and key in `given`.
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        features: Option<Bound<'py, PyDict>>,
+        given: Given<'py>,
+    ) -> Result<Bound<'py, PyAny>> {
+        let EngineState { file, rows, .. } = &mut *self.0.turn(py)?;
+        let explanation = match features {
+            Some(features) => {
+                rows.reader.name_all(true);
+                let read = rows.read(file, &features, given);
+                rows.reader.name_all(false);
+                let names = rows.take_names();
+                read?;
+                file.explain(&rows.roles.id, &rows.request(), &names)
+            }
+            None => {
+                rows.address(Address { id: given.1, key: given.3, ..Address::default() })?;
+                file.explain_id(&rows.roles.key, &rows.roles.id)
+            }
+        };
+        crate::report::as_json(py, &explanation?)
+    }
+
+    fn set(&self, changes: &Bound<'_, PyDict>) -> Result<()> {
+        let state = &mut *self.0.turn(changes.py())?;
+        state.file.set(depythonize(changes)?)?;
+        state.refresh()
     }
 
     fn learn<'py>(

@@ -35,6 +35,8 @@ pub struct Given<'py>(
     pub Value<'py>,
     /// The issue time.
     pub Value<'py>,
+    /// The baseline's version.
+    pub Value<'py>,
 );
 
 /// What a label is for: an id, or a series and a time.
@@ -48,15 +50,15 @@ pub struct Address<'py> {
 
 /// Reads dicts for one model, and holds the latest row.
 pub struct DictReader {
-    reader: RowReader,
+    pub reader: RowReader,
     /// Whether whole-number names are a sparse matrix's columns, and if so whether they are few.
     dense: Option<bool>,
     /// The classes, or the quantiles' levels.
     pub outputs: Vec<String>,
     pub features: Features,
     pub roles: RowRoles,
-    /// Room for the id, key, segment and series as the caller spelled them.
-    spelled: [String; 4],
+    /// Room for the id, key, segment, series and version as the caller spelled them.
+    spelled: [String; 5],
     /// Room for the baseline and the challengers.
     numbers: [Vec<f64>; 2],
 }
@@ -132,7 +134,7 @@ impl DictReader {
     #[inline]
     pub fn address(&mut self, Address { id, key, series, time }: Address<'_>) -> Result<()> {
         let time = self.time("time", time.as_ref())?;
-        let [id_text, key_text, _, series_text] = &mut self.spelled;
+        let [id_text, key_text, _, series_text, _] = &mut self.spelled;
         let (id, key) = (spelled("id", id, id_text)?, spelled("key", key, key_text)?);
         let [key, id] = self.reader.address(key, id.unwrap_or("".into()))?;
         (*key).clone_into(&mut self.roles.key);
@@ -163,11 +165,11 @@ impl DictReader {
     fn finish(
         &mut self,
         file: &ModelFile,
-        Given(baseline, id, weight, key, segment, time, challengers, series, issue_time): Given<'_>,
+        Given(baseline, id, weight, key, segment, time, challengers, series, issue_time, version): Given<'_>,
     ) -> Result<()> {
         let (options, time) = (file.model.options(), self.time("time", time.as_ref())?);
         let issue_time = self.time("issue_time", issue_time.as_ref())?;
-        let ([id_text, key_text, segment_text, series_text], [baselines, others]) =
+        let ([id_text, key_text, segment_text, series_text, version_text], [baselines, others]) =
             (&mut self.spelled, &mut self.numbers);
         baselines.clear();
         others.clear();
@@ -192,6 +194,7 @@ impl DictReader {
             time,
             issue_time,
             series: spelled("series", series, series_text)?,
+            baseline_version: spelled("baseline_version", version, version_text)?,
         };
         Ok(self.reader.finish(arguments, &mut self.features, &mut self.roles)?)
     }

@@ -15,7 +15,7 @@ pub struct Config {
     pub host: IpAddr,
     /// The port, or 0 for any free one.
     pub port: u16,
-    /// The secret that every request but `/healthz` must carry.
+    /// The secret that every request but the health check and the probes must carry.
     pub token: Option<String>,
     /// A model gets a new snapshot once its log of changes is this many bytes long, and several
     /// times as long as the last snapshot.

@@ -59,10 +59,10 @@ pub enum Error {
     /// An outcome came for an id that was never issued, or is no longer remembered.
     #[error("id {0:?} is unknown")]
     UnknownId(String),
-    /// An outcome came after `expire_label` had settled its prediction.
+    /// An outcome came after its window had closed, or `expire_label` had settled its prediction.
     #[error("id {0:?} expired before its label came")]
     Expired(String),
-    /// An actual would change forecasts that are forgotten, or that `expire_label` has settled.
+    /// An actual would change forecasts that are forgotten, or whose window has closed.
     #[error("the forecasts of {0} are closed, and their actual can no longer change")]
     Closed(String),
     /// The input is past a stated limit.

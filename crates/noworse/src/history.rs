@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::{IssuedPrediction, Losses};
 use crate::quantiles::middle;
-use crate::{Link, Loss, Time};
+use crate::{Link, Loss, Stretch, Time};
 
 /// The most snapshots. When there would be more, every other one is dropped.
 const SNAPSHOTS: usize = 256;
@@ -13,10 +13,14 @@ const SNAPSHOTS: usize = 256;
 /// Probabilities on each side of ½ fall into this many bins, sixteen for each halving.
 const HALF_BINS: usize = 256;
 
+/// Recent totals are marked after every this many labels, and thinned after every so many marks.
+const MARK_STEP: i64 = 16;
+const THINNED_MARKS: i64 = 64;
+
 /// A settled round, as the history needs it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Score {
-    losses: Losses,
+    pub losses: Losses,
     /// The change of the budget's balance.
     saved: f64,
     /// 1 for a new label, and 0 for either half of a revision.
@@ -137,6 +141,9 @@ pub struct History {
     /// For the prediction and the baseline in each bin, from the lowest probability up.
     #[serde(with = "crate::packed")]
     bins: Vec<[Bin; 2]>,
+    /// The labels and both losses at some earlier labels, which lie closer the more recent they are.
+    #[serde(default, with = "crate::packed")]
+    marks: Vec<[f64; 3]>,
 }
 
 impl History {
@@ -153,6 +160,9 @@ impl History {
             now.add(score);
             if score.probabilities {
                 self.add_to_bins(score);
+            }
+            if now.labels as i64 % MARK_STEP == 0 && score.labels > 0.0 {
+                self.mark([now.labels, now.loss[0], now.loss[1]]);
             }
             if (now.labels as i64).trailing_zeros() >= self.halvings.into() && score.labels > 0.0 {
                 self.take_snapshot(now);
@@ -172,6 +182,30 @@ impl History {
             bin.expected += weight * claim;
             bin.observed += weight * outcome;
         }
+    }
+
+    #[inline]
+    fn mark(&mut self, totals: [f64; 3]) {
+        self.marks.push(totals);
+        let now = totals[0] as i64;
+        if now % (MARK_STEP * THINNED_MARKS) == 0 {
+            // A mark at a multiple of 2ⁿ labels stays for 16 × 2ⁿ more.
+            self.marks.retain(|&[labels, ..]| {
+                (now - labels as i64) / 16 < 1 << (labels as i64).trailing_zeros().min(62)
+            });
+        }
+    }
+
+    /// The sums of the last `labels` labels or up to an eighth more, if there are earlier ones too.
+    pub(crate) fn recent(&self, labels: u64) -> Option<Stretch> {
+        let now = &self.now;
+        let [count, loss, baseline_loss] =
+            *self.marks.iter().rfind(|mark| now.labels - mark[0] >= labels as f64)?;
+        Some(Stretch::new(
+            (now.labels - count) as u64,
+            (now.loss[0] - loss).max(0.0),
+            (now.loss[1] - baseline_loss).max(0.0),
+        ))
     }
 
     #[cold]

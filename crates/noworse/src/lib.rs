@@ -56,7 +56,10 @@ pub use learn::Effect;
 pub use loss::{EDGE, Levels, Link, Loss, LossKind, MAX_LEVELS, MAX_VALUE};
 pub use message::{Message, Spelling};
 pub use metrics::{Accuracy, Horizon, Metrics, PanelMetrics, SeriesMetrics};
-pub use model::{Example, Examples, Host, Model, Parts, Replayed, RowStatus};
+pub use model::{
+    Contribution, EarlierTerms, Example, Examples, Explanation, FeatureNames, Host, Model, Numbers,
+    Parts, Replayed, RowStatus,
+};
 pub use name::Name;
 pub use options::{MAX_CHALLENGERS, MAX_CLASSES, MAX_PENDING, Options};
 pub use outlook::{Outlook, Remedy, Sample};
@@ -65,5 +68,5 @@ pub use request::{Closed, ForecastTimes, Label, Learned, Prediction, Request};
 pub use review::{Measure, Review, Weight, WhatIf};
 pub use span::{Span, Time};
 pub use standalone::Guard;
-pub use summary::{Group, Summary, ViolationCauses};
+pub use summary::{Group, Stretch, Summary, ViolationCauses};
 pub use values::{LabelRange, LearnerKind};

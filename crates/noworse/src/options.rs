@@ -70,10 +70,14 @@ pub struct Options {
     pub delay: Span,
     /// In a replay, earlier rows only teach, and the ledger starts here.
     pub go_live: Option<GoLive>,
+    /// A label is provisional until this long after its prediction was due. The last one counts, and
+    /// any that come afterwards are not booked.
+    pub label_window: Option<Span>,
     /// When a pending prediction expires: by default after 1,000,000 more, or once labels have come
     /// for predictions that were due much later.
     pub expire_after: Option<Span>,
-    /// The label that settles an expired prediction. Without one, a late label is booked.
+    /// The label that settles an expired prediction. Labels are then provisional until the window, or
+    /// else the expiry, has passed. Without one, a late label is booked.
     pub expire_label: Option<f64>,
 }
 
@@ -107,9 +111,15 @@ impl Options {
             baseline_rows: None,
             delay: Span::Rows(0),
             go_live: None,
+            label_window: None,
             expire_after: None,
             expire_label: None,
         }
+    }
+
+    /// Whether labels are provisional until a window closes.
+    pub fn has_windows(&self) -> bool {
+        self.label_window.is_some() || self.expire_label.is_some()
     }
 
     /// The names of a prediction's numbers: the classes or the quantiles' levels, or none for one number.
@@ -123,7 +133,7 @@ impl Options {
             "loss" => text.parse::<LossKind>().map(drop),
             "learner" => text.parse::<LearnerKind>().map(drop),
             "label_range" | "prediction_range" => text.parse::<LabelRange>().map(drop),
-            "delay" | "expire_after" | "warm_up" => text.parse::<Span>().map(drop),
+            "delay" | "expire_after" | "warm_up" | "label_window" => text.parse::<Span>().map(drop),
             "go_live" => text.parse::<GoLive>().map(drop),
             _ => Ok(()),
         };
@@ -177,6 +187,9 @@ impl Options {
         }
         if self.warm_up.is_some() && self.alpha == 0.0 {
             return Err(Error::option("alpha", "above 0 with a warm-up, which falls to it", 0));
+        }
+        if let Some(rows) = self.label_window.filter(|window| !window.is_duration()) {
+            return Err(Error::option("label_window", "a duration such as 7d", rows));
         }
         if self.expire_after.is_some_and(Span::is_zero) {
             return Err(Error::option("expire_after", "more than 0", 0));

@@ -318,7 +318,8 @@ impl<'a> Unit<'a> {
             let Round { promise, time, ref baseline, ref proposal, y, weight, .. } =
                 self.rounds[at];
             let account = accounts.entry(promise).or_insert_with(|| Account::new(terms.promise));
-            let tolerance = warm_up.map_or(0.0, |warm_up| account.tolerance(warm_up, time));
+            let tolerance = warm_up
+                .map_or(0.0, |warm_up| account.tolerance(warm_up, terms.promise.alpha(), time));
             let (baseline, proposal) = (baseline.clone(), proposal.clone());
             let mut issued = IssuedPrediction {
                 baseline,

@@ -30,6 +30,8 @@ pub struct Request<'a> {
     pub(crate) due: Option<Time>,
     /// If it is a forecast of the series that `segment` names, its times.
     pub(crate) forecast: Option<ForecastTimes>,
+    /// A hash of the baseline's version, or 0.
+    pub(crate) version: u64,
 }
 
 /// The two times that tell a series' forecasts apart.
@@ -70,6 +72,7 @@ impl<'a> Request<'a> {
             time: None,
             due: None,
             forecast: None,
+            version: 0,
         }
     }
 
@@ -84,6 +87,16 @@ impl<'a> Request<'a> {
     #[inline]
     pub fn baselines(self, baseline: &[f64]) -> Self {
         Self { baseline: Point::from_slice(baseline), ..self }
+    }
+
+    /// The version of the model behind the baseline. Corrections to one are not carried over to the
+    /// next. An empty one means that of the request before.
+    #[inline]
+    pub fn baseline_version(self, version: &str) -> Self {
+        Self {
+            version: if version.is_empty() { 0 } else { xxh3_64(version.as_bytes()).max(1) },
+            ..self
+        }
     }
 
     /// Other models' predictions, one after the other. A faulty one counts as the baseline.
@@ -207,10 +220,16 @@ pub struct Prediction {
     pub(crate) values: Point,
     pub(crate) baseline: Point,
     pub(crate) tolerance: f64,
+    pub(crate) would_serve: Option<Point>,
     pub(crate) repeated: bool,
 }
 
 impl Prediction {
+    /// In shadow mode, what the guard would have served.
+    pub fn would_serve(&self) -> Option<&[f64]> {
+        self.would_serve.as_deref()
+    }
+
     /// The prediction to serve. With quantiles or classes, use [`values`](Self::values).
     pub fn value(&self) -> f64 {
         self.values[0]
@@ -226,7 +245,7 @@ impl Prediction {
         &self.baseline
     }
 
-    /// The α in force when it was issued, if a warm-up made that larger than the model's.
+    /// The α in force when it was issued, unless that is the model's first α.
     pub fn tolerance(&self) -> Option<f64> {
         Some(self.tolerance).filter(|&tolerance| tolerance > 0.0)
     }
@@ -260,7 +279,7 @@ pub struct Label<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename_all = "lowercase"))]
 pub enum Learned {
-    /// It settled its prediction.
+    /// It settled its prediction, or will when the window closes.
     Settled,
     /// Its prediction had expired, and it was booked without a reservation.
     Late,
@@ -307,7 +326,7 @@ pub struct Closed {
     /// That label's place among those of its key, from 1; 0 if that is not known.
     #[serde(default)]
     pub booking: u64,
-    /// The α in force when it was issued, if a warm-up made that larger than the model's; else 0.
+    /// The α in force when it was issued, or 0 for the model's first α.
     #[serde(default)]
     pub tolerance: f64,
     /// Its times, if it is a forecast of a series.

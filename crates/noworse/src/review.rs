@@ -1,5 +1,7 @@
 //! Everything that a report says about a model.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::model::Figures;
@@ -38,6 +40,10 @@ pub struct Review {
     pub corrections: Vec<Effect>,
     /// The column that told a replay when labels arrived, in place of the delay.
     pub label_time: Option<String>,
+    /// Fields of live rows that the model was not made with, each with the number of rows that had it.
+    pub unknown_features: BTreeMap<String, u64>,
+    /// The usual features that live rows have lacked, each with the number of those rows.
+    pub missing_features: BTreeMap<String, u64>,
     /// Bad rows that this run skipped.
     pub skipped_rows: u64,
     /// A column that alone explains most of the gain, and so may leak the label.
@@ -108,6 +114,8 @@ impl Review {
             mixer_weights,
             corrections: model.effects(named, EFFECTS),
             label_time: None,
+            unknown_features: BTreeMap::new(),
+            missing_features: BTreeMap::new(),
             skipped_rows: 0,
             leak: None,
             what_ifs: Vec::new(),

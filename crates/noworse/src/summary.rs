@@ -24,7 +24,7 @@ pub struct Summary {
     /// The warm-up, if there is one.
     pub warm_up: Option<Span>,
     /// The share of the baseline's loss so far that the promise has really allowed on top. It is
-    /// `alpha`, or more with a warm-up.
+    /// `alpha`, unless there is a warm-up or the terms have changed.
     pub tolerance: f64,
     /// The total allowance: one for each key or segment.
     pub allowance: f64,
@@ -36,6 +36,10 @@ pub struct Summary {
     pub unguarded_loss: f64,
     /// `loss / baseline_loss`; 1 if both are 0, and `None` if only the baseline's is.
     pub ratio: Option<f64>,
+    /// The same sums for the latest labels: at least 200, and as many as were ever pending at once.
+    pub recent: Option<Stretch>,
+    /// The sums of what would have been served in shadow mode, on a ledger of its own.
+    pub would_serve: Option<Stretch>,
     /// The promise's right side minus its left.
     pub budget: f64,
     /// The lowest budget of any key or segment after any label.
@@ -58,7 +62,7 @@ pub struct Summary {
     pub coverage: Option<Coverage>,
     /// Predictions that expired.
     pub expired: u64,
-    /// Labels that came after their prediction expired. They are booked, unless `expire_label` was.
+    /// Labels that came after their prediction expired. They are booked, unless a window had closed.
     pub late_labels: u64,
     /// Labels that replaced an earlier one. The totals are about the last of each id.
     pub revised_labels: u64,
@@ -66,6 +70,16 @@ pub struct Summary {
     pub refused_labels: u64,
     /// Labels that fitted several pending predictions, and are booked on the oldest.
     pub ambiguous_labels: u64,
+    /// Pending predictions with a label that is booked when their window closes, and in no sum until then.
+    pub provisional: u64,
+    /// The live predictions since the last label that was sent.
+    pub rows_since_label: Option<u64>,
+    /// The time since then, by the model's clock: the service's, or else that of its latest prediction.
+    pub seconds_since_label: Option<f64>,
+    /// The keys that serve the baseline for now, because their corrections have stopped gaining.
+    pub braked: usize,
+    /// Whether the promise has been changed, so that predictions differ in their terms.
+    pub terms_changed: bool,
     /// Whether every label is a 1 while other predictions have none, so that the totals flatter.
     pub positives_only: bool,
     /// Labels that are scored here, but that the model holds back until its replay goes on.
@@ -90,6 +104,26 @@ pub struct Summary {
     pub groups: Vec<Group>,
     /// Each challenger by itself against the baseline.
     pub challengers: Vec<Verdict>,
+}
+
+/// The sums over some of a ledger's labels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Stretch {
+    /// The number of labels.
+    pub labelled: u64,
+    /// The weighted sum of the predictions' losses.
+    pub loss: f64,
+    /// The same for the baseline.
+    pub baseline_loss: f64,
+    /// The first over the second.
+    pub ratio: Option<f64>,
+}
+
+impl Stretch {
+    pub(crate) fn new(labelled: u64, loss: f64, baseline_loss: f64) -> Self {
+        Self { labelled, loss, baseline_loss, ratio: ratio(loss, baseline_loss) }
+    }
 }
 
 /// Violations by what caused them.
@@ -138,7 +172,7 @@ pub(crate) fn ratio(loss: f64, baseline_loss: f64) -> Option<f64> {
 
 /// What a promise has allowed beyond the baseline's loss, as a share of it.
 pub(crate) fn tolerance(alpha: f64, granted: f64, baseline_loss: f64) -> f64 {
-    if granted > 0.0 && baseline_loss > 0.0 { alpha + granted / baseline_loss } else { alpha }
+    if granted != 0.0 && baseline_loss > 0.0 { alpha + granted / baseline_loss } else { alpha }
 }
 
 impl Summary {
@@ -156,6 +190,13 @@ impl Summary {
             baseline_loss: 0.0,
             unguarded_loss: 0.0,
             ratio: None,
+            recent: None,
+            would_serve: None,
+            provisional: 0,
+            rows_since_label: None,
+            seconds_since_label: None,
+            braked: 0,
+            terms_changed: false,
             budget: 0.0,
             min_budget: 0.0,
             reserved: 0.0,
@@ -209,6 +250,15 @@ impl Summary {
         let Account { budget, proposal_loss, .. } = account;
         self.violation_causes.late_labels += account.violations_by(Unreserved::Late);
         self.violation_causes.revised_labels += account.violations_by(Unreserved::Revised);
+        if let Some(Account { budget, .. }) = account.shadow.as_deref() {
+            let Stretch { labelled, loss, baseline_loss, .. } =
+                self.would_serve.unwrap_or_default();
+            self.would_serve = Some(Stretch::new(
+                labelled + budget.rounds(),
+                loss + budget.loss(),
+                baseline_loss + budget.baseline_loss(),
+            ));
+        }
         self.labelled += budget.rounds();
         self.allowance += budget.promise().allowance();
         self.loss += budget.loss();

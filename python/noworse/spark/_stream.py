@@ -14,7 +14,10 @@ from . import _keys, _packing
 from ._batch import EVENT, IS_LABEL, LABEL, LABEL_TIME, STATE, Task
 from ._keys import Start, column, names
 
-_OTHER_ROLES = ("target", "baseline", "challengers", "weight", "segment", "time", "issue_time")
+_OTHER_ROLES = (
+    *("target", "baseline", "baseline_version", "challengers"),
+    *("weight", "segment", "time", "issue_time"),
+)
 _KINDS = ("numeric", "categorical", "text")
 
 

@@ -13,7 +13,7 @@ use crate::flags;
 /// Recheck the promise from predictions files, without the model
 #[derive(Debug, clap::Args, Serialize)]
 #[command(after_help = "\
-Give all of one model's files, oldest first, and the promise's options as the model has them.
+Give all of one model's files, oldest first, and the promise's options as the model first had them.
 The exit status is 1 if the promise was broken.
 
 Examples:
@@ -41,6 +41,12 @@ pub fn run(args: Args, console: &Console) -> Result {
 fn text(audited: &Audited) -> String {
     let findings = &audited.findings;
     let warm_up = match findings.tolerance > audited.alpha {
+        _ if audited.terms_changed => {
+            format!(
+                " until the terms changed to those in the files; in all they allowed {}",
+                percent(findings.tolerance)
+            )
+        }
         true => format!(" after a warm-up; in all it allowed {}", percent(findings.tolerance)),
         false => String::new(),
     };

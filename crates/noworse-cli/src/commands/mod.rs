@@ -10,4 +10,5 @@ pub mod portfolio;
 pub mod predict;
 pub mod replay;
 pub mod serve;
+pub mod set;
 pub mod tune;

@@ -1,5 +1,6 @@
 //! `noworse predict`.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use noworse::Review;
@@ -7,7 +8,8 @@ use noworse_io::{Destination, Predicting, Savings};
 use noworse_report::forecast;
 use noworse_report::number::{count, plural};
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::console::{Console, Outcome, Result, despite_closed_pipe};
 use crate::flags;
@@ -34,6 +36,9 @@ pub struct Args {
     /// Write an HTML report of the live ledger
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    /// Add each row's proposal, the share of it that is served, and its largest contributions
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     provenance: flags::Provenance,
     #[command(flatten)]
@@ -47,11 +52,22 @@ struct Output<'a> {
     #[serde(flatten)]
     counts: &'a Predicting,
     #[serde(skip_serializing_if = "Option::is_none")]
-    predictions: Option<Vec<&'a RawValue>>,
+    predictions: Option<Vec<Cow<'a, RawValue>>>,
+}
+
+/// A line of predictions. In a table its explanation is text, and here an object.
+fn listed(line: &str, is_explained: bool) -> serde_json::Result<Cow<'_, RawValue>> {
+    if !is_explained {
+        return serde_json::from_str(line).map(Cow::Borrowed);
+    }
+    let mut row: Value = serde_json::from_str(line)?;
+    row["explain"] = serde_json::from_str(row["explain"].as_str().unwrap_or("null"))?;
+    to_raw_value(&row).map(Cow::Owned)
 }
 
 pub fn run(args: Args, console: &Console) -> Result {
-    let settings = flags::settings(&args.options)?;
+    let mut settings = flags::settings(&args.options)?;
+    settings.explain = args.explain;
     job::check_outputs(
         &[&args.file],
         &[Some(&args.model), args.predictions.as_ref(), args.report.as_ref()],
@@ -67,7 +83,11 @@ pub fn run(args: Args, console: &Console) -> Result {
     let (file, counts, predictions) =
         noworse_io::predict(&args.file, &settings, saved, &destination, &mut progress)?;
     drop(progress);
-    if is_new || counts.predicted > 0 || args.provenance.savings() == Savings::Keep {
+    if is_new
+        || counts.predicted > 0
+        || settings.shadow.is_some()
+        || args.provenance.savings() == Savings::Keep
+    {
         locked.save(&file)?;
     }
     if is_new {
@@ -78,8 +98,9 @@ pub fn run(args: Args, console: &Console) -> Result {
     let review = Review { skipped_rows: counts.skipped, ..file.review() };
     let title = format!("Model {}", job::short_name(&args.model));
     report.write(|| forecast::page(&review, &title), console)?;
-    let listed = (destination == Destination::Memory)
-        .then(|| lines.lines().map(serde_json::from_str).collect::<serde_json::Result<_>>());
+    let listed: Option<_> = (destination == Destination::Memory).then(|| {
+        lines.lines().map(|line| listed(line, args.explain)).collect::<serde_json::Result<_>>()
+    });
     let refused = match counts.skipped {
         0 => String::new(),
         rows => format!("; REFUSED {}", plural(rows, "row")),

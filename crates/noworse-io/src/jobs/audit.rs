@@ -32,6 +32,8 @@ pub struct Audited {
     pub loss_name: LossKind,
     /// The α that was checked.
     pub alpha: f64,
+    /// Whether later rows were checked by the α and allowance in their own columns.
+    pub terms_changed: bool,
     /// The sums.
     #[serde(flatten)]
     pub findings: Findings,
@@ -48,6 +50,7 @@ struct Round {
     weight: f64,
     /// The α in force when it was issued, or 0 for the stated one.
     tolerance: f64,
+    allowance: Option<f64>,
     key: String,
     /// Its segment or series.
     segment: String,
@@ -70,8 +73,10 @@ struct Source {
     texts: [Option<usize>; 3],
     /// The time and the issue time, if the rows are forecasts of series.
     times: Option<[(usize, TimeStyle); 2]>,
-    /// Each row's α, if a warm-up was stated.
+    /// Each row's α, if a warm-up was stated or the terms have changed.
     alpha: Option<usize>,
+    /// The largest allowance so far, which a file has once the terms have changed.
+    allowance: Option<usize>,
     weight: Option<usize>,
     arrival: Option<usize>,
     booking: Option<usize>,
@@ -119,7 +124,7 @@ pub fn audit(paths: &[PathBuf], settings: &Settings) -> Result<Audited> {
         };
         let source = Arc::new(Source::find(&table, options)?);
         // A replay's promise holds in input order too; a cap or implied labels need the true one.
-        let needs_order = options.max_budget.is_some() || options.expire_label.is_some();
+        let needs_order = options.max_budget.is_some() || options.has_windows();
         let (arrival, mut arrived) = (source.arrival.filter(|_| needs_order), Vec::new());
         while let Some(block) = table.next_block()? {
             for row in 0..block.rows() {
@@ -193,8 +198,9 @@ impl Source {
         let times = series
             .and(time.zip(issued))
             .map(|(time, issued)| [time, issued].map(|column| (column, table.time_style(column))));
-        let (segment, alpha) =
-            (segment.or(series), options.warm_up.map(|_| table.find("alpha")).transpose()?);
+        let (segment, allowance) = (segment.or(series), table.position("allowance"));
+        let alpha =
+            table.position("alpha").filter(|_| options.warm_up.is_some() || allowance.is_some());
         let (place, names) = (table.place(), table.columns().to_vec());
         Ok(Self {
             place,
@@ -204,6 +210,7 @@ impl Source {
             texts: [id, key, segment],
             times,
             alpha,
+            allowance,
             weight,
             arrival,
             booking,
@@ -233,6 +240,7 @@ impl Auditor {
             missing: 0,
             loss_name: options.loss,
             alpha: options.alpha,
+            terms_changed: false,
             findings: audit.findings(),
             first_violation: None,
         };
@@ -298,7 +306,9 @@ impl Auditor {
             ),
             None => (!id.is_empty()).then(|| address_hash(&key, &id) ^ served),
         };
-        let tolerance = source.alpha.map_or(Ok(0.0), number)?;
+        let tolerance =
+            source.alpha.map(number).transpose()?.map_or(0.0, |alpha| alpha.max(f64::MIN_POSITIVE));
+        let allowance = source.allowance.map(number).transpose()?;
         let booking = source.booking.map(|column| block.number(row, column)).transpose()?.flatten();
         let (booking, source) =
             (booking.map(|number| number as u64), (source.clone(), block.line(row)));
@@ -307,6 +317,7 @@ impl Auditor {
             y,
             weight,
             tolerance,
+            allowance,
             key,
             segment,
             forecast,
@@ -342,12 +353,19 @@ impl Auditor {
         let ((baseline, prediction), promise) =
             (numbers.split_at(numbers.len() / 2), (&**key, &**segment));
         self.audit.set_tolerance(round.tolerance);
+        if let Some(allowance) = round.allowance {
+            self.counts.terms_changed = true;
+            self.audit
+                .raise_allowance(allowance)
+                .map_err(|error| source.place.line(*line).column("allowance").error(error))?;
+        }
         let held = match identity.and_then(|identity| self.booked.insert(identity, *y)) {
             None => {
                 let issued = round.forecast.map(|times| times.issued);
-                self.warm_up.note(address_hash(key, segment), round.tolerance, issued, || {
-                    source.place.line(*line)
-                });
+                if round.allowance.is_none() {
+                    let place = || source.place.line(*line);
+                    self.warm_up.note(address_hash(key, segment), round.tolerance, issued, place);
+                }
                 self.audit.add(promise, baseline, prediction, *y, *weight)
             }
             Some(old) => {

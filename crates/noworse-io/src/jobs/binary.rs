@@ -109,7 +109,7 @@ pub(super) fn check_both_classes(model: &Model, live: bool, place: Place) -> Res
         "If no label means 0, give ",
         [expire_label],
         " 0, and how long to wait for a 1 with ",
-        [expire_after],
+        [label_window],
         "; otherwise send the 0s too"
     )))
 }

@@ -82,7 +82,7 @@ impl Learning {
 /// counted, and the others go through. After an error the model is part-way through: drop it.
 ///
 /// The predictions file has the live rounds that the labels are for, repeats included, so the same
-/// job again writes the same file. It also has the rounds that `expire_label` has settled.
+/// job again writes the same file. It also has the rounds whose window has closed.
 pub fn learn(
     path: &Path,
     settings: &Settings,
@@ -157,7 +157,7 @@ pub fn learn(
 
 /// Rows from Python or HTTP may have keys, segments and weights that no column gave.
 fn settled_layout(file: &ModelFile) -> PredictionColumns {
-    let layout = PredictionColumns::of(&file.schema, file.model.options());
+    let layout = PredictionColumns::of(&file.schema, &file.model);
     PredictionColumns {
         key: layout.key || file.model.key_names().any(|key| !key.is_empty()),
         segment: layout.segment || !layout.series && file.model.segments() > 0,

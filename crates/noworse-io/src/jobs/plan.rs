@@ -201,6 +201,7 @@ fn fit_table(
         &roles.issue_time,
         &roles.label_time,
         &roles.segment,
+        &roles.baseline_version,
     ]
     .into_iter()
     .flatten()
@@ -330,6 +331,8 @@ fn check_clock(settings: &Settings, file: &ModelFile, purpose: Purpose) -> Resul
         && options.expire_after.is_some_and(noworse::Span::is_duration)
     {
         message!("an ", [expire_after], " that is a duration needs ", [time], " or ", [issue_time])
+    } else if !has_clock && options.label_window.is_some() {
+        message!("a ", [label_window], " needs ", [time], " or ", [issue_time])
     } else {
         return Ok(());
     };
@@ -343,6 +346,7 @@ fn fit_lines(settings: &Settings, file: &mut ModelFile, lines: &SparseReader) ->
     let refused = [
         ("baseline", given.baseline.is_some()),
         ("weight", given.weight.is_some()),
+        ("baseline_version", given.baseline_version.is_some()),
         ("challengers", !file.model.options().challengers.is_empty()),
         ("time", roles.time.is_some()),
         ("issue_time", given.issue_time.is_some()),

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use foldhash::HashMap;
-use noworse::{Examples, Host, Model, Prediction, Request, message};
+use noworse::{Examples, Explanation, Host, Model, Name, Prediction, Request, message};
 use noworse_formats::{Destination, FinishedOutput, Input, Progress, TableReader};
 use serde::Serialize;
 
@@ -67,29 +67,36 @@ pub fn predict(
     let (wanted, progress) = (plan::wanted_names(settings, Some(&file)), Progress::default());
     let input = Input::open(path, &settings.reading, &wanted, &progress, false)?;
     plan::fit(settings, &mut file, (&input, false), Purpose::Predict, watcher)?;
-    let mut writer =
-        PredictionWriter::new(to, PredictionColumns::of(&file.schema, file.model.options()), true)?;
+    let columns = PredictionColumns::of(&file.schema, &file.model);
+    let columns = PredictionColumns {
+        would_serve: file.model.is_shadow(),
+        explanation: settings.explain,
+        ..columns
+    };
+    let mut writer = PredictionWriter::new(to, columns, true)?;
     let (mut counts, mut refusals) = (Predicting::default(), Vec::new());
-    let take =
-        |batch: &Batch, row, answer: std::result::Result<Prediction, RefusedRow>| match answer {
-            Ok(answer) => {
-                *if answer.is_repeat() { &mut counts.repeated } else { &mut counts.predicted } += 1;
-                let (baseline, prediction) = (answer.baseline(), answer.values());
-                writer.write(&PredictionRow {
-                    baseline,
-                    prediction,
-                    tolerance: answer.tolerance().unwrap_or_default(),
-                    ..PredictionRow::of_batch(batch, row)
-                })
-            }
-            Err(refused) if refused.is_isolated || settings.skip_bad_rows => {
-                counts.skipped += 1;
-                refusals.extend((refusals.len() < super::NOTED).then_some(refused.error));
-                Ok(())
-            }
-            Err(refused) => Err(refused.error),
-        };
-    predict_rows((input, None), &mut file, &[], (watcher, &progress), take)?;
+    let take = |batch: &Batch, row, answer: Answer| match answer {
+        Ok((answer, explanation)) => {
+            *if answer.is_repeat() { &mut counts.repeated } else { &mut counts.predicted } += 1;
+            let (baseline, prediction) = (answer.baseline(), answer.values());
+            writer.write(&PredictionRow {
+                baseline,
+                prediction,
+                would_serve: answer.would_serve(),
+                explanation: explanation.as_deref(),
+                tolerance: answer.tolerance().unwrap_or_default(),
+                ..PredictionRow::of_batch(batch, row)
+            })
+        }
+        Err(refused) if refused.is_isolated || settings.skip_bad_rows => {
+            counts.skipped += 1;
+            refusals.extend((refusals.len() < super::NOTED).then_some(refused.error));
+            Ok(())
+        }
+        Err(refused) => Err(refused.error),
+    };
+    let purpose = if settings.explain { Purpose::Explain } else { Purpose::Predict };
+    predict_rows((input, None), &mut file, (purpose, &[]), (watcher, &progress), take)?;
     if counts.predicted + counts.repeated == 0 && !refusals.is_empty() && !settings.skip_bad_rows {
         return Err(refusals.swap_remove(0));
     }
@@ -108,7 +115,9 @@ pub fn predict_table(
 ) -> Result<()> {
     let input = fitted((table, attached), settings, file, watcher)?;
     let watch = (watcher, &Progress::default());
-    predict_rows((input, attached), file, proposals, watch, |_, _, answer| take(answer))
+    predict_rows((input, attached), file, (Purpose::Predict, proposals), watch, |_, _, answer| {
+        take(answer.map(|(answer, _)| answer))
+    })
 }
 
 /// Reads a table's rows as [`predict_table`] does, but changes nothing: `look` gets each request,
@@ -127,12 +136,18 @@ pub fn look_at_table<T>(
     stand_in.schema.roles.id.clear();
     let input = fitted((table, attached), settings, &mut stand_in, watcher)?;
     let watch = (watcher, &Progress::default());
-    each_request((input, attached), &mut stand_in, proposals, watch, |_, batch, row, request| {
-        take(
-            look(&file.model, request)
-                .map_err(|cause| batch.refuse(row, cause, &file.schema.roles)),
-        )
-    })
+    each_request(
+        (input, attached),
+        &mut stand_in,
+        (Purpose::Predict, proposals),
+        watch,
+        |_, batch, row, request| {
+            take(
+                look(&file.model, request)
+                    .map_err(|cause| batch.refuse(row, cause, &file.schema.roles)),
+            )
+        },
+    )
 }
 
 fn fitted(
@@ -147,45 +162,101 @@ fn fitted(
         .map(|()| input)
 }
 
+/// A row's prediction with any explanation, or why it has none.
+type Answer = std::result::Result<(Prediction, Option<Box<Explanation>>), RefusedRow>;
+
+/// Predicts the rows of a table, and counts the features that they lack.
+struct Predictor {
+    explains: bool,
+    /// The ids of the names of the categorical columns.
+    categories: Vec<u32>,
+    present: Vec<u32>,
+}
+
+impl Predictor {
+    fn new(file: &mut ModelFile, purpose: Purpose) -> Self {
+        let columns = file
+            .schema
+            .columns
+            .iter()
+            .flatten()
+            .map(|column| (Name::new(&column.name).id(), column));
+        let categories = columns
+            .clone()
+            .filter(|(_, column)| column.kind.has_categories())
+            .map(|(id, _)| id)
+            .collect();
+        let names: Vec<_> = columns.map(|(id, column)| (id, column.name.clone())).collect();
+        file.name_fields(names);
+        Self { explains: purpose == Purpose::Explain, categories, present: Vec::new() }
+    }
+
+    fn predict(
+        &mut self,
+        file: &mut ModelFile,
+        (batch, row): (&Batch, usize),
+        id: &str,
+        request: &Request<'_>,
+    ) -> noworse::Result<(Prediction, Option<Box<Explanation>>)> {
+        let answer = file.model.predict(id, request)?;
+        if !answer.is_repeat() {
+            let features = request.row();
+            let numbers =
+                features.names.iter().zip(features.numbers).filter(|(_, value)| value.is_finite());
+            let categories =
+                self.categories.iter().zip(batch.categories(row)).filter(|(_, token)| **token != 0);
+            self.present.clear();
+            self.present.extend(numbers.map(|(id, _)| id).chain(categories.map(|(id, _)| id)));
+            file.count_fields(&self.present);
+        }
+        let explanation = self.explains.then(|| file.explain(id, request, &[])).transpose()?;
+        Ok((answer, explanation.map(Box::new)))
+    }
+}
+
 /// Runs one predict job, whichever interface it came through.
 fn predict_rows(
     input: (Input, Option<Attached<'_>>),
     file: &mut ModelFile,
-    proposals: &[f64],
+    (purpose, proposals): (Purpose, &[f64]),
     watch: (&mut dyn Watcher, &Progress),
-    mut take: impl FnMut(&Batch, usize, std::result::Result<Prediction, RefusedRow>) -> Result<()>,
+    mut take: impl FnMut(&Batch, usize, Answer) -> Result<()>,
 ) -> Result<()> {
     if !file.schema.roles.series.is_empty() {
-        return predict_forecasts(input, file, proposals, watch, take);
+        return predict_forecasts(input, file, (purpose, proposals), watch, take);
     }
     if file.schema.roles.id.is_empty() {
         let allowed = "given, so that labels can find their predictions";
         return Err(noworse::Error::option("id", allowed, "missing").into());
     }
-    let (mut ids, mut is_first) = (CallIds::default(), true);
+    let (mut ids, mut is_first, mut predictor) =
+        (CallIds::default(), true, Predictor::new(file, purpose));
     file.model.begin_job();
-    file.model.keep_journal(file.model.options().expire_label.is_some());
-    let done = each_request(input, file, proposals, watch, |file, batch, row, request| {
-        let (key, id) = (batch.key(row), batch.ids.get(row).unwrap_or_default());
-        let job = is_first.then(|| address_hash(key, id) as u64 ^ request.fingerprint());
-        if job.is_some_and(|job| file.jobs.contains(&job))
-            && file.model.answer_to(key, id).is_none()
-        {
-            return Err(batch.place(row).error(
-                "this job has run before, too long ago for the model to remember its answers; \
+    file.model.keep_journal(file.model.options().has_windows());
+    let done =
+        each_request(input, file, (purpose, proposals), watch, |file, batch, row, request| {
+            let (key, id) = (batch.key(row), batch.ids.get(row).unwrap_or_default());
+            let job = is_first.then(|| address_hash(key, id) as u64 ^ request.fingerprint());
+            if job.is_some_and(|job| file.jobs.contains(&job))
+                && file.model.answer_to(key, id).is_none()
+            {
+                return Err(batch.place(row).error(
+                    "this job has run before, too long ago for the model to remember its answers; \
                  new ones would be served twice, so use the predictions that it wrote then",
-            ));
-        }
-        let place = batch.position(row);
-        let answer = ids.answer_once((id, request), place, || file.model.predict(id, request));
-        if let Some((job, answer)) = job.zip(answer.as_ref().ok()) {
-            is_first = false;
-            if !answer.is_repeat() {
-                file.note_job(job);
+                ));
             }
-        }
-        take(batch, row, answer.map_err(|cause| batch.refuse(row, cause, &file.schema.roles)))
-    });
+            let place = batch.position(row);
+            let answer = ids.answer_once((id, request), place, || {
+                predictor.predict(file, (batch, row), id, request)
+            });
+            if let Some((job, (answer, _))) = job.zip(answer.as_ref().ok()) {
+                is_first = false;
+                if !answer.is_repeat() {
+                    file.note_job(job);
+                }
+            }
+            take(batch, row, answer.map_err(|cause| batch.refuse(row, cause, &file.schema.roles)))
+        });
     file.model.end_job();
     file.model.keep_journal(false);
     file.expired.add(file.model.take_journal());
@@ -196,12 +267,13 @@ fn predict_rows(
 fn predict_forecasts(
     (input, attached): (Input, Option<Attached<'_>>),
     file: &mut ModelFile,
-    proposals: &[f64],
+    (purpose, proposals): (Purpose, &[f64]),
     (watcher, progress): (&mut dyn Watcher, &Progress),
-    mut take: impl FnMut(&Batch, usize, std::result::Result<Prediction, RefusedRow>) -> Result<()>,
+    mut take: impl FnMut(&Batch, usize, Answer) -> Result<()>,
 ) -> Result<()> {
     let (mut all, mut count) = (PanelRows::default(), 0);
-    reader::read(input, file, (Purpose::Predict, attached), |_, batch| {
+    let mut predictor = Predictor::new(file, purpose);
+    reader::read(input, file, (purpose, attached), |_, batch| {
         count += batch.count();
         all.push(batch);
         if watcher.proceed(count as u64, progress.bytes()) {
@@ -210,7 +282,7 @@ fn predict_forecasts(
             Err(Error::Interrupted)
         }
     })?;
-    file.model.keep_journal(file.model.options().expire_label.is_some());
+    file.model.keep_journal(file.model.options().has_windows());
     let outputs = file.model.terms().loss.outputs();
     let done = all.hand_on(true, |rows| {
         let (mut ids, mut answers) = (CallIds::default(), vec![None; count]);
@@ -218,7 +290,7 @@ fn predict_forecasts(
             let (batch, row) = rows.locate(index);
             let request = batch.get(row).request.proposal(proposals.chunks(outputs).nth(index));
             let answer = ids.answer_once(("", &request), batch.position(row), || {
-                file.model.predict("", &request)
+                predictor.predict(file, (batch, row), "", &request)
             });
             answers[index] = Some(answer.map_err(Box::new));
         }
@@ -237,12 +309,12 @@ fn predict_forecasts(
 fn each_request(
     (input, attached): (Input, Option<Attached<'_>>),
     file: &mut ModelFile,
-    proposals: &[f64],
+    (purpose, proposals): (Purpose, &[f64]),
     (watcher, progress): (&mut dyn Watcher, &Progress),
     mut each: impl FnMut(&mut ModelFile, &Batch, usize, &Request<'_>) -> Result<()>,
 ) -> Result<()> {
     let (mut proposals, mut rows) = (proposals.chunks(file.model.terms().loss.outputs()), 0);
-    reader::read(input, file, (Purpose::Predict, attached), |file, batch| {
+    reader::read(input, file, (purpose, attached), |file, batch| {
         for row in 0..batch.count() {
             each(file, &batch, row, &batch.get(row).request.proposal(proposals.next()))?;
         }

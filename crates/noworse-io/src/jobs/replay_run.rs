@@ -149,7 +149,7 @@ impl Run {
         // Otherwise each row's label is known to count as soon as the row is read.
         let waits = file.schema.roles.label_time.is_some()
             || options.expire_after.is_some()
-            || options.expire_label.is_some()
+            || options.has_windows()
             || options.max_budget.is_some() && file.schema.roles.issue_time.is_some();
         // An actual of a series counts for all rows of its time, so those need not wait for it.
         let waits = waits && file.schema.roles.series.is_empty();
@@ -162,7 +162,7 @@ impl Run {
             destination,
             PredictionColumns {
                 arrival: waits,
-                ..PredictionColumns::of(&file.schema, file.model.options())
+                ..PredictionColumns::of(&file.schema, &file.model)
             },
             false,
         )?);

@@ -1,4 +1,4 @@
-//! Rounds that `expire_label` settled in predict jobs, kept for learn jobs to write.
+//! Rounds whose window closed in predict jobs, kept for learn jobs to write.
 
 use std::collections::VecDeque;
 

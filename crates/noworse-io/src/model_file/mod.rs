@@ -1,11 +1,12 @@
 //! A model as it is saved: the engine's state, and how its input is read.
 
 mod expired;
+mod feature_watch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 
-use noworse::{Closed, Model, Parts, Review};
+use noworse::{Closed, Explanation, Model, Parts, Request, Review};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -13,6 +14,8 @@ use crate::rows::{CanonicalNames, FieldEncoder, LabelReader, RowReader};
 use crate::schema::Schema;
 use crate::store::{self, Saved};
 use expired::ExpiredRounds;
+use feature_watch::FeatureWatch;
+pub(crate) use feature_watch::MOST_FIELDS;
 
 /// The most features whose names are kept.
 const MAX_NAMES: usize = 25_000;
@@ -49,6 +52,8 @@ pub struct ModelFile {
     #[serde(default)]
     pub(crate) jobs: VecDeque<u64>,
     pub(crate) expired: ExpiredRounds,
+    #[serde(default, skip_serializing_if = "FeatureWatch::is_empty")]
+    watch: FeatureWatch,
 }
 
 /// The hashes of some consecutive labelled rows that were replayed, by which a later replay notices
@@ -82,7 +87,9 @@ impl Saved for ModelFile {
         let terms = self.model.terms();
         let fits = |row: &Closed| {
             [&row.baseline, &row.prediction].iter().all(|point| point.len() == terms.loss.outputs())
-                && row.y.is_none_or(|y| terms.check_label(y).is_ok())
+                && row.y.is_none_or(|y| {
+                    terms.loss.link() != noworse::Link::Softmax || terms.check_label(y).is_ok()
+                })
         };
         if self.expired.all().all(fits) {
             Ok(())
@@ -108,6 +115,7 @@ impl ModelFile {
             marks: Vec::new(),
             jobs: VecDeque::new(),
             expired: ExpiredRounds::default(),
+            watch: FeatureWatch::default(),
         }
     }
 
@@ -151,6 +159,56 @@ impl ModelFile {
         }
     }
 
+    /// Whether a feature's name would be new, and there is room for it.
+    pub fn lacks_name(&self, id: u32) -> bool {
+        self.names.len() < MAX_NAMES && !self.names.contains_key(&id)
+    }
+
+    /// Takes the names of fields that [`count_fields`](Self::count_fields) will be given.
+    #[inline]
+    pub fn name_fields(&mut self, names: impl IntoIterator<Item = (u32, String)>) {
+        self.watch.name(names);
+    }
+
+    /// Counts a new live row with values in these [fields](crate::RowRoles::fields), so that a review
+    /// can say which features are unknown or missing.
+    #[inline]
+    pub fn count_fields(&mut self, fields: &[u32]) {
+        self.watch.count(fields);
+    }
+
+    /// The unknown and the missing features of live rows, each with its number of rows.
+    pub fn feature_findings(&self) -> [BTreeMap<String, u64>; 2] {
+        self.watch.clone().findings(self.schema.columns.as_deref())
+    }
+
+    /// Explains the answer to a request, as [`Model::explain`] does. `more_names` are those of
+    /// features that the model may not have kept.
+    pub fn explain(
+        &self,
+        id: &str,
+        request: &Request<'_>,
+        more_names: &[(u32, String)],
+    ) -> noworse::Result<Explanation> {
+        let other =
+            |id| more_names.iter().find(|(known, _)| *known == id).map(|(_, name)| name.as_str());
+        self.model
+            .explain(id, request, &|id| self.name(id).or_else(|| other(id)).map(str::to_owned))
+    }
+
+    /// Explains the live prediction `id`, as [`Model::explain_id`] does.
+    pub fn explain_id(&self, key: &str, id: &str) -> noworse::Result<Explanation> {
+        self.model.explain_id(key, id, &|id| self.name(id).map(str::to_owned))
+    }
+
+    /// A model with one key of this one, to look at.
+    pub fn part(&self, key: &str) -> noworse::Result<Self> {
+        Ok(Self {
+            names: self.names.clone(),
+            ..Self::new(self.model.part(key)?, self.schema.clone())
+        })
+    }
+
     /// The review of the live ledger, or of the replay's if the model is not live.
     pub fn review(&self) -> Review {
         self.review_of(self.model.is_live(), false)
@@ -174,7 +232,10 @@ impl ModelFile {
             .time
             .as_ref()
             .filter(|_| roles.issue_time.is_some() && review.summary.delay.is_zero());
-        Review { label_time: roles.label_time.as_ref().or(outcome).cloned(), ..review }
+        let [unknown_features, missing_features] =
+            if live { self.feature_findings() } else { Default::default() };
+        let label_time = roles.label_time.as_ref().or(outcome).cloned();
+        Review { label_time, unknown_features, missing_features, ..review }
     }
 
     pub(crate) fn name(&self, id: u32) -> Option<&str> {

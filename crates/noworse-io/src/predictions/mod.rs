@@ -2,7 +2,7 @@
 
 mod ordered;
 
-use noworse::{Closed, ForecastTimes, Options, Span, Time};
+use noworse::{Closed, Explanation, ForecastTimes, Model, Span, Time};
 use noworse_formats::{ColumnType, Destination, Field, FinishedOutput, TableWriter, spell_time};
 
 use crate::Result;
@@ -25,8 +25,10 @@ pub(crate) struct PredictionRow<'a> {
     /// The segment or the series.
     pub segment: &'a str,
     pub forecast: Option<ForecastTimes>,
-    /// The α in force when it was issued, or 0 for the model's own.
+    /// The α in force when it was issued, or 0 for the model's first.
     pub tolerance: f64,
+    pub would_serve: Option<&'a [f64]>,
+    pub explanation: Option<&'a Explanation>,
     pub weight: f64,
     /// The label's place in the order of arrival.
     pub arrival: Option<u64>,
@@ -50,6 +52,8 @@ impl<'a> From<&'a Closed> for PredictionRow<'a> {
             booking,
             forecast: row.forecast,
             tolerance: row.tolerance,
+            would_serve: None,
+            explanation: None,
         }
     }
 }
@@ -83,16 +87,20 @@ pub(crate) struct PredictionColumns {
     /// Whether it has the series with its two times, and whether those are written as dates.
     pub series: bool,
     pub whole_days: bool,
-    /// The model's α, if a warm-up gives each row its own.
+    /// The model's first α, if a warm-up or changed terms give each row its own.
     pub alpha: Option<f64>,
+    /// Once the terms have changed, the largest allowance so far.
+    pub allowance: Option<f64>,
+    pub would_serve: bool,
+    pub explanation: bool,
     pub weight: bool,
     pub arrival: bool,
     pub booking: bool,
 }
 
 impl PredictionColumns {
-    pub fn of(schema: &Schema, options: &Options) -> Self {
-        let roles = &schema.roles;
+    pub fn of(schema: &Schema, model: &Model) -> Self {
+        let (roles, options, earlier) = (&schema.roles, model.options(), model.earlier_terms());
         Self {
             classes: options.classes.clone(),
             outputs: options.output_names(),
@@ -101,7 +109,12 @@ impl PredictionColumns {
             segment: roles.segment.is_some(),
             series: !roles.series.is_empty(),
             whole_days: schema.whole_days,
-            alpha: options.warm_up.map(|_| options.alpha),
+            alpha: earlier
+                .map(|earlier| earlier.first_alpha)
+                .or(options.warm_up.map(|_| options.alpha)),
+            allowance: earlier.map(|earlier| earlier.most_allowance),
+            would_serve: false,
+            explanation: false,
             // VW text may give a weight on any line.
             weight: roles.weight.is_some() || schema.dense.is_some(),
             arrival: false,
@@ -127,6 +140,7 @@ impl PredictionColumns {
             (self.series, "time", Text),
             (self.series, "issue_time", Text),
             (self.alpha.is_some(), "alpha", Number),
+            (self.allowance.is_some(), "allowance", Number),
             (self.weight, "weight", Number),
             (self.arrival, "arrival", Number),
             (self.booking, "booking", Number),
@@ -135,7 +149,15 @@ impl PredictionColumns {
             .into_iter()
             .filter(|(used, ..)| *used)
             .map(|(_, name, kind)| (name.to_owned(), kind));
-        of("baseline").into_iter().chain(of("prediction")).chain(others).collect()
+        let mut all = [of("baseline"), of("prediction"), others.collect()].concat();
+        if self.would_serve {
+            all.extend(of("would_serve"));
+        }
+        if self.explanation {
+            all.extend(of("proposal"));
+            all.extend([("share".to_owned(), Number), ("explain".to_owned(), Text)]);
+        }
+        all
     }
 
     /// Calls `each` with a row's fields, in the order of the columns.
@@ -173,7 +195,8 @@ impl PredictionColumns {
             }
         }
         for (used, number) in [
-            (self.alpha.is_some(), self.alpha.map(|alpha| alpha.max(line.tolerance))),
+            (self.alpha.is_some(), self.alpha.map(|alpha| shown_alpha(alpha, line.tolerance))),
+            (self.allowance.is_some(), self.allowance),
             (self.weight, Some(line.weight)),
             (self.arrival, line.arrival.map(|place| place as f64)),
             (self.booking, line.booking.map(|place| place as f64)),
@@ -182,6 +205,26 @@ impl PredictionColumns {
                 each(Field::Number(number));
             }
         }
+        if self.would_serve {
+            let values = line.would_serve.unwrap_or_default();
+            (0..line.baseline.len()).for_each(|at| each(Field::Number(values.get(at).copied())));
+        }
+        if let Some(explanation) = line.explanation {
+            let numbers = explanation.proposal.0.iter().chain([&explanation.share]);
+            numbers.for_each(|&number| each(Field::Number(Some(number))));
+            each(Field::Text(serde_json::to_string(explanation).ok().as_deref()));
+        }
+    }
+}
+
+/// A tolerance of 0 stands for the first α, and so the least positive one stands for an α of 0.
+fn shown_alpha(first: f64, tolerance: f64) -> f64 {
+    if tolerance == 0.0 {
+        first
+    } else if tolerance == f64::MIN_POSITIVE {
+        0.0
+    } else {
+        tolerance
     }
 }
 

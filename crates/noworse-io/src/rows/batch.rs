@@ -72,6 +72,7 @@ pub(crate) struct Batch {
     pub weights: Vec<f64>,
     pub ids: Strings,
     pub keys: Strings,
+    pub versions: Strings,
     /// The segments, or if it `has_series` their names.
     pub segments: Strings,
     pub has_series: bool,
@@ -108,6 +109,7 @@ impl Batch {
             weights: Vec::new(),
             ids: Strings::default(),
             keys: Strings::default(),
+            versions: Strings::default(),
             segments: Strings::default(),
             has_series: false,
             times: Vec::new(),
@@ -145,6 +147,7 @@ impl Batch {
         self.weights.extend(other.weights);
         self.ids.append(&other.ids);
         self.keys.append(&other.keys);
+        self.versions.append(&other.versions);
         self.segments.append(&other.segments);
         self.times.extend(other.times);
         self.issue_times.extend(other.issue_times);
@@ -244,6 +247,7 @@ impl Examples for Batch {
             .baselines(&self.baselines[index * baselines..][..baselines])
             .challengers(&self.challengers[index * challengers..][..challengers])
             .weight(self.weights[index])
+            .baseline_version(self.versions.get(index).unwrap_or_default())
             .key(self.key(index));
         let segment = self.segments.get(index).unwrap_or_default();
         let request = match self.forecast_times(index) {

@@ -5,6 +5,7 @@ use noworse::{Error, Features, Message, Name, Options, Time};
 use noworse_formats::{Cell, DecimalMark, TimeStyle, not_a_number, same_name};
 
 use super::derived::{self, Operand};
+use crate::model_file::MOST_FIELDS;
 use crate::schema::{Kind, Schema, prediction_columns};
 
 /// Features' names are noted in this many first rows, and then in one row of every so many.
@@ -110,7 +111,46 @@ pub struct FieldEncoder {
     rows: u64,
     is_named_row: bool,
     pub(super) naming: bool,
+    /// Whether every row's features are named.
+    pub(super) names_all: bool,
     names: Vec<(u32, String)>,
+    pub(super) present: PresentFields,
+}
+
+/// The fields of the open row that are features and have a value.
+#[derive(Debug, Clone, Default)]
+pub(super) struct PresentFields {
+    /// Their names' ids, and from `count` on those of an earlier row.
+    ids: Vec<u32>,
+    count: usize,
+    seen: foldhash::HashSet<u32>,
+    /// The names that were new since they were last taken.
+    pub new: Vec<(u32, String)>,
+}
+
+impl PresentFields {
+    #[inline(always)]
+    fn add(&mut self, id: u32, text: &str) {
+        if self.ids.get(self.count) != Some(&id) {
+            self.add_other(id, text);
+        }
+        self.count += 1;
+    }
+
+    #[inline(never)]
+    fn add_other(&mut self, id: u32, text: &str) {
+        self.ids.truncate(self.count);
+        self.ids.push(id);
+        if self.seen.len() < MOST_FIELDS && self.seen.insert(id) {
+            self.new.push((id, text.to_owned()));
+        }
+    }
+
+    /// Those of the open row, which [`FieldEncoder::finish`] forgets.
+    #[inline]
+    pub fn ids(&self) -> &[u32] {
+        &self.ids[..self.count]
+    }
 }
 
 impl FieldEncoder {
@@ -118,7 +158,13 @@ impl FieldEncoder {
     /// columns yet.
     pub(crate) fn for_model(schema: &Schema, options: &Options) -> Self {
         let roles = &schema.roles;
-        let single = [&roles.target, &roles.label_time, &roles.issue_time, &roles.weight];
+        let single = [
+            &roles.target,
+            &roles.label_time,
+            &roles.issue_time,
+            &roles.weight,
+            &roles.baseline_version,
+        ];
         let lists = [roles.promise_columns(), &roles.id, &roles.key];
         let predictions = roles.baseline.iter().chain(&options.challengers).flat_map(|spec| {
             prediction_columns(spec, options).unwrap_or_default().into_iter().chain([&**spec])
@@ -149,6 +195,8 @@ impl FieldEncoder {
             rows: 0,
             is_named_row: true,
             naming: true,
+            names_all: false,
+            present: PresentFields::default(),
             names: Vec::new(),
         };
         for column in schema.columns.iter().flatten() {
@@ -244,7 +292,7 @@ impl FieldEncoder {
 
     #[inline(always)]
     fn is_naming(&self) -> bool {
-        self.naming && self.is_named_row
+        self.naming && self.is_named_row || self.names_all
     }
 
     /// Adds one field to the open row of `features`, or says what is wrong with it. After an
@@ -261,7 +309,11 @@ impl FieldEncoder {
         match (index.map(|index| &self.fields[index]), cell) {
             _ if self.is_naming() => {}
             (None, Cell::Number(number)) => {
-                features.push_number(Name::new(text).id(), number);
+                let id = Name::new(text).id();
+                features.push_number(id, number);
+                if number.is_finite() {
+                    self.present.add(id, text);
+                }
                 return Ok(());
             }
             (
@@ -275,6 +327,9 @@ impl FieldEncoder {
                 Cell::Number(number),
             ) => {
                 features.push_number(name.id(), number);
+                if number.is_finite() {
+                    self.present.add(name.id(), text);
+                }
                 return Ok(());
             }
             _ => {}
@@ -332,6 +387,9 @@ impl FieldEncoder {
                 Operand::Category(id)
             }
         };
+        if usage != Use::Skip && !matches!(value, Operand::Missing) {
+            self.present.add(name.id(), index.map_or(text, |index| &self.fields[index].text));
+        }
         if let Some(operand) = operand {
             let shown = if !naming {
                 String::new()
@@ -365,7 +423,7 @@ impl FieldEncoder {
                 self.names.extend(derived::calendar_names());
             }
         }
-        (self.next, self.rows) = (0, self.rows + 1);
+        (self.next, self.present.count, self.rows) = (0, 0, self.rows + 1);
         self.is_named_row = self.rows < NAMED_ROWS || self.rows.is_multiple_of(NAMING_STRIDE);
         time
     }

@@ -24,6 +24,8 @@ pub struct Arguments<'a> {
     pub segment: Option<Spelled<'a>>,
     /// The series.
     pub series: Option<Spelled<'a>>,
+    /// The baseline's version.
+    pub baseline_version: Option<Spelled<'a>>,
     /// The weight.
     pub weight: Option<f64>,
     /// The baseline.
@@ -47,6 +49,10 @@ pub struct RowRoles {
     pub segment: String,
     /// Whether it is a forecast of a series.
     pub is_forecast: bool,
+    /// The baseline's version, or empty.
+    pub baseline_version: String,
+    /// The ids of the names of its features that have a value.
+    pub fields: Vec<u32>,
     /// The weight.
     pub weight: f64,
     /// The baseline, or nothing.
@@ -67,6 +73,7 @@ impl RowRoles {
             .baselines(&self.baseline)
             .challengers(&self.challengers)
             .weight(self.weight)
+            .baseline_version(&self.baseline_version)
             .key(&self.key);
         match self.forecast_times() {
             Some(times) => request.forecast(&self.segment, times),
@@ -99,6 +106,7 @@ struct Places {
     key: Range<usize>,
     segment: Range<usize>,
     weight: Range<usize>,
+    version: Range<usize>,
     baseline: Range<usize>,
     challengers: Range<usize>,
     issue_time: Range<usize>,
@@ -137,6 +145,7 @@ impl RowReader {
             key: place(schema.columns_named(&roles.key)),
             segment: place(schema.columns_named(roles.promise_columns())),
             weight: place(roles.weight.as_slice().to_vec()),
+            version: place(roles.baseline_version.as_slice().to_vec()),
             baseline: place(predictions(roles.baseline.as_slice())),
             challengers: place(predictions(&options.challengers)),
             issue_time: place(roles.issue_time.as_slice().to_vec()),
@@ -172,6 +181,7 @@ impl RowReader {
         features: &mut Features,
         row: &mut RowRoles,
     ) -> Result<()> {
+        self.encoder.present.ids().clone_into(&mut row.fields);
         let calendar = self.encoder.calendar;
         self.encoder.calendar = calendar.filter(|_| given.series.is_none());
         row.time = self.encoder.finish(given.time, features);
@@ -199,6 +209,12 @@ impl RowReader {
         let segment = segment.or_else(|| Some(join(fields(&places.segment)?, joined)));
         let segment = required(role, segment, &places.segment)?.unwrap_or("".into());
         names.segment(segment).trim_ascii().clone_into(&mut row.segment);
+        row.baseline_version.clear();
+        if let Some(version) =
+            given.baseline_version.or_else(|| Some(join(fields(&places.version)?, joined)))
+        {
+            row.baseline_version.push_str(&names.segment(version));
+        }
         let weight = match given.weight {
             None => fields(&places.weight)
                 .and_then(|mut all| all.next())
@@ -282,6 +298,18 @@ impl RowReader {
     /// [`ModelFile::note_names`](crate::ModelFile::note_names).
     pub fn take_names(&mut self) -> Vec<(u32, String)> {
         self.encoder.take_names()
+    }
+
+    /// Starts or stops noting the names of every row's features, which explanations need.
+    pub fn name_all(&mut self, all: bool) {
+        self.encoder.names_all = all;
+    }
+
+    /// The names of the fields that are new since the last call, for
+    /// [`ModelFile::name_fields`](crate::ModelFile::name_fields).
+    #[inline]
+    pub fn take_fields(&mut self) -> Vec<(u32, String)> {
+        std::mem::take(&mut self.encoder.present.new)
     }
 }
 

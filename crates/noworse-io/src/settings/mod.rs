@@ -2,6 +2,7 @@
 
 mod quantiles;
 mod saved;
+mod set;
 
 use std::path::PathBuf;
 
@@ -40,6 +41,10 @@ pub struct Settings {
     pub labels: Option<PathBuf>,
     /// Skip and count rows that would be refused.
     pub skip_bad_rows: bool,
+    /// Serve the baseline while learning, or stop doing so.
+    pub shadow: Option<bool>,
+    /// Say why each prediction is what it is.
+    pub explain: bool,
 }
 
 fn object(value: &impl Serialize) -> Object {
@@ -85,6 +90,11 @@ impl Settings {
                     settings.skip_bad_rows = skip;
                     continue;
                 }
+                ("shadow", Value::Bool(shadow)) => {
+                    settings.shadow = Some(shadow);
+                    continue;
+                }
+                ("shadow", other) => return Err(Error::option("shadow", "true or false", other)),
                 ("labels", Value::String(path)) => {
                     settings.labels = Some(path.into());
                     continue;
@@ -211,7 +221,9 @@ impl Settings {
         }
         let mut schema = Schema { roles: self.roles.clone(), ..Schema::default() };
         options.expire_label = self.expire_label(&options, &mut schema)?;
-        Ok(ModelFile::new(Model::new(options)?, schema))
+        let mut model = Model::new(options)?;
+        model.set_shadow(self.shadow.unwrap_or(false));
+        Ok(ModelFile::new(model, schema))
     }
 
     /// Reads the label that settles expired predictions. A word there names the negative label.

@@ -1,6 +1,6 @@
 //! Reconciles the options of a run with those of a saved model.
 
-use noworse::Error;
+use noworse::{Error, Options};
 use noworse_formats::same_name;
 use serde_json::Value;
 
@@ -8,15 +8,18 @@ use super::{Settings, decode, object, text};
 use crate::{ModelFile, Roles, Schema, split_names};
 
 /// Roles that may differ from run to run of one model.
-const PER_RUN: [&str; 5] = ["target", "id", "issue_time", "label_time", "negative"];
+const PER_RUN: [&str; 6] =
+    ["baseline_version", "target", "id", "issue_time", "label_time", "negative"];
 
 impl Settings {
     /// Refuses settings that contradict a saved model, and gives it this run's own roles.
     pub fn apply_to(&self, file: &mut ModelFile) -> noworse::Result<()> {
         let contradiction = |name: &str, saved: &Value, given: &Value| {
+            let hint =
+                if Options::CHANGEABLE.contains(&name) { ", which `set` can change" } else { "" };
             Error::option(
                 name,
-                format_args!("as in the saved model ({})", text(saved)),
+                format_args!("as in the saved model ({}){hint}", text(saved)),
                 text(given),
             )
         };
@@ -74,8 +77,13 @@ impl Settings {
             expire_label.or(options.expire_label),
         );
         if expiry != (options.expire_after, options.expire_label) {
-            file.model.set_expiry(expiry.0, expiry.1)?;
+            file.model.set(&Options {
+                expire_after: expiry.0,
+                expire_label: expiry.1,
+                ..options.clone()
+            })?;
         }
+        self.shadow.into_iter().for_each(|shadow| file.model.set_shadow(shadow));
         if self.gives("delay") {
             file.model.set_delay(self.given().delay)?;
         }

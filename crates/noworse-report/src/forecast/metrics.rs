@@ -8,7 +8,7 @@ use crate::{Axis, Chart, Page, Section, Series, Table};
 /// The page lists this many horizons, and this many series.
 pub(super) const LISTED: usize = 500;
 
-fn table<'a>(kind: &str, rows: impl Iterator<Item = (String, &'a Metrics)>) -> Table {
+pub(super) fn table<'a>(kind: &str, rows: impl Iterator<Item = (String, &'a Metrics)>) -> Table {
     let cells = |accuracy: Accuracy| {
         [
             accuracy.wape.map_or_else(|| "n/a".to_owned(), percent),

@@ -1,6 +1,7 @@
 //! The report and the printed summary of a model's predictions.
 
 mod charts;
+mod details;
 mod going_live;
 mod metrics;
 mod quantiles;
@@ -11,6 +12,7 @@ use noworse::{Group, Review, Spelling, Standing, Verdict};
 use crate::number::{count, figure, percent, plural, signed_percent};
 use crate::{Bars, Page, Section, Table, Tile, Tone};
 use charts::Course;
+pub use details::{explanation_text, group_text};
 pub use metrics::series_page;
 pub use quantiles::fan_page;
 pub use words::text;
@@ -71,7 +73,9 @@ fn tiles(review: &Review) -> Vec<Tile> {
             .detail(format_args!("total {} loss, against the baseline", summary.loss_name))
             .tone(if gained { Tone::Good } else { Tone::Neutral }),
         Tile::new("Worst case allowed", signed_percent(summary.tolerance)).detail(
-            if summary.warm_up.is_some() {
+            if summary.terms_changed {
+                "so far, with the changed terms"
+            } else if summary.warm_up.is_some() {
                 "so far, with the warm-up"
             } else {
                 "at any moment, on any data"

@@ -1,8 +1,11 @@
 //! A review in plain words, for the terminal and for the page.
 
+use std::collections::BTreeMap;
+
 use noworse::guard::FIRST_TOLERANCE;
 use noworse::{
-    Effect, Link, Loss, Message, Review, Span, Spelling, Standing, Summary, WhatIf, message,
+    Effect, Link, Loss, Message, Review, Span, Spelling, Standing, Stretch, Summary, WhatIf,
+    message,
 };
 
 use super::{going_live, metrics, quantiles};
@@ -86,6 +89,9 @@ pub(super) fn headline(review: &Review) -> String {
         _ => format!("The promise was BROKEN{}", causes(summary)),
     };
     let result = match summary.ratio {
+        _ if summary.labelled == 0 && summary.provisional > 0 => {
+            "No label's window has closed yet, so there is nothing to judge".to_owned()
+        }
         _ if summary.labelled == 0 => {
             "No label has come yet, so there is nothing to judge".to_owned()
         }
@@ -95,7 +101,50 @@ pub(super) fn headline(review: &Review) -> String {
         Some(ratio) => format!("{held}: {} the baseline", compared(ratio)),
         None => format!("{held}: the baseline had no loss at all"),
     };
-    result + &left_out(review)
+    let result = result + &left_out(review);
+    match summary.recent.and_then(|recent| Some((recent.labelled, recent.ratio?))) {
+        Some((labels, ratio)) if ratio > 1.0 + summary.alpha.clamp(0.001, 0.01) => format!(
+            "Recently WORSE than the baseline: {} more loss over the last {}. {result} in all",
+            percent(ratio - 1.0),
+            plural(labels, "label")
+        ),
+        _ => result,
+    }
+}
+
+/// What shadow mode would have served.
+fn shadow_result(summary: &Summary) -> Option<String> {
+    let Stretch { labelled, ratio, .. } = summary.would_serve.filter(|sums| sums.labelled > 0)?;
+    Some(format!(
+        "What it would have served in shadow mode had {} the baseline, over {}.",
+        compared(ratio?),
+        plural(labelled, "label")
+    ))
+}
+
+/// Some features, each with its number of rows.
+fn listed_features(kind: &str, features: &BTreeMap<String, u64>) -> Option<Message> {
+    let mut all: Vec<_> = features.iter().collect();
+    all.sort_by_key(|(_, rows)| std::cmp::Reverse(**rows));
+    let named: Vec<_> = all
+        .iter()
+        .take(5)
+        .map(|(name, rows)| format!("{name:?} in {}", plural(**rows, "row")))
+        .collect();
+    let more = if all.len() > named.len() {
+        format!(", and {} more", count(all.len() - named.len()))
+    } else {
+        String::new()
+    };
+    (!all.is_empty()).then(|| format!("{kind} features: {}{more}.", named.join(", ")).into())
+}
+
+/// A duration in its largest whole unit.
+fn roughly(seconds: f64) -> String {
+    let units = [(86_400.0, "day"), (3600.0, "hour"), (60.0, "minute")];
+    let (length, unit) =
+        units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1.0, "second"));
+    plural((seconds / length) as u64, unit)
 }
 
 fn causes(summary: &Summary) -> &'static str {
@@ -110,7 +159,7 @@ fn causes(summary: &Summary) -> &'static str {
 /// What was sent and is not in the headline's figure.
 fn left_out(review: &Review) -> String {
     let summary = &review.summary;
-    let unbooked = if review.options.expire_label.is_some() { summary.late_labels } else { 0 };
+    let unbooked = if review.options.has_windows() { summary.late_labels } else { 0 };
     let counts = [
         (summary.refused_labels, "refused label"),
         (unbooked, "late label"),
@@ -152,6 +201,15 @@ pub(super) fn promise(review: &Review) -> String {
         "{} above that of the current model (the baseline){warm_up}{allowance}",
         percent(summary.alpha)
     );
+    let limit = if summary.terms_changed {
+        format!(
+            "the terms of each prediction allow ({} above the baseline's so far, and now {}){allowance}",
+            percent(summary.tolerance),
+            percent(summary.alpha)
+        )
+    } else {
+        limit
+    };
     let each = match (summary.keys, summary.segments) {
         _ if summary.series > 1 => format!(", in each of {} series", count(summary.series)),
         (0 | 1, 0 | 1) => String::new(),
@@ -192,6 +250,9 @@ pub(super) fn gain(review: &Review) -> String {
 
 pub(super) fn guard_cost(review: &Review) -> String {
     let summary = &review.summary;
+    if let Some(result) = shadow_result(summary).filter(|_| summary.shadow) {
+        return result;
+    }
     if summary.guarded_rounds == 0 {
         return "The guard never had to hold a prediction back.".to_owned();
     }
@@ -214,7 +275,9 @@ pub(super) fn change(option: &'static str, value: &str) -> Message {
 
 /// What would make the guard cheaper, if it cost much.
 pub(super) fn remedy(review: &Review) -> Option<Message> {
-    let (ratio, unguarded) = review.summary.ratio.zip(review.summary.unguarded_ratio())?;
+    let is_served = review.summary.would_serve.is_none();
+    let (ratio, unguarded) =
+        review.summary.ratio.zip(review.summary.unguarded_ratio()).filter(|_| is_served)?;
     let runs = review
         .what_ifs
         .iter()
@@ -282,21 +345,29 @@ pub(super) fn warnings(review: &Review) -> Vec<Message> {
     let summary = &review.summary;
     let counted =
         |n: u64, noun: &str, what: &str| (n > 0).then(|| message!(plural(n, noun), " ", what, "."));
-    let late = match review.options.expire_label {
-        Some(_) => "came after the prediction had been settled with the label for expiry",
-        None => "came after the prediction had expired, and had to be booked without a reservation",
+    let late = match review.options.has_windows() {
+        true => "came after the window had closed, and could not be booked",
+        false => {
+            "came after the prediction had expired, and had to be booked without a reservation"
+        }
     };
     [
         review.leak.as_ref().map(|column| {
             message!(format_args!("The column {column:?} alone explains most of the gain. "), "If it is not known when predicting, it leaks the label: leave it out with ", [ignore], ".")
         }),
         summary.positives_only.then(|| {
-            message!("The baseline is served until a 0 comes. If no label means 0, give ", [expire_label], " 0 with ", [expire_after], ".")
+            message!("The baseline is served until a 0 comes. If no label means 0, give ", [expire_label], " 0 with ", [label_window], ".")
         }),
         summary.overdue.then(|| {
             message!("Overdue predictions reserve most of the budget. If their labels will never come, a shorter ", [expire_after], " frees it.")
         }),
         summary.shadow.then(|| "The model is in shadow mode: it learns, but serves the baseline.".into()),
+        (summary.braked > 0).then(|| {
+            let keys = if summary.keys > 1 { format!(" in {}", plural(summary.braked, "key")) } else { String::new() };
+            format!("The baseline is served{keys} until the corrections show a gain: it has a new version, or they had stopped working.").into()
+        }),
+        listed_features("Unknown", &review.unknown_features),
+        listed_features("Missing", &review.missing_features),
         counted(summary.late_labels, "label", late),
         counted(summary.revised_labels, "label", "replaced an earlier one; the figures are about the last of each"),
         counted(summary.ambiguous_labels, "label", "fitted several equal rows, and went to the oldest; the promise holds whichever was meant"),
@@ -317,20 +388,36 @@ pub(super) fn facts(review: &Review) -> Vec<(&'static str, String)> {
         optional("Series", summary.series as u64),
         Some(("Labelled", count(summary.labelled))),
         Some(("Pending", count(summary.pending))),
+        optional("With a provisional label", summary.provisional),
+        summary.rows_since_label.filter(|&rows| rows > 0).map(|rows| {
+            let time = summary.seconds_since_label.map(|seconds| format!(", {}", roughly(seconds)));
+            ("Since the last label", plural(rows, "prediction") + &time.unwrap_or_default())
+        }),
         optional("Expired", summary.expired),
         optional("Used to fit the baseline", summary.fitted_rows),
         Some(("Loss function", loss)),
         Some(("Learner", options.learner.to_string())),
         Some(("Alpha", summary.alpha.to_string())),
         options.warm_up.map(|span| ("Warm-up", span.to_string())),
-        options.warm_up.map(|_| ("Tolerance so far", format!("{:.4}", summary.tolerance))),
+        (options.warm_up.is_some() || summary.terms_changed)
+            .then(|| ("Tolerance so far", format!("{:.4}", summary.tolerance))),
         options.label_range.map(|range| ("Label range", range.to_string())),
         options.prediction_range.map(|range| ("Prediction range", range.to_string())),
         options.max_budget.map(|cap| ("Budget cap", figure(cap))),
+        options.label_window.map(|span| ("Label window", span.to_string())),
         options.expire_after.map(|span| ("Expiry", span.to_string())),
         Some(("Total loss", figure(summary.loss))),
         Some(("Baseline's loss", figure(summary.baseline_loss))),
         summary.ratio.map(|ratio| ("Ratio", format!("{ratio:.4}"))),
+        summary.recent.and_then(|recent| {
+            Some((
+                "Recent ratio",
+                format!("{:.4} over {}", recent.ratio?, plural(recent.labelled, "label")),
+            ))
+        }),
+        summary
+            .would_serve
+            .and_then(|sums| Some(("Ratio in shadow mode", format!("{:.4}", sums.ratio?)))),
         Some(("Budget", figure(summary.budget))),
         Some(("Lowest budget", figure(summary.min_budget))),
         (summary.pending > 0).then(|| ("Reserved", figure(summary.reserved))),

@@ -1,8 +1,8 @@
 //! The JSON bodies that the routes read and write through serde. Their doc comments are the
 //! descriptions in the OpenAPI document.
 
-use noworse::Learned;
 use noworse::tuner::{Params, Space};
+use noworse::{Explanation, Learned};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
@@ -26,10 +26,16 @@ pub enum TextOrNumber {
 #[derive(Serialize, JsonSchema)]
 pub struct PredictReply<'a> {
     pub id: EchoedId<'a>,
-    /// What to serve; under softmax, one probability a class.
+    /// What to serve; with quantiles or classes, one number for each.
     pub prediction: Outputs<'a>,
     /// What it is judged against, on the same scale.
     pub baseline: Outputs<'a>,
+    /// In shadow mode, what the guard would have served.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub would_serve: Option<Outputs<'a>>,
+    /// Why the prediction is what it is, if the row asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain: Option<&'a Explanation>,
     /// If false, nothing was reserved and no label is expected.
     pub recorded: bool,
 }

@@ -22,8 +22,8 @@ type MetricLabels<const N: usize> = [(&'static str, String); N];
 /// A metric's name and help, and how it is read.
 type Reading<T> = (&'static str, &'static str, fn(&T) -> f64);
 
-/// A model's summary, and its predictions that were not recorded.
-type Model = (Summary, u64);
+/// A model's summary, its predictions that were not recorded, and its unknown and missing features.
+type Model = (Summary, u64, [u64; 2]);
 
 const MODEL_COUNTERS: [Reading<Model>; 10] = [
     ("predictions", "Predictions recorded", |m| m.0.rows as f64),
@@ -38,7 +38,19 @@ const MODEL_COUNTERS: [Reading<Model>; 10] = [
     ("baseline_loss", "The weighted loss of the baseline", |m| m.0.baseline_loss),
 ];
 
-const MODEL_GAUGES: [Reading<Model>; 6] = [
+const MODEL_GAUGES: [Reading<Model>; 12] = [
+    ("recent_ratio", "The recent loss over the baseline's", |m| {
+        m.0.recent.and_then(|sums| sums.ratio).unwrap_or(f64::NAN)
+    }),
+    ("would_serve_ratio", "The same in all for what shadow mode would serve", |m| {
+        m.0.would_serve.and_then(|sums| sums.ratio).unwrap_or(f64::NAN)
+    }),
+    ("seconds_since_label", "The time since the last label was sent", |m| {
+        m.0.seconds_since_label.unwrap_or(f64::NAN)
+    }),
+    ("braked", "Keys that serve the baseline until corrections gain", |m| m.0.braked as f64),
+    ("unknown_features", "Values in fields that the model was not made with", |m| m.2[0] as f64),
+    ("missing_features", "Values that the usual features have lacked", |m| m.2[1] as f64),
     ("pending", "Predictions that wait for a label", |m| m.0.pending as f64),
     ("refused_labels", "Labels that were sent and are not booked", |m| m.0.refused_labels as f64),
     ("budget", "The promise's right side minus its left", |m| m.0.budget),
@@ -89,9 +101,13 @@ pub async fn scrape(State(app): App) -> impl IntoResponse {
     let mut models = Vec::new();
     for (name, model) in app.registry.models.all() {
         if let Ok(model) = model
-            && let Ok(summary) = model.read(|file| file.model.summary()).await
+            && let Ok((summary, features)) =
+                model.read(|file| (file.model.summary(), file.feature_findings())).await
         {
-            models.push(([("model", name)], (summary, model.unrecorded.get())));
+            models.push((
+                [("model", name)],
+                (summary, model.unrecorded.get(), features.map(|all| all.values().sum())),
+            ));
         }
     }
     register(&mut all, &models, &MODEL_COUNTERS, &MODEL_GAUGES);

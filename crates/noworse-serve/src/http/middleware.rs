@@ -65,17 +65,17 @@ pub async fn pass(State(app): App, request: Request, next: Next) -> Response {
 /// Checks the origin, the token and the content type, and reads the body within its limits.
 async fn admit(config: &Config, route: &str, parts: &Parts, body: &mut Body) -> ApiResult<Bytes> {
     check_origin(config, &parts.headers)?;
-    if route != "/healthz" {
+    if !matches!(route, "/healthz" | "/livez" | "/readyz") {
         check_token(config, &parts.headers)?;
     }
     let is_typed = parts.headers.contains_key(header::CONTENT_TYPE);
-    if !matches!(parts.method, Method::POST | Method::PUT)
+    if !matches!(parts.method, Method::POST | Method::PUT | Method::PATCH)
         || route == "other"
         || body.is_end_stream() && !is_typed
     {
         return Ok(Bytes::new());
     }
-    let takes_file = route.ends_with("{name}");
+    let takes_file = parts.method == Method::PUT && route.ends_with("{name}");
     let takes_rows = parts.method == Method::POST && route.starts_with("/v1/models");
     let (limit, flag, patience) = if takes_file && has_type(&parts.headers, FILE) {
         (config.limits.upload, " (--max-upload)", PATIENCE.1)

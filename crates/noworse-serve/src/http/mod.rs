@@ -43,10 +43,15 @@ pub fn router(registry: Arc<Registry>) -> Router {
         .route("/models/{name}", get(dashboard::model))
         .route("/tuners/{name}", get(dashboard::tuner))
         .route("/healthz", get(health))
+        .route("/livez", get(|| async { reply::ok(&Health::Ok) }))
+        .route("/readyz", get(ready))
         .route("/metrics", get(metrics::scrape))
         .route("/openapi.json", get(openapi::serve))
         .route("/v1/models", get(models::list))
-        .route("/v1/models/{name}", get(models::summary).put(models::put).delete(models::delete))
+        .route(
+            "/v1/models/{name}",
+            get(models::summary).put(models::put).patch(models::set).delete(models::delete),
+        )
         .route("/v1/models/{name}/file", get(models::download))
         .route("/v1/models/{name}/shadow", put(models::set_shadow))
         .route("/v1/models/{name}/predict", post(rows::predict))
@@ -84,6 +89,17 @@ async fn health(State(app): App, headers: axum::http::HeaderMap) -> Response {
         problems: if is_trusted { problems } else { Vec::new() },
     };
     reply::json(StatusCode::SERVICE_UNAVAILABLE, &body)
+}
+
+/// Ready means that predictions can be recorded. One damaged model does not take the others out.
+async fn ready(State(app): App) -> Response {
+    match app.registry.store().problem() {
+        None => reply::ok(&Health::Ok),
+        Some(_) => reply::json(
+            StatusCode::SERVICE_UNAVAILABLE,
+            &Health::Degraded { recording: false, problems: Vec::new() },
+        ),
+    }
 }
 
 /// The name of a model or tuner, from the URL. It is checked, so it needs no escaping in a link, a

@@ -37,7 +37,8 @@ pub async fn put(
     put: PutOptions,
     body: Bytes,
 ) -> ApiResult<Response> {
-    let file = if put.is_file {
+    let mut shadow = None;
+    let mut file = if put.is_file {
         upload(&body, |file: &mut ModelFile| {
             file.model.go_live();
             if !put.moved {
@@ -46,7 +47,7 @@ pub async fn put(
             file.review();
         })?
     } else {
-        tokio::task::block_in_place(|| catch_panic(|| from_options(decode(&body)?)))??
+        tokio::task::block_in_place(|| catch_panic(|| from_options(decode(&body)?, &mut shadow)))??
     };
     drop(body);
     let old = app.registry.models.get(&name).ok();
@@ -60,17 +61,26 @@ pub async fn put(
             return described(StatusCode::OK, &name, old).await;
         }
     }
+    // A replacement must not start serving corrections by surprise.
+    if let Some(old) = old.as_ref().filter(|_| shadow.is_none())
+        && old.read(|old| old.model.is_shadow()).await.unwrap_or(false)
+    {
+        file.model.set_shadow(true);
+    }
     let model = app.registry.put_model(&name, file, put.replace)?;
     described(if old.is_some() { StatusCode::OK } else { StatusCode::CREATED }, &name, &model).await
 }
 
-fn from_options(options: Map<String, Value>) -> ApiResult<ModelFile> {
+/// `shadow` gets that option, if it is given.
+fn from_options(options: Map<String, Value>, shadow: &mut Option<bool>) -> ApiResult<ModelFile> {
     for (name, why) in REFUSED_OPTIONS {
         if options.get(name).is_some_and(|value| !value.is_null()) {
             return Err(ApiError::field(name, why));
         }
     }
-    let mut file = Settings::new(options)?.new_model()?;
+    let settings = Settings::new(options)?;
+    *shadow = settings.shadow;
+    let mut file = settings.new_model()?;
     file.model.go_live();
     Ok(file)
 }
@@ -82,6 +92,12 @@ pub async fn delete(State(app): App, PathName(name): PathName) -> ApiResult<Resp
 
 pub async fn download(State(app): App, PathName(name): PathName) -> ApiResult<Response> {
     Ok(reply::file(&name, "model", app.registry.models.get(&name)?.download().await?))
+}
+
+pub async fn set(State(app): App, PathName(name): PathName, body: Bytes) -> ApiResult<Response> {
+    let model = app.registry.models.get(&name)?;
+    model.set(decode(&body)?).await?;
+    described(StatusCode::OK, &name, &model).await
 }
 
 pub async fn set_shadow(

@@ -52,7 +52,9 @@ fn read<'a, T>(
 
 fn predict_reply<'a>(id: EchoedId<'a>, answer: &'a RowAnswer) -> PredictReply<'a> {
     let (prediction, baseline) = (answer.values().into(), answer.baseline().into());
-    PredictReply { id, prediction, baseline, recorded: answer.is_recorded() }
+    let (would_serve, explain) =
+        (answer.would_serve().map(Into::into), answer.explanation.as_deref());
+    PredictReply { id, prediction, baseline, would_serve, explain, recorded: answer.is_recorded() }
 }
 
 #[derive(Serialize)]

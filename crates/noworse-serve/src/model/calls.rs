@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use noworse::{Error, Host, Learned, Prediction, Row};
+use noworse::{Error, Explanation, Host, Learned, Prediction, Row};
 use noworse_io::{CallIds, ModelFile, RowRoles, store};
+use serde_json::{Map, Value};
 use tokio::task::block_in_place;
 
 use super::record::RecordBuilder;
@@ -17,6 +18,7 @@ use crate::wire::{LabelRow, LearnRequest, PredictRequest};
 pub struct RowAnswer {
     prediction: Prediction,
     source: Source,
+    pub explanation: Option<Box<Explanation>>,
 }
 
 #[derive(PartialEq)]
@@ -35,12 +37,16 @@ impl RowAnswer {
         self.prediction.baseline()
     }
 
+    pub fn would_serve(&self) -> Option<&[f64]> {
+        self.prediction.would_serve()
+    }
+
     pub fn is_recorded(&self) -> bool {
         self.source == Source::Recorded
     }
 
     fn recorded(prediction: Prediction) -> Self {
-        Self { prediction, source: Source::Recorded }
+        Self { prediction, source: Source::Recorded, explanation: None }
     }
 
     fn unrecorded(
@@ -49,7 +55,20 @@ impl RowAnswer {
         row: Row<'_>,
         source: Source,
     ) -> ApiResult<Self> {
-        Ok(Self { prediction: file.model.preview(&roles.request(row))?, source })
+        Ok(Self { prediction: file.model.preview(&roles.request(row))?, source, explanation: None })
+    }
+
+    /// Adds the explanation, if the request's row `index` has asked for one.
+    fn explained(
+        self,
+        file: &ModelFile,
+        (requests, index): (&PredictRequest<'_>, usize),
+        roles: &RowRoles,
+        row: Row<'_>,
+    ) -> ApiResult<Self> {
+        let explain =
+            || file.explain(&roles.id, &roles.request(row), &requests.names).map(Box::new);
+        Ok(Self { explanation: requests.is_explained(index).then(explain).transpose()?, ..self })
     }
 }
 
@@ -61,15 +80,30 @@ impl ServedModel {
     ) -> ApiResult<Vec<ApiResult<RowAnswer>>> {
         let limits = &self.resources.config.limits;
         let answers = self.change(requests.is_long(), |state, record| {
-            state.file.note_names(requests.names());
+            for (id, name) in &requests.names {
+                if state.file.lacks_name(*id) {
+                    state.file.note_names([(*id, name.clone())]);
+                    record.name(*id, name);
+                }
+            }
+            state.file.name_fields(requests.fields.iter().cloned());
             record.reserve(requests.body_bytes);
             let (mut is_full, mut ids) = (false, CallIds::default());
             requests.each(|index, roles, row| {
                 ids.answer_once((&roles.id, &roles.request(row)), ("row", index as u64 + 1), || {
                     let repeat = state.check_room(roles, row, limits, &mut is_full)?;
-                    repeat
-                        .map_or_else(|| state.predict(roles, row, record), Ok)
-                        .map(RowAnswer::recorded)
+                    let prediction =
+                        repeat.map_or_else(|| state.predict(roles, row, record), Ok)?;
+                    let mut answer = RowAnswer::recorded(prediction);
+                    if requests.has_fallen_back(index)
+                        && state.file.model.fall_back(&roles.id, &roles.request(row))
+                    {
+                        record.fallback(roles);
+                        let first =
+                            state.file.model.first_answer(&roles.id, &roles.request(row))?;
+                        answer = first.map_or(answer, RowAnswer::recorded);
+                    }
+                    answer.explained(&state.file, (requests, index), roles, row)
                 })
             })
         });
@@ -116,7 +150,14 @@ impl ServedModel {
         requests: &PredictRequest<'_>,
     ) -> ApiResult<Vec<ApiResult<RowAnswer>>> {
         self.look(requests.is_long(), |file| {
-            requests.each(|_, roles, row| RowAnswer::unrecorded(file, roles, row, Source::Preview))
+            requests.each(|index, roles, row| {
+                RowAnswer::unrecorded(file, roles, row, Source::Preview)?.explained(
+                    file,
+                    (requests, index),
+                    roles,
+                    row,
+                )
+            })
         })
         .await
     }
@@ -135,6 +176,16 @@ impl ServedModel {
             record.shadow(shadow);
         })
         .await
+    }
+
+    pub async fn set(self: &Arc<Self>, changes: Map<String, Value>) -> ApiResult<()> {
+        let set = self.change(true, |state, record| {
+            state
+                .file
+                .set(changes.clone())
+                .map(|()| record.terms(&Value::Object(changes).to_string()))
+        });
+        Ok(set.await??)
     }
 
     /// The model file.
@@ -157,6 +208,7 @@ impl ModelState {
         let prediction = self.file.model.predict(&roles.id, &request)?;
         if !prediction.is_repeat() {
             record.prediction(roles, row, prediction.values());
+            self.file.count_fields(&roles.fields);
             self.pending += 1;
             self.segments += usize::from(opens_segment);
         }

@@ -6,7 +6,7 @@
 //! them, and answers as they were served, so a later release books the same ledger.
 
 use bytemuck::{Pod, bytes_of, cast_slice};
-use noworse::{Error, Host, Label, Row, Time};
+use noworse::{Error, ForecastTimes, Host, Label, Request, Row, Time};
 use noworse_io::{CanonicalNames, ModelFile, RowRoles};
 
 const HEADER: usize = 16;
@@ -22,6 +22,14 @@ const REFUSED_LABEL: u8 = 5;
 const FORECAST: u8 = 6;
 /// The label that follows is the actual of this time. Its id is its series.
 const ACTUAL: u8 = 7;
+/// The baseline's version in the prediction that follows.
+const VERSION: u8 = 8;
+/// A feature's id and its text.
+const NAME: u8 = 9;
+/// Changes of the terms, as JSON.
+const TERMS: u8 = 10;
+/// The client has served the baseline in place of a prediction, or of the forecast announced before.
+const FALLBACK: u8 = 11;
 
 /// A record that is being written.
 pub struct RecordBuilder(Vec<u8>);
@@ -42,10 +50,11 @@ impl RecordBuilder {
     pub fn prediction(&mut self, roles: &RowRoles, row: Row<'_>, served: &[f64]) {
         let RowRoles { id, key, segment, weight, baseline, challengers, time, issue_time, .. } =
             roles;
-        if let Some(times) = roles.forecast_times() {
-            self.one(FORECAST).one([times.time, times.issued]);
+        if !roles.baseline_version.is_empty() {
+            self.one(VERSION).list(roles.baseline_version.as_bytes());
         }
-        self.time(*time.max(issue_time))
+        self.forecast(roles)
+            .time(*time.max(issue_time))
             .one(PREDICTION)
             .one(*weight)
             .one(u8::from(row.absent_is_zero));
@@ -67,6 +76,19 @@ impl RecordBuilder {
         self.one(REFUSED_LABEL).list(id.as_bytes()).list(key.as_bytes());
     }
 
+    pub fn name(&mut self, id: u32, name: &str) {
+        self.one(NAME).one(id).list(name.as_bytes());
+    }
+
+    pub fn terms(&mut self, changes: &str) {
+        self.one(TERMS).list(changes.as_bytes());
+    }
+
+    pub fn fallback(&mut self, roles: &RowRoles) {
+        self.forecast(roles).one(FALLBACK);
+        self.list(roles.id.as_bytes()).list(roles.key.as_bytes()).list(roles.segment.as_bytes());
+    }
+
     pub fn shadow(&mut self, shadow: bool) {
         self.one(SHADOW).one(u8::from(shadow));
     }
@@ -74,6 +96,11 @@ impl RecordBuilder {
     pub fn finish(mut self, now: Time, advanced: Option<Time>) -> Vec<u8> {
         self.0[..HEADER].copy_from_slice(bytes_of(&[now, advanced.unwrap_or(NEVER)]));
         self.0
+    }
+
+    fn forecast(&mut self, roles: &RowRoles) -> &mut Self {
+        let Some(times) = roles.forecast_times() else { return self };
+        self.one(FORECAST).one([times.time, times.issued])
     }
 
     fn time(&mut self, time: Option<Time>) -> &mut Self {
@@ -118,18 +145,33 @@ impl<'a> RecordReader<'a> {
 /// Does to `file` what the record's request did, and gives the request's time.
 pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
     // Version 1 of the log may spell names as version 1 of the model did.
-    let (mut from, names, model) =
-        (RecordReader(record), CanonicalNames::new(&file.schema), &mut file.model);
+    let (mut from, names) = (RecordReader(record), CanonicalNames::new(&file.schema));
     let ([now, advanced], mut time) = (from.one::<[Time; 2]>()?, None);
-    let (mut forecast, mut about) = (None::<[Time; 2]>, None);
+    let (mut forecast, mut about, mut version) = (None::<[Time; 2]>, None, "");
     if advanced != NEVER {
-        model.advance(advanced);
+        file.model.advance(advanced);
     }
     while !from.0.is_empty() {
+        let model = &mut file.model;
         match from.one()? {
             TIME => time = Some(from.one()?),
             FORECAST => forecast = Some(from.one()?),
             ACTUAL => about = Some(from.one()?),
+            VERSION => version = from.text()?,
+            NAME => file.note_names([(from.one()?, from.text()?.to_owned())]),
+            TERMS => {
+                let changes =
+                    serde_json::from_str(from.text()?).map_err(|error| error.to_string())?;
+                file.set(changes).map_err(|error| error.to_string())?;
+            }
+            FALLBACK => {
+                let (id, key, series) = (from.text()?, from.text()?, from.text()?);
+                let mut request = Request::new(Row::default()).key(key);
+                if let Some([time, issued]) = forecast.take() {
+                    request = request.forecast(series, ForecastTimes { time, issued });
+                }
+                model.fall_back(id, &request);
+            }
             PREDICTION => {
                 let forecast = forecast.take();
                 let (weight, absent_is_zero) = (from.one()?, from.one::<u8>()? != 0);
@@ -140,6 +182,8 @@ pub fn apply(record: &[u8], file: &mut ModelFile) -> Result<Time, String> {
                     baseline: from.list()?,
                     challengers: from.list()?,
                     weight,
+                    baseline_version: std::mem::take(&mut version).to_owned(),
+                    fields: Vec::new(),
                     time: forecast.map(|[time, _]| time).or(time.take()),
                     issue_time: forecast.map(|[_, issued]| issued),
                     is_forecast: forecast.is_some(),

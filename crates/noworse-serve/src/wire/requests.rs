@@ -9,8 +9,20 @@ use super::rows::{self, EchoedFields, FieldName, Fields, Rows};
 use super::{MAX_TEXT, RequestReader, values};
 use crate::api_error::{ApiError, ApiResult};
 
-pub const FIELDS: [&str; 9] =
-    ["id", "baseline", "challengers", "weight", "key", "segment", "time", "issue_time", "series"];
+pub const FIELDS: [&str; 12] = [
+    "id",
+    "baseline",
+    "challengers",
+    "weight",
+    "key",
+    "segment",
+    "time",
+    "issue_time",
+    "series",
+    "baseline_version",
+    "explain",
+    "fell_back",
+];
 
 /// One request offers at most this many features' names to the report.
 const MAX_NAMES: usize = 4096;
@@ -23,28 +35,54 @@ pub struct PredictRequest<'a> {
     pub body_bytes: usize,
     roles: Vec<ApiResult<RowRoles>>,
     features: Features,
-    names: Vec<(u32, String)>,
+    /// The ids and texts of some of the features, and of all if any row is to be explained.
+    pub names: Vec<(u32, String)>,
+    /// The same of the fields that its reader had not seen.
+    pub fields: Vec<(u32, String)>,
+    /// The rows, in order, that are to be explained, and those that the client has fallen back on.
+    explained: Vec<usize>,
+    fell_back: Vec<usize>,
 }
 
 impl<'a> PredictRequest<'a> {
     pub fn read(reader: &RequestReader, body: &'a [u8], needs_ids: bool) -> ApiResult<Self> {
-        let rows = reader.idle.lock().pop().unwrap_or_else(|| reader.rows.clone());
+        let requests = Self::parse(reader, body, (needs_ids, false))?;
+        if requests.explained.is_empty() {
+            return Ok(requests);
+        }
+        // A row may ask for that after its features, whose names have then been passed over.
+        Ok(Self { names: Self::parse(reader, body, (false, true))?.names, ..requests })
+    }
+
+    fn parse(
+        reader: &RequestReader,
+        body: &'a [u8],
+        (needs_ids, names_all): (bool, bool),
+    ) -> ApiResult<Self> {
+        let mut rows = reader.idle.lock().pop().unwrap_or_else(|| reader.rows.clone());
+        rows.name_all(names_all);
         let requests = Self { body_bytes: body.len(), ..Self::default() };
         let mut parser =
             Parser { reader, needs_ids, rows, path: String::new(), numbers: Vec::new(), requests };
         // After an error the reader may be halfway through a row, so it is not used again.
         parser.requests.echo.is_batch = rows::read(body, reader.batch_limit, &mut parser)?;
+        if needs_ids {
+            parser.requests.fields = parser.rows.take_fields();
+        }
         reader.idle.lock().push(parser.rows);
         Ok(parser.requests)
     }
 
     pub fn is_long(&self) -> bool {
-        self.echo.is_long()
+        self.echo.is_long() || !self.explained.is_empty()
     }
 
-    /// The ids and texts of some of the features.
-    pub fn names(&self) -> impl Iterator<Item = (u32, String)> {
-        self.names.iter().cloned()
+    pub fn is_explained(&self, row: usize) -> bool {
+        self.explained.binary_search(&row).is_ok()
+    }
+
+    pub fn has_fallen_back(&self, row: usize) -> bool {
+        self.fell_back.binary_search(&row).is_ok()
     }
 
     /// The result of `answer` for each row that could be read, and the fault of each other.
@@ -142,17 +180,32 @@ impl<'a> Rows<'a> for Parser<'a, '_> {
 }
 
 impl<'a> Parser<'a, '_> {
-    fn finish(&mut self, fields: Fields<'a, 9>) -> ApiResult<RowRoles> {
+    fn finish(&mut self, fields: Fields<'a, 12>) -> ApiResult<RowRoles> {
         let (reader, numbers) = (self.reader, &mut self.numbers);
-        let [given_id, baseline, challengers, weight, key, segment, time, issue_time, series] =
-            fields.values;
+        let [
+            given_id,
+            baseline,
+            challengers,
+            weight,
+            key,
+            segment,
+            time,
+            issue_time,
+            series,
+            version,
+            explain,
+            fell_back,
+        ] = fields.values;
         let needs_id = self.needs_ids && series.is_none() && !self.rows.has_series();
         let id = if needs_id { values::id(given_id) } else { values::name("id", given_id) };
         self.requests.echo.ids.push(given_id.filter(|_| id.is_ok()));
         fields.error.map_or(Ok(()), Err)?;
         let name = |field, value: Option<_>| value.map(|_| values::name(field, value)).transpose();
         let (id, key, segment) = (id?, name("key", key)?, name("segment", segment)?);
-        let series = name("series", series)?;
+        let (series, version) = (name("series", series)?, name("baseline_version", version)?);
+        let row = self.requests.roles.len();
+        self.requests.explained.extend(values::switch("explain", explain)?.then_some(row));
+        self.requests.fell_back.extend(values::switch("fell_back", fell_back)?.then_some(row));
         numbers.clear();
         baseline.map(|given| reader.point("baseline", given, numbers)).transpose()?;
         let middle = numbers.len();
@@ -162,6 +215,7 @@ impl<'a> Parser<'a, '_> {
             key: key.as_deref().map(Into::into),
             segment: segment.as_deref().map(Into::into),
             series: series.as_deref().map(Into::into),
+            baseline_version: version.as_deref().map(Into::into),
             weight: weight.map(|_| values::number("weight", weight)).transpose()?,
             baseline: baseline.map(|_| &numbers[..middle]),
             challengers: challengers.map(|_| &numbers[middle..]),

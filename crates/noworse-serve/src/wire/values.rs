@@ -60,6 +60,11 @@ pub fn id(value: Option<&RawValue>) -> ApiResult<Cow<'_, str>> {
     if id.is_empty() { Err(ApiError::field("id", "given, and not empty")) } else { Ok(id) }
 }
 
+/// A switch, which is off if it is left out.
+pub fn switch(field: &str, value: Option<&RawValue>) -> ApiResult<bool> {
+    value.map_or(Some(false), parse).ok_or_else(|| ApiError::field(field, "true or false"))
+}
+
 /// A number, which may be in quotes. NaN is a missing one.
 pub fn number(field: &str, value: Option<&RawValue>) -> ApiResult<f64> {
     let Some(value) = value else { return Ok(f64::NAN) };

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::sharing::Sharing;
 use super::sum::Rounding;
 use super::warm_up::{self, Start};
-use super::{Budget, Point, Promise, Terms};
+use super::{Budget, Point, Promise, Shadowed, Terms};
 use crate::{Loss, Span, Time};
 
 /// A prediction as it was issued: all that is needed to book its label.
@@ -22,12 +22,24 @@ pub(crate) struct IssuedPrediction {
     pub share: f64,
     /// The budget that it reserves.
     pub risk: f64,
-    /// Under a warm-up, the α in force when it was issued; else 0.
+    /// The α in force when it was issued, or 0 for the one that its account counts with.
     #[serde(default)]
     pub tolerance: f64,
     /// What the quantile learner keeps of it.
     #[serde(default, skip_serializing_if = "Vec::is_empty", with = "crate::packed")]
     pub quantile_pass: Vec<i16>,
+    /// The number of the baseline's version.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub version: u32,
+    /// How often the label range had changed when it was issued.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub range_number: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shadow: Option<Box<Shadowed>>,
+}
+
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }
 
 impl IssuedPrediction {
@@ -69,7 +81,7 @@ pub(crate) struct Losses {
     pub played: f64,
     pub baseline: f64,
     pub proposal: f64,
-    /// The loss that a warm-up allows it beyond α.
+    /// The loss that its tolerance allows it beyond the account's α; negative if that is smaller.
     pub granted: f64,
     /// What the round takes from the spendable budget; negative if it adds.
     pub cost: f64,
@@ -103,6 +115,12 @@ pub(crate) struct Account {
     overdraft: Option<Box<Overdraft>>,
     #[serde(default, skip_serializing_if = "Start::is_unset")]
     start: Start,
+    /// Its rows before its present warm-up began.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    earlier_rows: u64,
+    /// In shadow mode, the account of what would have been served.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shadow: Option<Box<Self>>,
 }
 
 impl Account {
@@ -115,14 +133,34 @@ impl Account {
             proposal_rounding: Rounding::default(),
             overdraft: None,
             start: Start::default(),
+            earlier_rows: 0,
+            shadow: None,
         }
     }
 
-    /// The tolerance of the next prediction under `warm_up`, if it is issued at `time`.
+    /// The tolerance of the next prediction, issued at `time`, under a `warm_up` that falls to `alpha`.
     #[inline]
-    pub fn tolerance(&self, warm_up: Span, time: Option<Time>) -> f64 {
-        let progress = self.start.progress(warm_up, self.rows, time);
-        warm_up::tolerance(self.budget.promise().alpha(), progress)
+    pub fn tolerance(&self, warm_up: Span, alpha: f64, time: Option<Time>) -> f64 {
+        let progress =
+            self.start.progress(warm_up, self.rows.saturating_sub(self.earlier_rows), time);
+        warm_up::tolerance(alpha, progress)
+    }
+
+    /// Goes from one promise to the next.
+    pub fn change_terms(&mut self, promises: [Promise; 2], restarts_warm_up: bool) {
+        self.budget.change_terms(promises);
+        if restarts_warm_up {
+            (self.start, self.earlier_rows) = (Start::default(), self.rows);
+        }
+        self.shadow.iter_mut().for_each(|shadow| shadow.change_terms(promises, restarts_warm_up));
+    }
+
+    /// Ends a prediction's reservation without a label.
+    pub fn release(&mut self, issued: &IssuedPrediction) {
+        self.budget.release(issued.risk);
+        if let Some(shadow) = &issued.shadow {
+            self.shadow_mut().budget.release(shadow.risk);
+        }
     }
 
     /// Notes when a prediction is issued, which a warm-up counts from.
@@ -175,6 +213,15 @@ impl Account {
         self.budget.revise(old, new);
         self.proposal_rounding.replace(&mut self.proposal_loss, old.proposal, new.proposal);
         self.note_overdraft(Unreserved::Revised, new.cost - old.cost);
+    }
+
+    /// The losses of a proposal and its baseline, in units of what both usually come to here.
+    #[inline]
+    pub fn relative(&self, losses: Losses) -> [f32; 2] {
+        let usual = self.budget.baseline_loss() + self.proposal_loss;
+        let factor =
+            self.budget.rounds() as f64 / usual.max(losses.proposal + losses.baseline).max(1e-280);
+        [losses.proposal, losses.baseline].map(|loss| (loss * factor) as f32)
     }
 
     /// The violations that followed from labels of one kind.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::warm_up::{self, Start};
-use super::{Budget, Losses, Point, Terms};
+use super::{Budget, Losses, Point, Promise, Terms};
 use crate::summary::{ratio, tolerance};
 use crate::{Result, Span, Time};
 
@@ -56,9 +56,21 @@ impl Audit {
         Self { terms, budgets: IndexMap::default(), name: String::new(), tolerance: 0.0 }
     }
 
-    /// Judges the next rounds by the α that a warm-up had in force when they were issued.
+    /// Judges the next rounds by the α that was in force when they were issued; 0 stands for the stated one.
     pub fn set_tolerance(&mut self, tolerance: f64) {
         self.tolerance = tolerance;
+    }
+
+    /// Raises the allowance of every promise to `allowance`, if it is lower.
+    pub fn raise_allowance(&mut self, allowance: f64) -> Result<()> {
+        let old = self.terms.promise;
+        if allowance > old.allowance() {
+            self.terms.promise = Promise::new(old.alpha(), allowance, old.max_budget())?;
+            self.budgets
+                .values_mut()
+                .for_each(|budget| budget.change_terms([old, self.terms.promise]));
+        }
+        Ok(())
     }
 
     /// The most that `warm_up` can allow a promise's prediction that follows `earlier` others. Where
@@ -107,7 +119,8 @@ impl Audit {
         self.terms.check_label(y)?;
         Terms::check_weight(weight)?;
         let [played, baseline] = [prediction, baseline].map(|point| weight * loss.value(point, y));
-        let granted = (self.tolerance - self.terms.promise.alpha()).max(0.0) * baseline;
+        let granted =
+            (self.terms.at(self.tolerance).promise.alpha() - self.terms.promise.alpha()) * baseline;
         Ok(Losses { played, baseline, granted, ..Losses::default() })
     }
 

@@ -41,8 +41,8 @@ impl Promise {
     }
 
     #[inline(always)]
-    pub(super) fn widened(self, tolerance: f64) -> Self {
-        Self { alpha: if tolerance > self.alpha { tolerance } else { self.alpha }, ..self }
+    pub(super) fn at(self, tolerance: f64) -> Self {
+        Self { alpha: if tolerance > 0.0 { tolerance } else { self.alpha }, ..self }
     }
 
     /// The loss that may be spent before any is saved.
@@ -101,7 +101,7 @@ pub struct Budget {
     /// That of `balance`, `loss` and `baseline_loss`.
     #[serde(default)]
     rounding: [Rounding; 3],
-    /// The loss that a warm-up has allowed beyond α.
+    /// The loss that a warm-up or changed terms have allowed beyond α.
     #[serde(default)]
     granted: f64,
 }
@@ -200,6 +200,31 @@ impl Budget {
         self.charge(round_up(new.cost - old.cost));
     }
 
+    /// Takes a new allowance and cap. What was spent of a larger allowance stays allowed, so only
+    /// what can be spent shrinks with it.
+    pub(crate) fn change_terms(&mut self, [old, new]: [Promise; 2]) {
+        if new.allowance != old.allowance {
+            let change = (new.allowance - old.allowance) * (1.0 - MARGIN);
+            self.spendable = -round_up(-change - self.spendable);
+        }
+        let allowance = new.allowance.max(self.promise.allowance);
+        self.rounding[0].add(&mut self.balance, allowance - self.promise.allowance);
+        self.promise = Promise { allowance, max_budget: new.max_budget, ..self.promise };
+        self.apply_cap();
+    }
+
+    /// What is reserved stays above a cap that has been lowered since.
+    #[inline]
+    fn apply_cap(&mut self) {
+        if let Some(cap) = self.promise.max_budget {
+            self.spendable = self.spendable.min((cap * (1.0 - MARGIN)).max(self.reserved));
+            let cap = cap.max(self.reserved);
+            if self.balance > cap {
+                (self.balance, self.rounding[0]) = (cap, Rounding::default());
+            }
+        }
+    }
+
     /// Gives up all savings, which stay in the balance but can no longer be spent.
     pub(crate) fn forfeit_savings(&mut self) {
         self.spendable = self.spendable.min(0.0);
@@ -223,12 +248,7 @@ impl Budget {
         if cost != 0.0 {
             self.spendable = -round_up(cost - self.spendable);
         }
-        if let Some(cap) = self.promise.max_budget {
-            self.spendable = self.spendable.min(cap * (1.0 - MARGIN));
-            if self.balance > cap {
-                (self.balance, self.rounding[0]) = (cap, Rounding::default());
-            }
-        }
+        self.apply_cap();
         self.min_balance = self.min_balance.min(self.balance);
         self.violations += u64::from(self.is_broken());
     }
@@ -274,7 +294,7 @@ impl Budget {
         self.baseline_loss
     }
 
-    /// The loss that a warm-up has allowed beyond α times the baseline's.
+    /// The loss that a warm-up or changed terms have allowed beyond α times the baseline's.
     pub fn granted(&self) -> f64 {
         self.granted
     }

@@ -30,7 +30,8 @@ impl Sharing {
         let ratio = Some(self.usual / ask).filter(|ratio| !ratio.is_nan()).unwrap_or(1.0);
         let [near, far] = LEAST_RIVALS.map(|least| ratio.clamp(least, 16.0));
         // Where predictions come in runs, the next labels free room for the next run at once.
-        let later = (((earlier + 1) as f64).sqrt() - 1.0) * if self.last_run > 1 { 0.5 } else { 1.0 };
+        let later =
+            (((earlier + 1) as f64).sqrt() - 1.0) * if self.last_run > 1 { 0.5 } else { 1.0 };
         free / (1.0 + (rest_of_run as f64 * near + later * far))
     }
 

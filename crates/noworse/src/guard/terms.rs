@@ -25,10 +25,10 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// The terms of a prediction that was issued under `tolerance`, if that is above α.
+    /// The terms of a prediction that was issued under `tolerance`, where 0 stands for α.
     #[inline(always)]
     pub(crate) fn at(self, tolerance: f64) -> Self {
-        Self { promise: self.promise.widened(tolerance), ..self }
+        Self { promise: self.promise.at(tolerance), ..self }
     }
 
     /// Refuses a label that the loss or the stated range rules out.

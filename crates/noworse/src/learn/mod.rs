@@ -5,6 +5,7 @@
 
 mod adagrad;
 mod auto;
+mod brake;
 mod columns;
 mod explain;
 mod groups;
@@ -32,6 +33,7 @@ use crate::simd::*;
 use crate::{LearnerKind, Link, Row};
 use adagrad::Adagrad;
 use auto::Auto;
+pub(crate) use brake::Brake;
 use columns::Columns;
 pub use explain::Effect;
 pub(crate) use groups::Given;
@@ -151,6 +153,10 @@ impl Learner {
             let sum: f64 = proposal.iter().sum();
             proposal.iter_mut().for_each(|p| *p /= sum);
         }
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.rounds == 0
     }
 
     /// Counts the last proposal as issued.

@@ -14,6 +14,10 @@ pub(crate) struct Signs {
 }
 
 impl Signs {
+    pub fn is_unused(&self) -> bool {
+        self.labels == 0
+    }
+
     #[inline(always)]
     pub fn note_baseline(&mut self, baseline: f64) {
         self.negative_baseline |= baseline < 0.0;

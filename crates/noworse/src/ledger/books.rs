@@ -34,6 +34,8 @@ pub(crate) struct Counts {
     pub positives: u64,
     /// A running mean of how many predictions pass before a label comes.
     pub wait: f64,
+    /// The most predictions that were ever pending at once.
+    pub most_pending: u64,
     /// The rounds before the model was restored from a backup. Their gains may have been spent
     /// since, so they earn nothing to spend.
     pub restored: u64,
@@ -79,7 +81,9 @@ impl Books {
     pub(super) fn is_sound(&self, promise: Promise, challengers: usize) -> bool {
         self.tallies.len() == challengers
             && self.tallies.iter().all(Tally::is_sound)
-            && self.accounts().all(|(_, account)| *account.budget.promise() == promise)
+            && self
+                .accounts()
+                .all(|(_, account)| account.budget.promise().alpha() == promise.alpha())
     }
 
     /// Format 1 has this count in its accounts alone.
@@ -108,6 +112,10 @@ impl Books {
     pub fn accounts(&self) -> impl Iterator<Item = (&str, &Account)> {
         std::iter::once(("", &self.main))
             .chain(self.segments.iter().map(|(name, account)| (name.as_str(), account)))
+    }
+
+    pub fn accounts_mut(&mut self) -> impl Iterator<Item = &mut Account> {
+        std::iter::once(&mut self.main).chain(self.segments.values_mut())
     }
 
     pub(super) fn has_account(&self, number: u32) -> bool {
@@ -153,8 +161,7 @@ impl Books {
 
     /// Gives up the savings of every account, and those that pending predictions will bring.
     pub fn forfeit_savings(&mut self) {
-        let accounts = std::iter::once(&mut self.main).chain(self.segments.values_mut());
-        accounts.for_each(|account| account.budget.forfeit_savings());
+        self.accounts_mut().for_each(|account| account.budget.forfeit_savings());
         self.counts.restored = self.counts.rows;
     }
 
@@ -170,6 +177,7 @@ impl Books {
         self.book(terms, entry, |account, losses| {
             let cost = least_cost.map_or(losses.cost, |least| losses.cost.max(least));
             account.settle(entry.issued, Losses { cost, ..losses });
+            account.settle_shadow(terms, entry.issued, entry.y, false);
         })
     }
 
@@ -198,7 +206,10 @@ impl Books {
 
     #[inline(never)]
     pub(super) fn settle_late(&mut self, terms: Terms, entry: LabelToBook<'_>) -> Score {
-        self.book(terms, entry, Account::settle_late)
+        self.book(terms, entry, |account, losses| {
+            account.settle_late(losses);
+            account.settle_shadow(terms, entry.issued, entry.y, true);
+        })
     }
 
     /// Takes a label for an id that has expired or has a label.
@@ -269,6 +280,7 @@ impl Books {
         let account = self.account_mut(new.account);
         let before = account.budget.balance();
         account.revise(was, is);
+        account.revise_shadow(terms, new.issued, [old.y, new.y]);
         let saved = account.budget.balance() - before;
         self.counts.revised += 1;
         self.counts.positives = (self.counts.positives + is_positive(terms.loss, new.y))

@@ -18,8 +18,9 @@ const PLAIN_STEP: u64 = 100 * Span::DAY as u64;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum ExpiryRule {
-    /// The default: once labels have come for predictions that were due much later.
-    Overtaken,
+    /// The default: once labels have come for predictions that were due much later. A replay knows that
+    /// a label which it holds will come, and waits for it unless the expiry is the label's window.
+    Overtaken { is_window: bool },
     /// A stated number of later predictions.
     Rounds(u64),
     /// A stated duration after the prediction was issued.
@@ -27,9 +28,9 @@ pub(crate) enum ExpiryRule {
 }
 
 impl ExpiryRule {
-    pub fn new(expire_after: Option<Span>) -> Self {
+    pub fn new(expire_after: Option<Span>, is_window: bool) -> Self {
         match expire_after {
-            None => Self::Overtaken,
+            None => Self::Overtaken { is_window },
             Some(Span::Rows(rounds)) => Self::Rounds(rounds),
             Some(duration) => Self::Duration(duration),
         }
@@ -39,7 +40,7 @@ impl ExpiryRule {
     #[inline]
     pub fn rounds(self) -> Option<u64> {
         match self {
-            Self::Overtaken => Some(MOST_LATER_ROUNDS),
+            Self::Overtaken { .. } => Some(MOST_LATER_ROUNDS),
             Self::Rounds(rounds) => Some(rounds),
             Self::Duration(_) => None,
         }
@@ -51,10 +52,10 @@ impl ExpiryRule {
         if let Self::Duration(life) = self { life.after(start) } else { None }
     }
 
-    /// A replay knows that a label which it holds will come, so only a stated expiry ends the wait.
     #[inline]
     fn spares(self, prediction: &PendingPrediction) -> bool {
-        prediction.is_expired || self == Self::Overtaken && prediction.held.is_some()
+        prediction.is_expired
+            || self == (Self::Overtaken { is_window: false }) && prediction.held.is_some()
     }
 }
 
@@ -162,6 +163,9 @@ pub(crate) struct Expiry {
     /// The same after its deadline, or by default after its due time.
     #[serde(skip)]
     by_time: DueQueue<(Time, u64, u32)>,
+    /// The same after the end of its window.
+    #[serde(skip)]
+    by_window: DueQueue<(Time, u64, u32)>,
 }
 
 impl Expiry {
@@ -173,11 +177,14 @@ impl Expiry {
         (slot, prediction): (u32, &mut PendingPrediction),
         start: Option<Time>,
     ) {
+        if let Some(end) = prediction.window {
+            return self.by_window.push((end, prediction.round, slot));
+        }
         if rule.spares(prediction) {
             return;
         }
         let time = match rule {
-            ExpiryRule::Overtaken => prediction.due,
+            ExpiryRule::Overtaken { .. } => prediction.due,
             ExpiryRule::Rounds(_) => None,
             ExpiryRule::Duration(life) => {
                 prediction.deadline = prediction.deadline.or_else(|| life.after(start?));
@@ -194,7 +201,7 @@ impl Expiry {
 
     /// Schedules all pending predictions afresh: after loading, or under a new rule.
     pub fn reschedule(&mut self, rule: ExpiryRule, pending: &mut Pending, now: Option<Time>) {
-        (self.by_round, self.by_time) = Default::default();
+        (self.by_round, self.by_time, self.by_window) = Default::default();
         for (slot, prediction) in pending.iter_mut() {
             // Format 1 has no due times, and by default had a deadline 30 days after them.
             if !matches!(rule, ExpiryRule::Duration(_))
@@ -209,7 +216,7 @@ impl Expiry {
 
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
-        self.by_round.is_empty() && self.by_time.is_empty()
+        self.by_round.is_empty() && self.by_time.is_empty() && self.by_window.is_empty()
     }
 
     /// The slot of the next prediction that has expired, when `rounds` have been issued.
@@ -220,6 +227,12 @@ impl Expiry {
         pending: &Pending,
         (rounds, clock): (u64, &Clock),
     ) -> Option<u32> {
+        let has_closed = |&(end, _, _): &(Time, u64, u32)| Some(end) < clock.trusted();
+        while let Some((_, round, slot)) = self.by_window.pop_if(has_closed) {
+            if pending.holds(slot, round) {
+                return Some(slot);
+            }
+        }
         let waits = |slot, round| pending.holds(slot, round) && !rule.spares(&pending[slot]);
         let is_old = |round| rule.rounds().is_some_and(|most| rounds.saturating_sub(round) >= most);
         while let Some((round, slot)) =
@@ -230,7 +243,7 @@ impl Expiry {
             }
         }
         let limit = match rule {
-            ExpiryRule::Overtaken => self.progress.cutoff(),
+            ExpiryRule::Overtaken { .. } => self.progress.cutoff(),
             ExpiryRule::Rounds(_) | ExpiryRule::Duration(_) => clock.trusted(),
         };
         while let Some((_, round, slot)) =

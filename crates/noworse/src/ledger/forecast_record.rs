@@ -8,7 +8,7 @@ use bytemuck::{
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 
-use crate::guard::{IssuedPrediction, Point};
+use crate::guard::{IssuedPrediction, Point, Shadowed};
 use crate::simd::{prefetch, prefetch_at};
 use crate::{ForecastTimes, Prediction, Time};
 
@@ -24,10 +24,12 @@ pub(super) const IMPLIED: u8 = 3;
 pub(super) const IS_HELD: u8 = 1;
 /// It was pending when the model was restored from a backup, so its gain cannot be spent.
 pub(super) const IS_RESTORED: u8 = 2;
-/// Its actual came after `expire_label` had settled it, and has been counted as late.
+/// An actual came after its window had closed, and has been counted as late.
 pub(super) const IS_LATE: u8 = 4;
 /// An actual was sent while a replay still held an earlier one, which therefore no longer counts.
 pub(super) const IS_OVERRULED: u8 = 8;
+/// It was issued in shadow mode.
+const IS_SHADOWED: u8 = 16;
 
 /// The 16-bit words that one number takes.
 const WORDS: usize = 4;
@@ -45,6 +47,8 @@ pub(super) struct ForecastHeader {
     pub risk_or_actual: f64,
     /// When the actual was known, or `Time::MIN`.
     pub label_time: Time,
+    /// When its label window closes, or `Time::MIN`.
+    window: Time,
     /// The actual's place among the ledger's bookings.
     pub booking: u64,
     /// A hash of the request, which tells a repeat from a clash.
@@ -54,41 +58,87 @@ pub(super) struct ForecastHeader {
     /// How many words follow it in a saved model.
     words: u16,
     /// How many more quantiles it has, and how many challengers.
-    more_outputs: u32,
-    challengers: u32,
+    more_outputs: u8,
+    challengers: u8,
+    /// As in [`IssuedPrediction`].
+    pub range_number: u16,
+    version: u32,
 }
 
 impl ForecastHeader {
+    #[inline]
+    pub fn window(&self) -> Option<Time> {
+        Some(self.window).filter(|&end| end > Time::MIN)
+    }
+
+    /// The words of what would have been served in shadow mode, its risk and its tolerance.
+    #[inline]
+    fn shadow_words(&self) -> usize {
+        if self.flags & IS_SHADOWED == 0 { 0 } else { WORDS * (self.more_outputs as usize + 3) }
+    }
+
     /// The words that stay when the forecast is no longer pending.
     #[inline]
     fn lasting_words(&self) -> usize {
-        WORDS * (3 * self.more_outputs as usize + self.challengers as usize)
+        WORDS * (3 * self.more_outputs as usize + self.challengers as usize) + self.shadow_words()
     }
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct ForecastRecord {
     pub header: ForecastHeader,
-    /// Its other quantiles and the challengers' predictions, then while it is pending what the
-    /// learners keep of it.
+    /// Its other quantiles, the challengers' predictions and what would have been served, then while
+    /// it is pending what the learners keep of it.
     words: Box<[i16]>,
+}
+
+/// The memory of closed records, for the next ones. The allocator's own list of free blocks is
+/// scattered, and would cost a cache miss for each.
+#[derive(Debug, Default)]
+pub(super) struct SpareWords(Vec<Box<[i16]>>);
+
+impl Clone for SpareWords {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl SpareWords {
+    const MOST: usize = 1 << 18;
+
+    #[inline]
+    fn give(&mut self, words: Box<[i16]>) {
+        if self.0.len() < Self::MOST && !words.is_empty() {
+            self.0.push(words);
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, length: usize) -> Box<[i16]> {
+        self.0.iter().nth_back(4).into_iter().for_each(|later| prefetch_at(later, 0));
+        self.0.pop().filter(|words| words.len() == length).unwrap_or_else(|| vec![0; length].into())
+    }
 }
 
 impl ForecastRecord {
     #[inline]
     pub fn new(
-        times: ForecastTimes,
+        (times, window): (ForecastTimes, Option<Time>),
         fingerprint: u32,
-        issued: &IssuedPrediction,
-        pass: &[i16],
+        (issued, pass): (&IssuedPrediction, &[i16]),
+        spare: &mut SpareWords,
     ) -> Self {
         let points = [&issued.baseline, &issued.proposal, &issued.prediction];
         let header = ForecastHeader {
             time: times.time,
             issue_time: times.issued,
             points: points.map(|point| point[0]),
-            more_outputs: issued.baseline.len() as u32 - 1,
-            challengers: issued.challengers.len() as u32,
+            more_outputs: issued.baseline.len() as u8 - 1,
+            challengers: issued.challengers.len() as u8,
+            range_number: issued.range_number.min(u16::MAX.into()) as u16,
+            version: issued.version,
+            window: window.unwrap_or(Time::MIN),
+            flags: if issued.shadow.is_some() { IS_SHADOWED } else { 0 },
             weight: issued.weight,
             tolerance: issued.tolerance,
             risk_or_actual: issued.risk,
@@ -98,10 +148,19 @@ impl ForecastRecord {
         };
         let [baseline, proposal, prediction] = points.map(|point| cast_slice(&point[1..]));
         let challengers = cast_slice(&issued.challengers);
-        let words = [baseline, proposal, prediction, challengers, &issued.quantile_pass, pass];
-        let mut all = Vec::with_capacity(words.iter().map(|part| part.len()).sum());
-        words.iter().filter(|part| !part.is_empty()).for_each(|part| all.extend_from_slice(part));
-        Self { header, words: all.into() }
+        let shadow = issued
+            .shadow
+            .as_ref()
+            .map(|shadow| [&[shadow.risk, shadow.tolerance], &*shadow.prediction].concat());
+        let shadow = cast_slice(shadow.as_deref().unwrap_or_default());
+        let parts =
+            [baseline, proposal, prediction, challengers, shadow, &issued.quantile_pass, pass];
+        let (mut words, mut start) = (spare.take(parts.iter().map(|part| part.len()).sum()), 0);
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            words[start..][..part.len()].copy_from_slice(part);
+            start += part.len();
+        }
+        Self { header, words }
     }
 
     #[inline]
@@ -142,7 +201,7 @@ impl ForecastRecord {
         let (baseline, proposal, prediction) = (self.point(0), self.point(1), self.point(2));
         let distance =
             |to: &Point| to.iter().zip(&*baseline).map(|(p, b)| (p - b).abs()).sum::<f64>();
-        let end = self.header.lasting_words();
+        let end = self.header.lasting_words() - self.header.shadow_words();
         IssuedPrediction {
             share: if prediction == proposal {
                 1.0
@@ -159,14 +218,36 @@ impl ForecastRecord {
             weight,
             risk: if self.header.status == PENDING { self.header.risk_or_actual } else { 0.0 },
             tolerance,
+            version: self.header.version,
+            shadow: (self.header.flags & IS_SHADOWED != 0).then(|| self.shadow()),
             ..IssuedPrediction::default()
         }
     }
 
+    #[cold]
+    fn shadow(&self) -> Box<Shadowed> {
+        let end = self.header.lasting_words();
+        let numbers: Vec<f64> =
+            pod_collect_to_vec(&self.words[end - self.header.shadow_words()..end]);
+        Box::new(Shadowed {
+            risk: numbers[0],
+            tolerance: numbers[1],
+            prediction: Point::from_slice(&numbers[2..]),
+        })
+    }
+
+    /// Notes that the client has served the baseline.
+    pub fn serve_baseline(&mut self) {
+        let length = WORDS * self.header.more_outputs as usize;
+        self.header.points[2] = self.header.points[0];
+        self.words.copy_within(..length, 2 * length);
+    }
+
     /// What a repeat of its request is answered.
     pub fn answer(&self) -> Prediction {
-        let tolerance = self.header.tolerance;
-        Prediction { values: self.point(2), baseline: self.point(0), tolerance, repeated: true }
+        let IssuedPrediction { prediction, baseline, tolerance, shadow, .. } = self.served();
+        let would_serve = shadow.map(|shadow| shadow.prediction);
+        Prediction { values: prediction, baseline, tolerance, would_serve, repeated: true }
     }
 
     /// What the learners have kept of it.
@@ -177,12 +258,13 @@ impl ForecastRecord {
 
     /// Ends its wait, and frees what the learners had kept.
     #[inline]
-    pub fn close(&mut self, status: u8) {
+    pub fn close(&mut self, status: u8, spare: &mut SpareWords) {
         self.header.status = status;
-        self.words = match self.header.lasting_words() {
+        let lasting = match self.header.lasting_words() {
             0 => Box::default(),
             lasting => self.words[..lasting].into(),
         };
+        spare.give(std::mem::replace(&mut self.words, lasting));
     }
 
     #[inline(always)]

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::expiry::LabelProgress;
 use super::forecast_record::{
-    self, EXPIRED, ForecastRecord, IMPLIED, IS_HELD, IS_LATE, IS_OVERRULED, IS_RESTORED, PENDING,
-    SETTLED,
+    self, EXPIRED, ForecastRecord, IS_HELD, IS_OVERRULED, IS_RESTORED, PENDING, SETTLED, SpareWords,
 };
+use super::forecast_windows::Provisional;
 use super::queue::DueQueue;
 use super::{Books, ExpiryRule, LabelToBook, Ledger, NewLabel};
 use crate::guard::{IssuedPrediction, Terms};
@@ -39,14 +39,14 @@ const REPLAY_DIGESTS: usize = 16;
 const NEAR_RECORDS: usize = 32;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct SeriesForecasts {
+pub(super) struct SeriesForecasts {
     /// Its account in the books, or 0 before its first forecast.
-    account: u32,
+    pub account: u32,
     /// In the order of their times, then of their issue times.
     #[serde(with = "forecast_record")]
-    records: VecDeque<ForecastRecord>,
+    pub records: VecDeque<ForecastRecord>,
     /// How many records at the front are no longer pending.
-    closed_records: u32,
+    pub closed_records: u32,
     /// For how many different times those are.
     closed_times: u32,
     /// The latest time whose forecasts have been forgotten.
@@ -54,8 +54,11 @@ struct SeriesForecasts {
     /// The actuals that were replaced or forgotten.
     #[serde(with = "crate::packed")]
     digests: Vec<Digest>,
-    progress: LabelProgress,
+    pub progress: LabelProgress,
     errors: ErrorSums,
+    /// The actuals that count unless others come before their windows close.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub provisional: Vec<Provisional>,
 }
 
 /// An actual's time in seconds, and a hash of its value.
@@ -68,12 +71,14 @@ fn digest(time: Time, y: Option<f64>) -> Digest {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Forecasts {
     /// By the numbers that the key's panel gives them.
-    series: Vec<SeriesForecasts>,
-    pending: usize,
+    pub(super) series: Vec<SeriesForecasts>,
+    pub(super) pending: usize,
     pub horizons: HorizonSums,
-    /// Under a stated expiry, when the forecasts of each series end their wait.
+    /// Under a window or a stated expiry, when the forecasts of each series end their wait.
     #[serde(skip)]
-    deadlines: DueQueue<(Time, u32)>,
+    pub(super) deadlines: DueQueue<(Time, u32)>,
+    #[serde(skip)]
+    pub(super) spare: SpareWords,
 }
 
 /// The outcome of one series at one time.
@@ -86,7 +91,7 @@ pub(crate) struct Actual {
     pub was_held: bool,
 }
 
-/// An actual cannot be booked: its forecasts are forgotten, or `expire_label` has settled them.
+/// An actual cannot be booked: its forecasts are forgotten, or their window has closed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct TooLate;
 
@@ -108,6 +113,8 @@ pub(crate) fn greater_effect(
 /// What settling a forecast goes by, and where it leaves its traces.
 pub(crate) struct SettleContext<'a> {
     pub terms: Terms,
+    /// The label for forecasts that expire.
+    pub implied: Option<f64>,
     pub scores: &'a mut Vec<Score>,
     /// Where the learner finds the forecasts that were settled in time.
     pub inbox: &'a mut Inbox,
@@ -128,7 +135,7 @@ impl SeriesForecasts {
 
     /// The places of the forecasts of `time`. They mostly follow the closed ones.
     #[inline]
-    fn of_time(&self, time: Time) -> Range<usize> {
+    pub fn of_time(&self, time: Time) -> Range<usize> {
         let (records, next) = (&self.records, self.closed_records as usize);
         let is_next = records.get(next).is_some_and(|record| record.header.time == time)
             && (next == 0 || records[next - 1].header.time < time);
@@ -201,6 +208,7 @@ impl Forecasts {
         let records = self.series.iter().flat_map(|series| &series.records);
         self.series.iter().all(|series| {
             books.has_account(series.account)
+                && series.provisional.iter().all(|actual| is_label(actual.y))
                 && series.closed_times <= series.closed_records
                 && series.closed_records as usize <= series.records.len()
         }) && records.clone().filter(|record| record.header.status == PENDING).count()
@@ -216,6 +224,30 @@ impl Forecasts {
         let series = self.series.get(series as usize)?;
         let record = &series.records[series.position(times).ok()?];
         Some((record.answer(), record.header.fingerprint))
+    }
+
+    /// The forecast with these times as it was served.
+    pub fn served(&self, series: u32, times: ForecastTimes) -> Option<IssuedPrediction> {
+        let series = self.series.get(series as usize)?;
+        Some(series.records[series.position(times).ok()?].served())
+    }
+
+    /// Notes that the client has served the baseline, and says whether the forecast was pending.
+    pub fn serve_baseline(&mut self, series: u32, times: ForecastTimes) -> bool {
+        let record = self.series.get_mut(series as usize).and_then(|series| {
+            let at = series.position(times).ok()?;
+            Some(&mut series.records[at]).filter(|record| record.header.status == PENDING)
+        });
+        record.map(ForecastRecord::serve_baseline).is_some()
+    }
+
+    /// The numbers of the label ranges that the pending forecasts of `time` were issued under.
+    pub fn range_numbers(&self, series: u32, time: Time) -> impl Iterator<Item = u32> {
+        let series = self.series.get(series as usize).into_iter();
+        let records = series.flat_map(move |series| series.records.range(series.of_time(time)));
+        records
+            .filter(|record| record.header.status == PENDING)
+            .map(|record| record.header.range_number.into())
     }
 
     /// Whether the forecasts of `time` are too old to be remembered.
@@ -241,33 +273,14 @@ impl Forecasts {
         }
     }
 
-    /// Lists the deadlines afresh: after loading, or under a new rule.
-    pub(super) fn reschedule(&mut self, rule: ExpiryRule) {
-        let deadlines = self.series.iter().zip(0..).flat_map(|(series, number)| {
-            let pending = series.records.iter().filter(|record| record.header.status == PENDING);
-            pending
-                .filter_map(move |record| Some((rule.deadline(record.header.issue_time)?, number)))
-        });
-        self.deadlines = deadlines.collect::<Vec<_>>().into();
-    }
-
-    /// A series with a forecast whose stated expiry has passed by `now`.
-    #[inline]
-    pub fn next_overdue(&mut self, now: Option<Time>) -> Option<u32> {
-        let (_, series) = self.deadlines.pop_if(|&(deadline, _)| Some(deadline) < now)?;
-        while self
-            .deadlines
-            .pop_if(|&(deadline, next)| Some(deadline) < now && next == series)
-            .is_some()
-        {}
-        Some(series)
-    }
-
     /// Jobs go through the series in order. This starts to fetch what the next forecasts will need.
     #[inline]
     pub fn prefetch_for_issue(&self, series: u32) {
-        if let Some(SeriesForecasts { records, closed_records, .. }) = self.series.get(series as usize + 2) {
-            let count = (records.len() + 1).saturating_sub(*closed_records as usize).min(NEAR_RECORDS);
+        if let Some(SeriesForecasts { records, closed_records, .. }) =
+            self.series.get(series as usize + 2)
+        {
+            let count =
+                (records.len() + 1).saturating_sub(*closed_records as usize).min(NEAR_RECORDS);
             records.iter().rev().take(count).for_each(ForecastRecord::prefetch);
             let (front, back) = records.as_slices();
             let last = if back.is_empty() { front } else { back };
@@ -280,7 +293,9 @@ impl Forecasts {
     fn prefetch_for_actual(&self, series: u32, count: usize) {
         let oldest = |ahead: usize| {
             let series = self.series.get(series as usize + ahead).into_iter();
-            series.flat_map(move |series| series.records.iter().skip(series.closed_records as usize).take(count))
+            series.flat_map(move |series| {
+                series.records.iter().skip(series.closed_records as usize).take(count)
+            })
         };
         oldest(4).for_each(ForecastRecord::prefetch);
         oldest(2).for_each(ForecastRecord::prefetch_words);
@@ -290,7 +305,7 @@ impl Forecasts {
         }
     }
 
-    fn tidy(&mut self, series: u32) {
+    pub(super) fn tidy(&mut self, series: u32) {
         let kept = SHARED_RECORDS / self.series.len();
         self.series[series as usize].tidy(FEWEST_TIMES, kept);
     }
@@ -324,13 +339,18 @@ impl Ledger {
         (series, times): (u32, ForecastTimes),
         (issued, fingerprint): (&IssuedPrediction, u32),
         pass: &[i16],
-        (is_held, rule): (bool, ExpiryRule),
+        (is_held, rule, window): (bool, ExpiryRule, Option<Time>),
     ) {
-        let deadline = rule.deadline(times.issued);
+        let deadline = window.or_else(|| rule.deadline(times.issued));
         deadline.into_iter().for_each(|deadline| self.forecasts.deadlines.push((deadline, series)));
         let series = &mut self.forecasts.series[series as usize];
-        let mut record = ForecastRecord::new(times, fingerprint, issued, pass);
-        record.header.flags = if is_held { IS_HELD } else { 0 };
+        let mut record = ForecastRecord::new(
+            (times, window),
+            fingerprint,
+            (issued, pass),
+            &mut self.forecasts.spare,
+        );
+        record.header.flags |= if is_held { IS_HELD } else { 0 };
         let (Ok(at) | Err(at)) = series.position(times);
         if at < series.closed_records as usize {
             (series.closed_records, series.closed_times) = (0, 0);
@@ -341,6 +361,8 @@ impl Ledger {
         series.progress.note_issue(Some(times.issued), Some(times.issued.max(times.time)));
         series.records.insert(at, record);
         self.forecasts.pending += 1;
+        self.expiry.progress.note_issue(Some(times.issued), Some(times.issued.max(times.time)));
+        self.note_waiting();
     }
 
     /// Books an actual on every forecast of its series and time.
@@ -369,6 +391,10 @@ impl Ledger {
                 header.flags |= IS_OVERRULED;
             }
         }
+        let has_window = |record: &ForecastRecord| record.header.window().is_some();
+        if to.implied.is_some() || series.records.range(places.clone()).any(has_window) {
+            return self.take_provisional((number, places), label, to);
+        }
         let booked =
             series.records.range(places.clone()).find(|record| record.header.status == SETTLED);
         if let Some(header) =
@@ -383,7 +409,7 @@ impl Ledger {
             }
         }
         self.forecasts.prefetch_for_actual(number, places.len());
-        let outcomes = places.map(|at| self.book_forecast((number, at), label, SETTLED, to));
+        let outcomes = places.map(|at| Ok(self.book_forecast((number, at), label, SETTLED, to)));
         let learned = outcomes.fold(Err(TooLate), greater_effect);
         self.forecasts.tidy(number);
         learned
@@ -391,13 +417,13 @@ impl Ledger {
 
     /// Books `label` on one forecast, which then has `status`.
     #[inline]
-    fn book_forecast(
+    pub(super) fn book_forecast(
         &mut self,
         (number, at): (u32, usize),
         label: NewLabel,
         status: u8,
         to: &mut SettleContext<'_>,
-    ) -> Result<Learned, TooLate> {
+    ) -> Learned {
         let (Self { books, forecasts, clock, .. }, y) = (self, label.y);
         let series = &mut forecasts.series[number as usize];
         let record = &mut series.records[at];
@@ -414,8 +440,10 @@ impl Ledger {
         let learned = match header.status {
             PENDING => {
                 let least_cost = (header.flags & IS_RESTORED != 0).then_some(0.0);
-                to.scores.push(books.settle(to.terms, entry, least_cost));
-                to.inbox.add((number, times), &issued, y, record.pass());
+                let score = books.settle(to.terms, entry, least_cost);
+                let losses = books.account_mut(series.account).relative(score.losses);
+                to.scores.push(score);
+                to.inbox.add((number, times), (&issued, record.pass()), y, losses);
                 forecasts.pending -= 1;
                 Learned::Settled
             }
@@ -424,12 +452,7 @@ impl Ledger {
                 to.scores.push(books.settle_late(to.terms, entry));
                 Learned::Late
             }
-            _ if header.risk_or_actual == y => return Ok(Learned::Repeat),
-            IMPLIED => {
-                books.counts.late += u64::from(header.flags & IS_LATE == 0);
-                record.header.flags |= IS_LATE;
-                return Err(TooLate);
-            }
+            _ if header.risk_or_actual == y => return Learned::Repeat,
             _ => {
                 let old = header.risk_or_actual;
                 to.scores.extend(books.revise(to.terms, LabelToBook { y: old, ..entry }, entry));
@@ -445,57 +468,8 @@ impl Ledger {
             .progress
             .note_label(Some(due).filter(|_| status == SETTLED && learned != Learned::Revised));
         (record.header.risk_or_actual, record.header.booking) = (y, books.bookings());
-        record.close(status);
-        Ok(learned)
-    }
-
-    /// Ends the wait of a series' oldest forecasts, if they are overdue at `now`. Those that `implied`,
-    /// the label for expiry, settles are given to `note` before they may be forgotten.
-    #[inline]
-    pub fn expire_forecasts(
-        &mut self,
-        (number, now): (u32, Option<Time>),
-        rule: ExpiryRule,
-        implied: Option<f64>,
-        to: &mut SettleContext<'_>,
-        mut note: impl FnMut(&Self, ForecastTimes),
-    ) {
-        let expired = self.books.counts.expired;
-        let series = &self.forecasts.series[number as usize];
-        let cutoff = series.progress.cutoff();
-        for at in series.closed_records as usize..series.records.len() {
-            let series = &mut self.forecasts.series[number as usize];
-            let record = &mut series.records[at];
-            let (times, header) = (record.times(), record.header);
-            // A stated expiry counts from the issue time, which does not follow the records' order.
-            let is_overdue = match rule {
-                ExpiryRule::Duration(_) => {
-                    rule.deadline(times.issued).is_some_and(|end| Some(end) < now)
-                }
-                _ if Some(times.time) >= cutoff => break,
-                _ => Some(times.issued) < cutoff && header.flags & IS_HELD == 0,
-            };
-            if !is_overdue || header.status != PENDING {
-                continue;
-            }
-            self.books.counts.expired += 1;
-            if let Some(y) = implied {
-                _ = self.book_forecast(
-                    (number, at),
-                    NewLabel { y, time: None, fell_back: false },
-                    IMPLIED,
-                    to,
-                );
-                note(self, times);
-            } else {
-                self.books.account_mut(series.account).budget.release(header.risk_or_actual);
-                record.close(EXPIRED);
-                self.forecasts.pending -= 1;
-            }
-        }
-        if self.books.counts.expired > expired {
-            self.forecasts.tidy(number);
-        }
+        record.close(status, &mut forecasts.spare);
+        learned
     }
 
     /// The forecasts of a series and time that have an actual, as rows.

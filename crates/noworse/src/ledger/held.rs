@@ -60,6 +60,14 @@ impl HeldLabels {
         self.labels.is_empty() && self.revisions.is_empty()
     }
 
+    /// The latest time at which anything is due, if a clock decides that.
+    pub fn last_due(&self) -> Option<Time> {
+        let (labels, revisions) = (self.labels.sorted(), self.revisions.sorted());
+        let last =
+            labels.last().map(|label| label.due).max(revisions.last().map(|revision| revision.due));
+        last.filter(|_| self.by_clock)
+    }
+
     pub fn has_revisions(&self) -> bool {
         !self.revisions.is_empty()
     }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{IssuedPrediction, Point};
+use crate::guard::{IssuedPrediction, Point, Shadowed};
 use crate::{Prediction, Time};
 
 /// A key keeps the ids of this many earlier jobs, which is two weeks of daily ones.
@@ -76,14 +76,19 @@ impl NewLabel {
 struct RareIdFields {
     challengers: Vec<f64>,
     position: i64,
-    /// Under a warm-up, the α in force when it was issued; else 0.
+    /// As in [`IssuedPrediction`].
     #[serde(default)]
     tolerance: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shadow: Option<Box<Shadowed>>,
+    /// When its label window closes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    window: Option<Time>,
     /// The due time of an expired prediction, until its label comes.
     due: Option<Time>,
     /// When its present label was known.
     label_time: Option<Time>,
-    /// The labels that it has had before.
+    /// The labels that it has had before, or that came after its window.
     earlier_labels: Vec<f64>,
 }
 
@@ -164,7 +169,8 @@ impl IdRecord {
         status: IdStatus,
     ) -> Self {
         let was_guarded = issued.proposal != issued.prediction;
-        let has_details = !issued.challengers.is_empty() || issued.tolerance > 0.0;
+        let has_details =
+            !issued.challengers.is_empty() || issued.tolerance > 0.0 || issued.shadow.is_some();
         Self {
             hash,
             fingerprint,
@@ -181,6 +187,7 @@ impl IdRecord {
                     challengers,
                     position,
                     tolerance,
+                    shadow: issued.shadow.clone(),
                     ..RareIdFields::default()
                 })
             }),
@@ -193,7 +200,26 @@ impl IdRecord {
             values: self.prediction.clone(),
             baseline: self.baseline.clone(),
             tolerance: self.tolerance(),
+            would_serve: self
+                .details
+                .as_ref()
+                .and_then(|details| Some(details.shadow.as_ref()?.prediction.clone())),
             repeated: true,
+        }
+    }
+
+    pub fn window(&self) -> Option<Time> {
+        self.details.as_ref()?.window
+    }
+
+    pub fn set_window(&mut self, end: Time) {
+        self.details.get_or_insert_default().window = Some(end);
+    }
+
+    pub(super) fn serve_baseline(&mut self) {
+        let prediction = std::mem::replace(&mut self.prediction, self.baseline.clone());
+        if self.proposal.is_empty() {
+            self.proposal = prediction;
         }
     }
 
@@ -204,12 +230,13 @@ impl IdRecord {
     pub(super) fn has_shape(&self, outputs: usize, challengers: usize) -> bool {
         let given = self.details.as_ref().map_or(0, |details| details.challengers.len());
         (self.baseline.len(), self.prediction.len()) == (outputs, outputs)
+            && self.answer().would_serve.is_none_or(|point| point.len() == outputs)
             && [0, outputs].contains(&self.proposal.len())
             && [0, outputs * challengers].contains(&given)
     }
 
     /// The prediction as it was served, and its place in the challengers' tallies.
-    pub(super) fn served(&self, fell_back: bool) -> (IssuedPrediction, i64) {
+    pub fn served(&self, fell_back: bool) -> (IssuedPrediction, i64) {
         let proposal = if self.proposal.is_empty() { &self.prediction } else { &self.proposal };
         let details = self.details.as_deref().cloned().unwrap_or_default();
         let issued = IssuedPrediction {
@@ -221,6 +248,7 @@ impl IdRecord {
             share: f64::from(self.proposal.is_empty()),
             risk: 0.0,
             tolerance: details.tolerance,
+            shadow: details.shadow,
             ..IssuedPrediction::default()
         };
         (issued, details.position)
@@ -233,9 +261,12 @@ impl IdRecord {
         label.replaces(booked, details.and_then(|details| details.label_time), is_new)
     }
 
-    pub(super) fn note_replaced(&mut self, y: f64) {
+    /// Notes a label that does not count, and says whether it is new.
+    pub fn note_replaced(&mut self, y: f64) -> bool {
         let earlier = &mut self.details.get_or_insert_default().earlier_labels;
-        earlier.extend((!earlier.contains(&y)).then_some(y));
+        let is_new = !earlier.contains(&y);
+        earlier.extend(is_new.then_some(y));
+        is_new
     }
 
     #[inline]

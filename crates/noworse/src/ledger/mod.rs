@@ -6,6 +6,7 @@
 mod books;
 mod expiry;
 mod forecast_record;
+mod forecast_windows;
 mod forecasts;
 mod held;
 mod ids;
@@ -64,15 +65,19 @@ impl Ledger {
     /// Whether loaded state is consistent with itself and with the model's options.
     pub fn is_sound(&self, terms: &Terms, challengers: usize) -> bool {
         let outputs = terms.loss.outputs();
-        let is_label = |y: f64| terms.check_label(y).is_ok();
-        let fits = |PendingPrediction { issued, account, held, .. }: &PendingPrediction| {
-            [&issued.baseline, &issued.proposal, &issued.prediction]
-                .iter()
-                .all(|point| point.len() == outputs)
-                && issued.challengers.len() == outputs * challengers
-                && self.books.has_account(*account)
-                && held.is_none_or(is_label)
-        };
+        let is_label =
+            |y: f64| Terms { range: terms.loss.domain(), ..*terms }.check_label(y).is_ok();
+        let fits =
+            |PendingPrediction { issued, account, held, provisional, .. }: &PendingPrediction| {
+                [&issued.baseline, &issued.proposal, &issued.prediction]
+                    .into_iter()
+                    .chain(issued.shadow.iter().map(|shadow| &shadow.prediction))
+                    .all(|point| point.len() == outputs)
+                    && issued.challengers.len() == outputs * challengers
+                    && self.books.has_account(*account)
+                    && held.is_none_or(is_label)
+                    && provisional.is_none_or(|(y, _)| is_label(y))
+            };
         let record_fits = |record: &IdRecord| {
             record.has_shape(outputs, challengers)
                 && self.books.has_account(record.account)
@@ -154,11 +159,30 @@ impl Ledger {
     pub fn release(&mut self, terms: Terms, slot: u32) {
         let prediction = &mut self.pending[slot];
         self.twins.close(terms, prediction, None);
-        self.books.account_mut(prediction.account).budget.release(prediction.issued.risk);
+        self.books.account_mut(prediction.account).release(&prediction.issued);
         prediction.is_expired = true;
         if let Some((_, number)) = prediction.id {
             self.ids.update(number, |record| record.keep_due(prediction.due));
         }
+    }
+
+    /// Notes that the client has served the baseline in place of the prediction in `slot`.
+    pub fn serve_baseline(&mut self, slot: u32) {
+        let PendingPrediction { issued, id, .. } = &mut self.pending[slot];
+        issued.prediction.clone_from(&issued.baseline);
+        id.iter().for_each(|(_, number)| self.ids.update(*number, IdRecord::serve_baseline));
+    }
+
+    /// How many predictions have a provisional label.
+    pub fn provisional(&self) -> usize {
+        let pending =
+            self.pending.iter().filter(|(_, prediction)| prediction.provisional.is_some());
+        pending.count() + self.forecasts.provisional()
+    }
+
+    #[inline]
+    pub fn note_waiting(&mut self) {
+        self.books.counts.most_pending = self.books.counts.most_pending.max(self.waiting() as u64);
     }
 
     /// Takes a label for an id that is no longer pending.

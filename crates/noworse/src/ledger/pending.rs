@@ -25,6 +25,12 @@ pub(crate) struct PendingPrediction {
     /// When a stated `expire_after` ends it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Time>,
+    /// When its label window closes. It then has no other expiry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<Time>,
+    /// The label that counts unless another comes before the window closes, and when it was known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provisional: Option<(f64, Option<Time>)>,
     /// The time from which its label is awaited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub due: Option<Time>,

@@ -127,7 +127,13 @@ impl TwinGroups {
     ) -> Option<f64> {
         let twins = self.0.get_mut(&group)?;
         issued.risk = f64::from_bits(twins.risks.pop()?.0);
-        let cost = y.map(|y| twins.worst_cost(terms, y, issued.weight));
+        let cost = y.map(|y| {
+            twins.worst_cost(
+                terms.at(issued.tolerance.min(terms.promise.alpha())),
+                y,
+                issued.weight,
+            )
+        });
         if twins.risks.is_empty() {
             self.0.remove(&group);
         }

@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::guard::{Account, IssuedPrediction, Point, Terms};
+use super::EarlierTerms;
+use crate::guard::{Account, IssuedPrediction, Point, Promise, Shadowed, Terms};
 use crate::learn::Setup;
 use crate::ledger::{Books, ExpiryRule};
 use crate::options::MAX_CHALLENGERS;
-use crate::{Error, GoLive, LabelRange, LearnerKind, Loss, Options, Request, Result, Span};
+use crate::quantiles::QuantileLearner;
+use crate::{Error, GoLive, LabelRange, LearnerKind, Loss, Options, Request, Result, Span, Time};
 
 /// The ids that all keys remember together, live and in a replay.
 const SHARED_IDS: [f64; 2] = [4e6, 1e6];
@@ -30,7 +32,7 @@ pub(super) struct Shape {
 /// What is amiss with a round.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Flaws {
-    /// Its ledger has had positives alone, and so serves the baseline.
+    /// Its ledger has had positives alone or its brake is engaged, so it serves the baseline.
     pub is_suspended: bool,
     /// Its proposal or a challenger was not a valid prediction.
     pub faulty: bool,
@@ -38,7 +40,13 @@ pub(super) struct Flaws {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Config {
+    /// Their α is the one that accounts count with, which is the model's first.
     pub terms: Terms,
+    /// The present α, and whether any prediction's tolerance may differ from the first.
+    pub alpha: f64,
+    pub has_tolerances: bool,
+    pub range_number: u32,
+    pub label_window: Option<Span>,
     /// That of the learner of one number or of classes. With quantiles it corrects their middle.
     pub setup: Setup,
     pub learner: LearnerKind,
@@ -62,8 +70,10 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn new(options: &Options) -> Result<Self> {
-        let terms = options.terms()?;
+    pub fn new(options: &Options, earlier: Option<&EarlierTerms>) -> Result<Self> {
+        let first_alpha = earlier.map_or(options.alpha, |earlier| earlier.first_alpha);
+        let promise = Promise::new(first_alpha, options.allowance, options.max_budget)?;
+        let terms = Terms { promise, ..options.terms()? };
         let setup = Setup {
             loss: if terms.loss.levels().is_some() { Loss::Squared } else { terms.loss },
             kind: options.learner,
@@ -73,6 +83,10 @@ impl Config {
         };
         Ok(Self {
             terms,
+            alpha: options.alpha,
+            has_tolerances: options.warm_up.is_some() || earlier.is_some(),
+            range_number: earlier.map_or(0, EarlierTerms::range_number),
+            label_window: options.label_window,
             setup,
             learner: options.learner,
             point_baseline: options.point_baseline,
@@ -82,7 +96,7 @@ impl Config {
             warm_up: options.warm_up,
             go_live: options.go_live,
             delay: options.delay,
-            expiry: ExpiryRule::new(options.expire_after),
+            expiry: ExpiryRule::new(options.expire_after, options.expire_label.is_some()),
             expire_label: options.expire_label,
             prediction_range: options.prediction_range,
             keys: 0,
@@ -124,14 +138,10 @@ impl Config {
         request: &Request<'_>,
         issued: &mut IssuedPrediction,
     ) -> f64 {
-        if let Some(warm_up) = self.warm_up {
-            let tolerance = account.tolerance(warm_up, request.issued());
-            issued.tolerance = if tolerance > self.terms.promise.alpha() { tolerance } else { 0.0 };
-        }
-        let ask = account.guard(self.terms, issued);
-        if is_suspended {
-            issued.stay_at_baseline();
-        }
+        issued.range_number = self.range_number;
+        issued.shadow =
+            self.shadow.then(|| self.would_serve(account, is_suspended, request, issued));
+        let ask = self.guard(account, is_suspended, request.issued(), issued);
         let served = request.served.or(self.shadow.then_some(&*issued.baseline));
         if let Some(served) = served.filter(|served| **served != *issued.prediction) {
             issued.risk =
@@ -139,6 +149,54 @@ impl Config {
             issued.prediction.set(served);
         }
         ask
+    }
+
+    #[inline(always)]
+    fn guard(
+        self,
+        account: &Account,
+        is_suspended: bool,
+        time: Option<Time>,
+        issued: &mut IssuedPrediction,
+    ) -> f64 {
+        issued.tolerance = 0.0;
+        if self.has_tolerances {
+            let tolerance = self
+                .warm_up
+                .map_or(self.alpha, |warm_up| account.tolerance(warm_up, self.alpha, time));
+            if tolerance != self.terms.promise.alpha() {
+                issued.tolerance = tolerance.max(f64::MIN_POSITIVE);
+            }
+        }
+        let ask = account.guard(self.terms, issued);
+        if is_suspended {
+            issued.stay_at_baseline();
+        }
+        ask
+    }
+
+    /// Guards a proposal on the second account that shadow mode keeps beside `account`.
+    #[cold]
+    #[inline(never)]
+    fn would_serve(
+        self,
+        account: &Account,
+        is_suspended: bool,
+        request: &Request<'_>,
+        issued: &IssuedPrediction,
+    ) -> Box<Shadowed> {
+        let (mut issued, unopened) = (issued.clone(), Account::new(*account.budget.promise()));
+        self.guard(
+            account.shadow.as_deref().unwrap_or(&unopened),
+            is_suspended,
+            request.issued(),
+            &mut issued,
+        );
+        Box::new(Shadowed {
+            prediction: issued.prediction,
+            risk: issued.risk,
+            tolerance: issued.tolerance,
+        })
     }
 
     /// Serves a proposal on one of the accounts in `books`, and reserves what that may cost.
@@ -152,9 +210,12 @@ impl Config {
         Flaws { is_suspended, faulty }: Flaws,
     ) {
         let account = books.account_mut(account);
-        let ask = self.serve(account, is_suspended, request, issued);
+        let (ask, time) = (self.serve(account, is_suspended, request, issued), request.issued());
+        if self.shadow {
+            account.open_shadow(issued, ask, time);
+        }
         account.open(issued, ask);
-        account.note_time(request.issued().filter(|_| self.warm_up.is_some()));
+        account.note_time(time.filter(|_| self.warm_up.is_some()));
         books.counts.rows += 1;
         books.counts.guarded += u64::from(issued.share < 1.0 && !self.shadow);
         books.counts.crossed +=
@@ -201,11 +262,32 @@ impl Config {
         self.terms.loss.levels().is_some() && self.shape.is_some_and(|shape| shape.is_from_point)
     }
 
-    /// Refuses a request without the time that a warm-up goes by.
+    pub fn fits_quantiles(&self, learner: Option<&QuantileLearner>) -> bool {
+        match (learner, self.terms.loss.levels()) {
+            (Some(learner), Some(levels)) => learner.is_sound(levels, self.is_from_point()),
+            (learner, levels) => learner.is_none() && levels.is_none(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_windows(&self) -> bool {
+        self.label_window.is_some() || self.expire_label.is_some()
+    }
+
+    /// When the window of a prediction closes that is `due` then.
+    #[inline(always)]
+    pub fn window_end(&self, due: Option<Time>) -> Option<Time> {
+        self.label_window?.after(due?)
+    }
+
+    /// Refuses a request without the time that a warm-up or a window goes by.
     #[inline(always)]
     pub fn check_time(&self, request: &Request<'_>) -> Result<()> {
         if self.warm_up.is_some_and(Span::is_duration) && request.issued().is_none() {
             return Err(Error::value("time", "given, since the warm-up is a duration", "missing"));
+        }
+        if self.label_window.is_some() && request.due().is_none() {
+            return Err(Error::value("time", "given, since labels have a window", "missing"));
         }
         Ok(())
     }

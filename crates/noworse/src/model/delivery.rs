@@ -82,14 +82,22 @@ impl RoundContext<'_> {
             self.expire(slot);
         }
         match self.ledger.pending[slot].held.filter(|_| waits(self.ledger)) {
-            Some(y) => self.settle(slot, NewLabel { y, time: None, fell_back: false }),
-            // `expire_label` has settled it.
+            Some(y) => {
+                // Only a window needs the time, to tell which of an id's labels is the last.
+                let time =
+                    Some(due).filter(|_| self.ledger.held.by_clock && self.config.has_windows());
+                self.take_label(slot, NewLabel { y, time, fell_back: false });
+            }
+            // Its window has closed.
             None => self.ledger.books.counts.late += 1,
         }
     }
 
     fn deliver_revision(&mut self, id: IdHash, label: NewLabel) {
         match self.ledger.ids.find(id).map(|record| record.status) {
+            Some(IdStatus::Open(slot)) if self.ledger.pending[slot].held.is_none() => {
+                _ = self.take_label(slot, label)
+            }
             Some(IdStatus::Open(slot)) => _ = self.relabel_held(slot, label),
             Some(_) => _ = self.relabel(id, label),
             None => {}
@@ -97,7 +105,7 @@ impl RoundContext<'_> {
     }
 }
 
-/// Whether a stated expiry ends a prediction's wait before its label is `due`.
+/// Whether its window or a stated expiry ends a prediction's wait before its label is `due`.
 #[inline]
 fn expires_first(
     config: &Config,
@@ -107,14 +115,17 @@ fn expires_first(
 ) -> bool {
     !prediction.is_expired
         && match (config.expiry, ledger.held.by_clock) {
+            (_, by_clock) if prediction.window.is_some() => {
+                by_clock && Some(due) > prediction.window
+            }
             (ExpiryRule::Duration(_), true) => prediction.deadline.is_some_and(|end| due > end),
             (ExpiryRule::Rounds(most), false) => (due as u64).wrapping_sub(prediction.round) > most,
             _ => false,
         }
 }
 
-/// A ledger's books as they will be once the replay has delivered all that it holds. The ledger
-/// itself is left as it is, so that a later run can go on with it.
+/// A ledger's books as they will be once the replay has delivered all that it holds, if labels have
+/// no windows. The ledger itself is left as it is, so that a later run can go on with it.
 pub(super) struct FinalBooks {
     pub books: Books,
     pub scores: Vec<Score>,
@@ -141,10 +152,13 @@ impl FinalBooks {
                     if let IdStatus::Open(slot) = record.status {
                         record.status = first_labels.get(&slot).copied().unwrap_or(IdStatus::Late);
                     }
-                    if record.status.label().is_some() || config.expire_label.is_none() {
-                        let now = ledger.clock.now();
-                        this.books.relabel(config.terms, record, label, now, &mut this.scores);
-                    }
+                    this.books.relabel(
+                        config.terms,
+                        record,
+                        label,
+                        ledger.clock.now(),
+                        &mut this.scores,
+                    );
                 }
             }
         }
@@ -158,22 +172,16 @@ impl FinalBooks {
 
     fn settle(&mut self, config: &Config, ledger: &Ledger, slot: u32, due: i64) -> IdStatus {
         let (mut prediction, expired) = (&ledger.pending[slot], &mut None);
-        let Some(mut y) = prediction.held else { return IdStatus::Late };
-        let mut status = IdStatus::Settled(y);
+        let Some(y) = prediction.held else { return IdStatus::Late };
         if expires_first(config, ledger, prediction, due) {
             self.books.counts.expired += 1;
-            if let Some(implied) = config.expire_label {
-                self.books.counts.late += 1;
-                (y, status) = (implied, IdStatus::Late);
-            } else {
-                self.books.account_mut(prediction.account).budget.release(prediction.issued.risk);
-                prediction =
-                    expired.insert(PendingPrediction { is_expired: true, ..prediction.clone() });
-            }
+            self.books.account_mut(prediction.account).release(&prediction.issued);
+            prediction =
+                expired.insert(PendingPrediction { is_expired: true, ..prediction.clone() });
         }
         let now = ledger.clock.now();
         self.scores.push(self.books.settle_pending(config.terms, prediction, y, None, now));
         self.closed.push((slot, y));
-        status
+        IdStatus::Settled(y)
     }
 }

@@ -112,7 +112,7 @@ pub struct Replayed {
     pub predictions: Vec<f64>,
     /// Each row's proposal, before the guard, likewise.
     pub proposals: Vec<f64>,
-    /// Under a warm-up, each row's α while that is larger than the model's, and then 0.
+    /// Under a warm-up or changed terms, each row's α, or 0 for the model's first.
     pub tolerances: Vec<f64>,
     /// The rows in the order in which they were predicted, if they are forecasts of series.
     pub order: Vec<u32>,

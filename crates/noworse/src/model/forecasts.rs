@@ -5,7 +5,7 @@ use super::config::{Config, Flaws};
 use super::key::{KeyLearner, KeyState, Scratch, Stage};
 use super::round::RoundContext;
 use crate::guard::Point;
-use crate::ledger::{Actual, ExpiryRule, Ledger, NewLabel, SettleContext, TooLate, greater_effect};
+use crate::ledger::{Actual, Ledger, NewLabel, SettleContext, TooLate, greater_effect};
 use crate::panel::{Forecast, Panel};
 use crate::quantiles::{Centre, Place, middle};
 use crate::{Error, ForecastTimes, Label, Learned, Prediction, Request, Result, Time};
@@ -44,9 +44,20 @@ impl KeyLearner {
         self.panel.as_ref().is_none_or(|panel| panel.inbox.is_empty())
     }
 
+    /// Teaches the learners the actuals that have come since the last forecast.
     #[inline]
     pub fn catch_up(&mut self) {
-        self.panel.iter_mut().for_each(|panel| panel.catch_up(self.quantiles.as_deref_mut()));
+        if self.is_up_to_date() {
+            return;
+        }
+        for version in self.panel().inbox.versions() {
+            self.in_version(version, |Self { panel, quantiles, brake, .. }| {
+                panel
+                    .iter_mut()
+                    .for_each(|panel| panel.teach(version, quantiles.as_deref_mut(), brake))
+            });
+        }
+        self.panel().inbox.clear();
     }
 
     /// As [`propose`](Self::propose), for a forecast. `series` is its series' number, if that is known.
@@ -91,25 +102,32 @@ impl RoundContext<'_> {
         is_held: bool,
     ) {
         let account = self.ledger.open_series(series, request.segment, &self.config.terms);
-        if self.learner.panel().visited.replace(series) != Some(series) {
+        let [is_first, is_next_series] = self.learner.panel().note_issue(series, times.issued);
+        self.expire_stated(self.ledger.clock.trusted());
+        if is_next_series {
             self.ledger.forecasts.prefetch_for_issue(series);
             self.learner.panel().learner.prefetch(series + 2);
-        }
-        match self.config.expiry {
-            ExpiryRule::Duration(_) => self.expire_stated(self.ledger.clock.trusted()),
-            _ => self.expire_series(series, None),
+            if self.config.expiry.deadline(times.issued).is_none() {
+                self.expire_series(series, None);
+            }
         }
         let Self { config, learner, ledger, scratch, .. } = self;
         // The learner takes one step for an issue time, so implied actuals wait for the next.
-        if learner.panel().note_issue(times.issued) {
+        if is_first {
             learner.catch_up();
         }
-        let is_suspended = config.is_binary() && ledger.has_positives_alone();
+        let has_learner = learner.versions.is_current(request.version)
+            || learner.switch_version(config, request.version, Some(times.issued));
+        scratch.issued.version =
+            if has_learner { learner.versions.current.number } else { u32::MAX };
+        let is_suspended = !has_learner
+            || learner.brake.is_engaged()
+            || config.is_binary() && ledger.has_positives_alone();
         let centre = middle(&scratch.issued.baseline);
         let faulty = learner.propose_forecast(**config, request, times, Some(series), scratch);
         let Scratch { issued, pass, .. } = scratch;
         config.issue(&mut ledger.books, account, request, issued, Flaws { is_suspended, faulty });
-        if issued.weight > 0.0 {
+        if issued.weight > 0.0 && has_learner {
             learner.signs.note_baseline(centre);
             learner.panel().learner.issue(&Forecast::new(
                 series,
@@ -123,11 +141,11 @@ impl RoundContext<'_> {
             (series, times),
             (issued, request.fingerprint() as u32),
             pass,
-            (is_held, config.expiry),
+            (is_held, config.expiry, config.window_end(request.due)),
         );
     }
 
-    /// Expires the forecasts of all series whose stated expiry has passed by `now`.
+    /// Expires the forecasts of all series whose window or stated expiry has passed by `now`.
     #[inline]
     pub fn expire_stated(&mut self, now: Option<Time>) {
         while let Some(series) = self.ledger.forecasts.next_overdue(now) {
@@ -139,13 +157,17 @@ impl RoundContext<'_> {
     fn expire_series(&mut self, series: u32, now: Option<Time>) {
         let Self { config, key, learner, ledger, scratch, .. } = self;
         let Scratch { scores, journal, .. } = scratch;
-        let to =
-            &mut SettleContext { terms: config.terms, scores, inbox: &mut learner.panel().inbox };
+        let to = &mut SettleContext {
+            terms: config.terms,
+            implied: config.expire_label,
+            scores,
+            inbox: &mut learner.panel().inbox,
+        };
         let note = |ledger: &Ledger, times: ForecastTimes| {
             let rows = ledger.settled_forecasts(key, series, times.time);
             journal.extend(rows.filter(|row| config.journal && row.forecast == Some(times)));
         };
-        ledger.expire_forecasts((series, now), config.expiry, config.expire_label, to, note);
+        ledger.expire_forecasts((series, now), config.expiry, to, note);
     }
 }
 
@@ -169,6 +191,7 @@ impl KeyState {
         let panel = learner.panel();
         let mut to = SettleContext {
             terms: config.terms,
+            implied: config.expire_label,
             scores: &mut scratch.scores,
             inbox: &mut panel.inbox,
         };
@@ -197,9 +220,14 @@ impl Model {
             ledger.check_room()?;
         }
         self.count_live_row(at, request.segment, request);
+        self.saved.keys[at]
+            .context(&self.config, request.key, Stage::Live, &mut self.scratch)
+            .ledger
+            .clock
+            .tick(Some(times.issued));
+        self.close_replayed_windows(at);
         let mut context =
             self.saved.keys[at].context(&self.config, request.key, Stage::Live, &mut self.scratch);
-        context.ledger.clock.tick(Some(times.issued));
         context.issue_forecast(request, series, times, false);
         self.record_scores(true);
         Ok(self.scratch.prediction())
@@ -225,6 +253,12 @@ impl Model {
             .get_full(label.key)
             .and_then(|(at, _, state)| Some((at, state.learner.panel.as_ref()?.find(series)?)));
         let Some((at, series)) = found else { return Ok(Learned::Unmatched) };
+        if let Some(ledger) =
+            self.saved.keys[at].ledger(true).filter(|_| self.config.range_number > 0)
+        {
+            let mut numbers = ledger.forecasts.range_numbers(series, time);
+            numbers.try_for_each(|number| self.check_label(label.y, Some(number)))?;
+        }
         let actual = Actual {
             series,
             time,

@@ -1,6 +1,8 @@
 //! What a program needs to run jobs on a model, or to serve it.
 
+use super::config::Config;
 use super::delivery::FinalBooks;
+use super::key::{Scratch, Stage};
 use super::round::first_answer;
 use super::{Model, forecasts};
 use crate::guard::Point;
@@ -29,7 +31,7 @@ pub trait Host {
     /// Whether it has replayed any row.
     fn has_replayed(&self) -> bool;
 
-    /// Starts or stops noting the rounds that close: all of a replay's, and live ones that expire.
+    /// Starts or stops noting the rounds that close: all of a replay's, and live ones that expire or whose window closes.
     fn keep_journal(&mut self, keep: bool);
 
     /// The rounds noted since the last call, in the order in which they closed.
@@ -49,6 +51,10 @@ pub trait Host {
 
     /// As [`first_answer`](Self::first_answer), whatever the inputs were.
     fn answer_to(&self, key: &str, id: &str) -> Option<Prediction>;
+
+    /// Notes that the client has served the baseline in place of the answer to `request`, as after a
+    /// time-out. It does nothing, and gives `false`, unless that prediction is pending.
+    fn fall_back(&mut self, id: &str, request: &Request<'_>) -> bool;
 
     /// Counts a label that could not be read in the summary's `refused_labels`.
     fn refuse_label(&mut self, key: &str, id: &str);
@@ -83,7 +89,7 @@ pub trait Host {
 }
 
 impl Model {
-    fn series_number(&self, key: &str, series: &str) -> Option<u32> {
+    pub(super) fn series_number(&self, key: &str, series: &str) -> Option<u32> {
         self.saved.keys.get(key)?.learner.panel.as_ref()?.find(series)
     }
 }
@@ -156,6 +162,20 @@ impl Host for Model {
         self.live_record(key, id).map(|(_, record)| record.answer())
     }
 
+    fn fall_back(&mut self, id: &str, request: &Request<'_>) -> bool {
+        let (slot, series) =
+            (self.live_slot(request.key, id), self.series_number(request.key, request.segment));
+        let Some(ledger) =
+            self.saved.keys.get_mut(request.key).and_then(|state| state.live.as_mut())
+        else {
+            return false;
+        };
+        match request.forecast.zip(series) {
+            Some((times, series)) => ledger.forecasts.serve_baseline(series, times),
+            None => slot.map(|slot| ledger.serve_baseline(slot)).is_some(),
+        }
+    }
+
     fn refuse_label(&mut self, key: &str, id: &str) {
         self.saved.refusals.add(key, id);
     }
@@ -200,11 +220,15 @@ impl Host for Model {
     }
 
     fn held_back(&self) -> Vec<Closed> {
-        let ledgers =
-            self.saved.keys.iter().filter_map(|(key, state)| Some((key, state.ledger(false)?)));
-        ledgers
-            .flat_map(|(key, ledger)| FinalBooks::new(&self.config, ledger).rows(key, ledger))
-            .collect()
+        let (config, mut scratch) = (Config { journal: true, ..self.config }, Scratch::default());
+        for (key, state) in self.saved.keys.iter().filter(|_| !config.is_panel()) {
+            if state.finished(&config, key, &mut scratch).is_none()
+                && let Some(ledger) = state.ledger_of(Stage::Replay)
+            {
+                scratch.journal.extend(FinalBooks::new(&config, ledger).rows(key, ledger));
+            }
+        }
+        scratch.journal
     }
 
     fn segments(&self) -> usize {

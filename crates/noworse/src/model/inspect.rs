@@ -9,10 +9,13 @@ use crate::ledger::Ledger;
 use crate::metrics::{ErrorSums, HorizonSums};
 use crate::quantiles::coverage::CoverageSums;
 use crate::summary::{Group, ratio, tolerance};
-use crate::{Effect, FanPoint, History, PanelMetrics, SeriesMetrics, Summary};
+use crate::{Effect, FanPoint, History, Metrics, PanelMetrics, SeriesMetrics, Summary};
 
 /// The summary lists at most this many keys or segments.
 const GROUPS: usize = 100;
+
+/// The recent past has at least this many labels.
+const RECENT_LABELS: u64 = 200;
 
 /// All that is read from the ledgers.
 pub(crate) struct Figures {
@@ -40,6 +43,7 @@ impl Model {
     pub(crate) fn figures(&self, live: bool, each_series: bool) -> Figures {
         let (mut errors, mut horizons, mut by_series) =
             (ErrorSums::default(), HorizonSums::default(), Vec::new());
+        let (mut most_pending, mut now) = (0, None);
         let (is_panel, mut granted) = (self.config.is_panel(), 0.0);
         let mut history =
             if live { &self.saved.live_history } else { &self.saved.replay_history }.clone();
@@ -58,7 +62,7 @@ impl Model {
             let Some(waiting) = state.ledger(live) else { continue };
             let mut scratch = Scratch::default();
             let finished =
-                if live { None } else { state.finished_panel(&self.config, &mut scratch) };
+                if live { None } else { state.finished(&self.config, key, &mut scratch) };
             let ledger = finished.as_deref().unwrap_or(waiting);
             history.record(&scratch.scores);
             summary.held_back += (waiting.waiting() - ledger.waiting()) as u64;
@@ -75,6 +79,10 @@ impl Model {
             let FinalBooks { books, scores, closed } = FinalBooks::new(&self.config, ledger);
             history.record(&scores);
             summary.add_counts(&books.counts);
+            (most_pending, now) =
+                (most_pending + books.counts.most_pending, now.max(ledger.clock.now()));
+            summary.provisional += ledger.provisional() as u64;
+            summary.braked += usize::from(state.learner.brake.is_engaged());
             summary.held_back += closed.len() as u64;
             summary.pending += ledger.waiting().saturating_sub(closed.len()) as u64;
             summary.keys += usize::from(!key.is_empty());
@@ -100,7 +108,15 @@ impl Model {
             }
             overdue += overdue_risk(ledger);
         }
-        summary.tolerance = tolerance(summary.alpha, granted, summary.baseline_loss);
+        summary.tolerance =
+            tolerance(self.config.terms.promise.alpha(), granted, summary.baseline_loss);
+        summary.terms_changed = self.saved.earlier_terms.is_some();
+        summary.recent = history.recent(RECENT_LABELS.max(most_pending));
+        if let Some(last) = self.saved.last_label.filter(|_| live) {
+            summary.rows_since_label = Some(self.config.live_rows.saturating_sub(last.rows));
+            summary.seconds_since_label =
+                now.zip(last.time).map(|(now, then)| now.saturating_sub(then).max(0) as f64 / 1e6);
+        }
         summary.refused_labels +=
             if live == self.saved.live { self.saved.refusals.count() } else { 0 };
         summary.coverage = coverage.coverage(&self.saved.options.quantiles);
@@ -110,7 +126,8 @@ impl Model {
         }
         summary.min_budget = lowest.min(summary.budget);
         summary.ratio = ratio(summary.loss, summary.baseline_loss);
-        summary.overdue = summary.labelled > 0 && overdue > 0.5 * summary.budget;
+        summary.overdue =
+            summary.labelled > 0 && !self.config.has_windows() && overdue > 0.5 * summary.budget;
         summary.challengers = self
             .challenger_names()
             .into_iter()
@@ -131,6 +148,19 @@ impl Model {
             by_series,
         });
         Figures { summary, history, metrics, fan }
+    }
+
+    /// The sums and measures of one series, on the ledger that [`summary`](Self::summary) is of.
+    pub fn series(&self, key: &str, series: &str) -> Option<(Group, Option<Metrics>)> {
+        let (state, live) = (self.saved.keys.get(key)?, self.saved.live);
+        let finished =
+            if live { None } else { state.finished(&self.config, key, &mut Scratch::default()) };
+        let ledger = finished.as_deref().or(state.ledger(live))?;
+        let account = ledger.books.find_account(series).filter(|_| !series.is_empty())?;
+        let errors =
+            ledger.forecasts.errors().find(|(account, _)| ledger.books.segment(*account) == series);
+        let group = Group::new(key, series, self.config.is_panel(), &account.budget);
+        Some((group, errors.and_then(|(_, sums)| sums.metrics())))
     }
 
     /// Each candidate's name and weight in the mix, averaged over the keys.
@@ -196,7 +226,7 @@ impl Model {
             .collect()
     }
 
-    fn challenger_names(&self) -> Vec<String> {
+    pub(super) fn challenger_names(&self) -> Vec<String> {
         let name = |i: usize| {
             self.saved.options.challengers.get(i).cloned().unwrap_or_else(|| (i + 1).to_string())
         };

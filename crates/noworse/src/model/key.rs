@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::config::Config;
 use super::default_baseline::DefaultBaseline;
 use super::round::RoundContext;
+use super::versions::Versions;
 use crate::guard::IssuedPrediction;
 use crate::history::Score;
-use crate::learn::{Feedback, Given, Learner, Signs, Workspace};
+use crate::learn::{Brake, Feedback, Given, Learner, Signs, Workspace};
 use crate::ledger::Ledger;
 use crate::panel::Panel;
 use crate::quantiles::{Centre, Place, QuantileLearner, middle};
@@ -43,6 +44,10 @@ pub(super) struct KeyLearner {
     pub panel: Option<Box<Panel>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quantiles: Option<Box<QuantileLearner>>,
+    #[serde(default)]
+    pub brake: Brake,
+    #[serde(default, skip_serializing_if = "Versions::is_unused")]
+    pub versions: Versions,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -97,6 +102,7 @@ impl Scratch {
             values: self.issued.prediction.clone(),
             baseline: self.issued.baseline.clone(),
             tolerance: self.issued.tolerance,
+            would_serve: self.issued.shadow.as_ref().map(|shadow| shadow.prediction.clone()),
             repeated: false,
         }
     }
@@ -108,6 +114,8 @@ impl KeyState {
             corrections: Learner::new(config.setup),
             default_baseline: DefaultBaseline::new(config),
             signs: Signs::default(),
+            brake: Brake::default(),
+            versions: Versions::default(),
             panel: config
                 .is_panel()
                 .then(|| Box::new(Panel::new(config.setup.loss, config.setup.challengers))),
@@ -123,10 +131,8 @@ impl KeyState {
         let series = panel.map_or(0, |panel| panel.names.len());
         panel.is_some() == config.is_panel()
             && panel.is_none_or(|panel| panel.is_sound(&config.terms, config.setup))
-            && match (&self.learner.quantiles, config.terms.loss.levels()) {
-                (Some(learner), Some(levels)) => learner.is_sound(levels, config.is_from_point()),
-                (learner, levels) => learner.is_none() && levels.is_none(),
-            }
+            && config.fits_quantiles(self.learner.quantiles.as_deref())
+            && self.learner.are_versions_sound(config)
             && ledgers.clone().all(|ledger| ledger.forecasts.series_count() <= series)
             && self.learner.corrections.is_sound(config.setup)
             && self.learner.default_baseline.is_sound(config)
@@ -162,16 +168,23 @@ impl KeyState {
             || self.learner.panel.as_ref().is_some_and(|panel| !panel.held.is_empty())
     }
 
-    /// Delivers all labels that a replay holds back. Only the replay's own ledger leaves scores.
+    /// Delivers all labels that a replay holds back, and closes the windows that end by the last of
+    /// them. Only the replay's own ledger leaves scores.
     pub fn deliver_all(&mut self, config: &Config, key: &str, scratch: &mut Scratch) {
+        let ledgers = self.rehearsed.iter().chain(&self.replayed).filter(|_| config.has_windows());
+        let last_actual =
+            self.learner.panel.as_ref().and_then(|panel| panel.held.keys().next_back());
+        let end =
+            ledgers.filter_map(|ledger| ledger.held.last_due()).chain(last_actual.copied()).max();
         self.deliver_actuals(config, Time::MAX, |_, _| false, scratch);
-        if self.rehearsed.is_some() {
-            scratch.unrecorded(|scratch| {
-                self.context(config, key, Stage::Rehearsal, scratch).deliver(i64::MAX)
-            });
-        }
-        if self.replayed.is_some() {
-            self.context(config, key, Stage::Replay, scratch).deliver(i64::MAX);
+        for stage in [Stage::Rehearsal, Stage::Replay] {
+            if self.ledger_of(stage).is_some() {
+                scratch.on(stage, |scratch| {
+                    let mut context = self.context(config, key, stage, scratch);
+                    context.deliver(i64::MAX);
+                    context.close_windows(end);
+                });
+            }
         }
     }
 

@@ -1,9 +1,9 @@
 //! Live use: predictions that reserve budget under an id, and the labels that settle them.
 
-use super::key::{KeyState, Scratch, Stage, with_segment};
+use super::key::{KeyState, Stage, with_segment};
 use super::round::first_answer;
-use super::{Host, Model};
-use crate::guard::{Account, Point};
+use super::{Host, LastLabel, Model};
+use crate::guard::Point;
 use crate::ledger::{IdHash, IdRecord, IdStatus, Ledger, NewLabel};
 use crate::{Error, Label, Learned, Prediction, Request, Result, Time};
 
@@ -35,13 +35,16 @@ impl Model {
             ledger.check_room()?;
         }
         let number = self.count_live_row(at, id.0, request);
-        let mut context =
+        let context =
             self.saved.keys[at].context(&self.config, request.key, Stage::Live, &mut self.scratch);
         // A job's rows are issued at one moment, however far ahead they look: that of its first.
         if !context.ledger.ids.is_in_job(context.config.job) {
             context.ledger.clock.tick(request.time);
         }
         context.ledger.expiry.progress.note_issue(request.time, request.due());
+        self.close_replayed_windows(at);
+        let mut context =
+            self.saved.keys[at].context(&self.config, request.key, Stage::Live, &mut self.scratch);
         context.expire_overdue();
         with_segment(request, |row| {
             context.predict_and_wait((request, row), Some(id), number, None)
@@ -77,46 +80,6 @@ impl Model {
         ledgers.map(|ledger| ledger.waiting()).sum()
     }
 
-    /// What [`predict`](Self::predict) would answer now. It changes nothing and reserves nothing,
-    /// so the promise does not cover it.
-    pub fn preview(&self, request: &Request<'_>) -> Result<Prediction> {
-        self.check_fitted(request)?;
-        let shaped =
-            self.config.shape.is_none().then(|| self.config.shaped_by(request)).transpose()?;
-        let config = shaped.as_ref().unwrap_or(&self.config);
-        let (mut scratch, mut copy) = (Scratch::default(), None);
-        config.admit(request, &mut scratch.issued.baseline)?;
-        let state = match self.saved.keys.get(request.key) {
-            Some(state) if !state.holds_labels() && state.learner.is_up_to_date() => state,
-            Some(state) => {
-                let state = copy.insert(state.clone());
-                state.deliver_all(config, request.key, &mut scratch);
-                state.learner.catch_up();
-                state
-            }
-            None => copy.insert(KeyState::new(config)),
-        };
-        match request.forecast {
-            Some(times) => {
-                state.learner.propose_forecast(*config, request, times, None, &mut scratch)
-            }
-            None => with_segment(request, |row| {
-                crate::vectorised!(scratch.work.level, simd => {
-                    state.learner.propose(simd, *config, (request, row), &mut scratch)
-                })
-            }),
-        };
-        let (ledger, unopened) = (state.ledger(true), Account::new(config.terms.promise));
-        let account = ledger.and_then(|ledger| ledger.books.find_account(request.segment));
-        let is_suspended = ledger.is_some_and(Ledger::has_positives_alone);
-        let request = &Request {
-            time: request.time.or(ledger.and_then(|ledger| ledger.clock.now())),
-            ..request.clone()
-        };
-        config.serve(account.unwrap_or(&unopened), is_suspended, request, &mut scratch.issued);
-        Ok(scratch.prediction())
-    }
-
     /// Settles the prediction `id` with its label; under softmax, the index of its class.
     pub fn learn(&mut self, id: &str, y: f64) -> Result<Learned> {
         self.settle(&Label { id, y, ..Label::default() })
@@ -126,12 +89,19 @@ impl Model {
     ///
     /// A label is booked for as long as its id is remembered, also after expiry, and a changed one
     /// replaces the earlier. A label that is out of range or has an [unknown id](Error::UnknownId)
-    /// is refused and counted. Under `expire_label`, one after expiry is [`Error::Expired`].
+    /// is refused and counted.
+    ///
+    /// With a `label_window` or an `expire_label` it is provisional, and the last is booked when the
+    /// window closes. One that comes after that is [`Error::Expired`].
     pub fn settle(&mut self, label: &Label<'_>) -> Result<Learned> {
         let learned = self.book(label);
+        if matches!(learned, Ok(Learned::Settled | Learned::Late | Learned::Revised)) {
+            let time = self.live_ledger(label.key).and_then(|ledger| ledger.clock.now());
+            self.saved.last_label = Some(LastLabel { rows: self.config.live_rows, time });
+        }
         match learned {
             Ok(Learned::Repeat | Learned::Unmatched) | Err(Error::Expired(_)) => {}
-            Err(Error::Closed(_)) if self.config.expire_label.is_some() => {}
+            Err(Error::Closed(_)) if self.config.has_windows() => {}
             Ok(_) if self.saved.refusals.count() == 0 => {}
             Ok(_) => self.saved.refusals.remove(label.key, &label.name()),
             Err(_) => self.refuse_label(label.key, &label.name()),
@@ -141,7 +111,7 @@ impl Model {
 
     fn book(&mut self, label: &Label<'_>) -> Result<Learned> {
         let &Label { key, id, y, served, time, actual_of } = label;
-        self.config.terms.check_label(y)?;
+        self.check_label(y, None)?;
         if let Some((series, of)) = actual_of {
             return self.book_actual(label, series, of);
         }
@@ -151,11 +121,14 @@ impl Model {
         let (stage, record) = Stage::ALL.into_iter().rev().find_map(find).ok_or_else(unknown)?;
         let label = NewLabel { y, time, fell_back: self.fell_back(record, served)? };
         let status = record.status;
+        if let (IdStatus::Open(slot), Some(ledger)) = (status, self.saved.keys[at].ledger_of(stage))
+        {
+            self.check_label(y, Some(ledger.pending[slot].issued.range_number))?;
+        }
         let mut context = self.saved.keys[at].context(&self.config, key, stage, &mut self.scratch);
         let learned = match status {
             IdStatus::Open(slot) if context.ledger.pending[slot].held.is_none() => {
-                context.settle(slot, label);
-                Some(Learned::Settled)
+                context.take_label(slot, label)
             }
             IdStatus::Open(slot) => Some(context.relabel_held(slot, label)),
             _ => context.relabel(hash, label),
@@ -201,19 +174,20 @@ impl Model {
         ledgers.for_each(|ledger| ledger.forfeit_savings());
     }
 
-    /// Sets the clock of every key to `now`, which expires the predictions that are past a stated
-    /// `expire_after`.
+    /// Sets the clock of every key to `now`, which closes the windows that have ended and expires the
+    /// predictions that are past a stated `expire_after`.
     pub fn advance(&mut self, now: Time) {
         for (key, state) in self.saved.keys.iter_mut().filter(|(_, state)| state.live.is_some()) {
             let mut context = state.context(&self.config, key, Stage::Live, &mut self.scratch);
             context.ledger.clock.set(now);
             // The default expiry waits for a prediction, so that it never falls between two labels.
-            if self.saved.options.expire_after.is_some() {
+            if self.saved.options.expire_after.or(self.config.label_window).is_some() {
                 context.expire_overdue();
-                context.expire_stated(Some(now));
             }
+            context.expire_stated(Some(now));
         }
         self.record_scores(true);
+        (0..self.saved.keys.len()).for_each(|at| self.close_replayed_windows(at));
     }
 
     pub(super) fn live_ledger(&self, key: &str) -> Option<&Ledger> {
@@ -245,7 +219,7 @@ impl Model {
     }
 
     #[inline]
-    fn check_fitted(&self, request: &Request<'_>) -> Result<()> {
+    pub(super) fn check_fitted(&self, request: &Request<'_>) -> Result<()> {
         let needed = self.config.baseline_rows;
         let fitted = |state: &KeyState| state.learner.default_baseline.fitted_rows;
         if needed > 0 && self.saved.keys.get(request.key).map_or(0, fitted) < needed {

@@ -5,6 +5,7 @@ mod default_baseline;
 mod delivery;
 mod dispatch;
 mod examples;
+mod explain;
 mod forecasts;
 mod host;
 mod inspect;
@@ -13,23 +14,29 @@ mod keyed;
 mod live;
 mod panel_replay;
 mod parts;
+mod preview;
 mod quantiles;
 mod refusals;
 mod replay;
 mod round;
+mod terms;
+mod versions;
+mod windows;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::Terms;
-use crate::{Error, History, Options, Request, Result, Span};
+use crate::{Error, History, Options, Request, Result, Span, Time};
 use config::{Config, Shape};
 pub use examples::{Example, Examples, Replayed, RowStatus};
+pub use explain::{Contribution, Explanation, FeatureNames, Numbers};
 pub use host::Host;
 pub(crate) use inspect::Figures;
 use key::{KeyState, Scratch};
 pub use parts::Parts;
 use refusals::Refusals;
+pub use terms::EarlierTerms;
 
 /// Learns corrections to a baseline, and keeps the promise after every label.
 ///
@@ -81,6 +88,19 @@ struct SavedModel {
     /// A hash of its first live prediction, which all copies of it share.
     #[serde(default)]
     lineage: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    earlier_terms: Option<EarlierTerms>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_label: Option<LastLabel>,
+}
+
+/// When the last label was sent to a live model.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct LastLabel {
+    /// The live predictions until then.
+    rows: u64,
+    /// Its key's clock.
+    time: Option<Time>,
 }
 
 impl Model {
@@ -97,6 +117,8 @@ impl Model {
             live_history: History::default(),
             refusals: Refusals::default(),
             lineage: 0,
+            earlier_terms: None,
+            last_label: None,
         })
     }
 
@@ -105,7 +127,7 @@ impl Model {
         &self.saved.options
     }
 
-    /// The terms of its promise.
+    /// The terms of its promise. Their α stays its first, whatever [`set`](Self::set) has made of it.
     pub fn terms(&self) -> &Terms {
         &self.config.terms
     }
@@ -134,26 +156,9 @@ impl Model {
                 delay,
             ));
         }
-        self.retime(Options { delay, ..self.saved.options.clone() })
-    }
-
-    /// Changes when predictions expire, and the label that then settles them. Those that are
-    /// pending keep any deadline that they have.
-    pub fn set_expiry(&mut self, after: Option<Span>, label: Option<f64>) -> Result<()> {
-        self.retime(Options {
-            expire_after: after,
-            expire_label: label,
-            ..self.saved.options.clone()
-        })?;
-        self.reopen_ledgers();
-        Ok(())
-    }
-
-    /// Takes options that differ in their timing alone.
-    fn retime(&mut self, options: Options) -> Result<()> {
-        let Config { delay, expiry, expire_label, .. } = Config::new(&options)?;
-        self.config = Config { delay, expiry, expire_label, ..self.config };
-        self.saved.options = options;
+        let options = Options { delay, ..self.saved.options.clone() };
+        options.terms()?;
+        (self.saved.options, self.config.delay) = (options, delay);
         Ok(())
     }
 
@@ -212,7 +217,10 @@ impl TryFrom<SavedModel> for Model {
     type Error = Error;
 
     fn try_from(mut saved: SavedModel) -> Result<Self> {
-        let mut config = Config { shadow: saved.shadow, ..Config::new(&saved.options)? };
+        let mut config = Config {
+            shadow: saved.shadow,
+            ..Config::new(&saved.options, saved.earlier_terms.as_ref())?
+        };
         if let Some(shape) = saved.shape {
             config.fix(shape)?;
         }

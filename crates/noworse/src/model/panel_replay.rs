@@ -100,6 +100,15 @@ impl Model {
             }
             earlier_rows += group.len() as u64;
             self.deliver_before(group);
+            if stage == Stage::Replay && self.config.has_windows() {
+                let state = &mut self.saved.keys[key as usize];
+                state.close_earlier_windows(
+                    &self.config,
+                    Stage::Rehearsal,
+                    Some(issued),
+                    &mut self.scratch,
+                );
+            }
             for turn in group {
                 let (row, state) = (turn.row as usize, &mut self.saved.keys[key as usize]);
                 let replayed = self.scratch.on(stage, |scratch| {
@@ -213,10 +222,8 @@ impl KeyState {
                         self.take_actual(config, stage, (actual, Some(due)), scratch)
                     })
                 });
-                if let Some(ledger) = self
-                    .replayed
-                    .as_mut()
-                    .filter(|_| learned.is_err() && config.expire_label.is_none())
+                if let Some(ledger) =
+                    self.replayed.as_mut().filter(|_| learned.is_err() && !config.has_windows())
                 {
                     ledger.books.counts.refused += 1;
                 }
@@ -231,18 +238,5 @@ impl KeyState {
                 .0
                 .splice(..0, waiting);
         }
-    }
-
-    /// A copy of the replay's ledger in which all held actuals have been delivered.
-    pub(super) fn finished_panel(
-        &self,
-        config: &Config,
-        scratch: &mut Scratch,
-    ) -> Option<Box<crate::ledger::Ledger>> {
-        let panel = self.learner.panel.as_ref().filter(|panel| !panel.held.is_empty())?;
-        let mut copy = Self { replayed: self.replayed.clone(), ..Self::new(config) };
-        copy.learner.panel().held.clone_from(&panel.held);
-        copy.deliver_actuals(config, Time::MAX, |_, _| false, scratch);
-        copy.replayed
     }
 }

@@ -42,6 +42,7 @@ impl Parts for Model {
             options: self.saved.options.clone(),
             keys: state.into_iter().map(|(key, state)| (key.clone(), state.clone())).collect(),
             refusals: Refusals::default(),
+            earlier_terms: self.saved.earlier_terms.clone(),
             replay_history: History::default(),
             live_history: History::default(),
             ..self.saved
@@ -52,7 +53,9 @@ impl Parts for Model {
         let live_rows = other.config.live_rows;
         let (state, other) = (&mut self.saved, other.saved);
         let shapes_differ = state.shape.zip(other.shape).is_some_and(|(a, b)| a != b);
-        if state.options != other.options || shapes_differ {
+        if (&state.options, &state.earlier_terms) != (&other.options, &other.earlier_terms)
+            || shapes_differ
+        {
             return Err(Error::State("models with other options cannot be joined".to_owned()));
         }
         if let Some(key) = other.keys.keys().find(|&key| state.keys.contains_key(key)) {

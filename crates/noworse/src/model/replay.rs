@@ -51,7 +51,7 @@ impl Model {
             values.resize(count * outputs, f64::NAN);
         }
         out.tolerances.clear();
-        out.tolerances.resize(if self.config.warm_up.is_some() { count } else { 0 }, 0.0);
+        out.tolerances.resize(if self.config.has_tolerances { count } else { 0 }, 0.0);
         out.order.clear();
         if self.config.is_panel() || count > 0 && rows.get(0).request.forecast.is_some() {
             self.replay_forecasts(&|index| rows.get(index), skip_bad_rows, out);
@@ -215,7 +215,12 @@ impl KeyState {
         let joins_group =
             example.grouped && later.is_some_and(|later| later.clock.now() == request.time);
         let later_rows = later.map_or(0, |later| later.books.counts.rows);
-        if joins_group || self.rehearsed.as_ref().is_none_or(|ledger| ledger.held.is_empty()) {
+        if joins_group
+            || self
+                .rehearsed
+                .as_ref()
+                .is_none_or(|ledger| ledger.waiting() == 0 && ledger.held.is_empty())
+        {
             return;
         }
         scratch.unrecorded(|scratch| {
@@ -227,6 +232,7 @@ impl KeyState {
             } else {
                 rows
             });
+            context.close_windows(request.time.map(|time| time.saturating_sub(1)));
         });
     }
 }
@@ -259,7 +265,8 @@ impl RoundContext<'_> {
             self.deliver_due();
             self.expire_overdue();
         }
-        let is_immediate = due.is_none() && self.config.delay.is_zero() && !grouped;
+        let is_immediate =
+            due.is_none() && self.config.delay.is_zero() && !grouped && !self.config.has_windows();
         let status = match y {
             Some(y) if is_immediate && !self.config.journal => {
                 self.predict_and_settle((request, row), id.map(|(_, hash)| hash), y);
@@ -319,9 +326,7 @@ impl RoundContext<'_> {
                 RowStatus::Labelled
             }
             IdStatus::Open(slot) if self.ledger.pending[slot].held == Some(y) => RowStatus::Repeat,
-            IdStatus::Expired | IdStatus::Late if self.config.expire_label.is_some() => {
-                RowStatus::Repeat
-            }
+            IdStatus::Expired | IdStatus::Late if self.config.has_windows() => RowStatus::Repeat,
             status if status.label().is_some_and(|old| !record.is_revised_by(old, label)) => {
                 RowStatus::Repeat
             }

@@ -3,9 +3,9 @@
 use super::config::{Config, Flaws};
 use super::dispatch::specialised;
 use super::key::{KeyLearner, Scratch};
-use crate::ledger::{IdHash, IdRecord, IdStatus, LabelToBook, Ledger, NewLabel};
+use crate::ledger::{Clock, IdHash, IdRecord, IdStatus, LabelToBook, Ledger, NewLabel};
 use crate::simd::Simd;
-use crate::{Error, Learned, Prediction, Request, Result, Row};
+use crate::{Error, Prediction, Request, Result, Row};
 
 /// One ledger of one key, with all else that a round touches.
 pub(super) struct RoundContext<'a> {
@@ -73,8 +73,13 @@ impl RoundContext<'_> {
         let id = id.map(|(id, hash)| {
             (id.into(), self.remember(hash, request, account, IdStatus::Open(slot)))
         });
-        let Ledger { pending, books, expiry, clock, .. } = &mut *self.ledger;
+        self.ledger.note_waiting();
+        let Ledger { pending, books, expiry, clock, ids, .. } = &mut *self.ledger;
         let prediction = &mut pending[slot];
+        prediction.window = self.config.window_end(request.due().max(request.time));
+        if let Some((end, (_, number))) = prediction.window.zip(id.as_ref()) {
+            ids.update(*number, |record| record.set_window(end));
+        }
         (prediction.round, prediction.account) = (books.counts.rows, account);
         (prediction.id, prediction.held) = (id, held);
         prediction.due = expiry.progress.note_issue(request.time, request.due());
@@ -90,6 +95,9 @@ impl RoundContext<'_> {
     fn predict(&mut self, request: &Request<'_>, row: &Row<'_>, then: AfterPredicting) -> u32 {
         let Self { config, learner, ledger, scratch, .. } = self;
         let account = ledger.books.open_account(request.segment, &config.terms.promise);
+        if !learner.versions.is_current(request.version) {
+            learner.switch_version(config, request.version, None);
+        }
         specialised!(scratch.work.level, |simd, config| {
             learner.play(simd, config, (request, row), (account, then), ledger, scratch)
         });
@@ -112,48 +120,50 @@ impl RoundContext<'_> {
 
     /// Settles the prediction in `slot` with its first label.
     pub fn settle(&mut self, slot: u32, label: NewLabel) {
+        self.settle_noted(slot, label, !self.live);
+    }
+
+    /// As [`settle`](Self::settle). The journal gets its round if that `is_wanted` there.
+    #[inline]
+    fn settle_noted(&mut self, slot: u32, label: NewLabel, is_wanted: bool) {
         if label.fell_back {
             let issued = &mut self.ledger.pending[slot].issued;
             issued.prediction.clone_from(&issued.baseline);
         }
         self.book_and_learn(slot, label.y);
-        let counts = &mut self.ledger.books.counts;
-        let waited = counts.rows.saturating_sub(self.ledger.pending[slot].round);
-        counts.wait += (waited as f64 - counts.wait) / 16.0;
         if let Some((_, number)) = self.ledger.pending[slot].id {
             self.ledger.ids.update(number, |record| {
                 record.status = IdStatus::settled(label.y, label.fell_back);
                 record.note_label_time(label.time);
             });
         }
-        self.close(slot, Some(label.y), !self.live);
-    }
-
-    /// Takes a label for an id that is no longer pending. Under `expire_label`, an expired one has
-    /// had its label, so the new one is counted as late and refused.
-    pub fn relabel(&mut self, hash: IdHash, label: NewLabel) -> Option<Learned> {
-        let record = self.ledger.ids.find_mut(hash)?;
-        if self.config.expire_label.is_some() && record.status.label().is_none() {
-            self.ledger.books.counts.late += u64::from(record.status == IdStatus::Expired);
-            record.status = IdStatus::Late;
-            return None;
-        }
-        self.ledger.relabel(self.config.terms, hash, label, &mut self.scratch.scores)
+        self.close(slot, Some(label.y), is_wanted);
     }
 
     /// Ends the wait of every prediction that is overdue.
     #[inline(always)]
     pub fn expire_overdue(&mut self) {
+        self.expire_by(self.ledger.clock);
+    }
+
+    #[inline(always)]
+    pub fn expire_by(&mut self, clock: Clock) {
         while !self.ledger.expiry.is_idle() {
-            let Ledger { expiry, pending, books, clock, .. } = &mut *self.ledger;
-            let now = (books.counts.rows, &*clock);
+            let Ledger { expiry, pending, books, .. } = &mut *self.ledger;
+            let now = (books.counts.rows, &clock);
             let Some(slot) = expiry.next_expired(self.config.expiry, pending, now) else { return };
             self.expire(slot);
         }
     }
 
-    /// Settles the prediction in `slot` with `expire_label`, or else frees its reservation.
+    /// Settles the prediction in `slot` with its provisional label or `expire_label`, or else frees
+    /// its reservation.
     pub fn expire(&mut self, slot: u32) {
+        if let Some((y, time)) = self.ledger.pending[slot].provisional {
+            // The labels' progress was noted when it came.
+            self.ledger.pending[slot].due = None;
+            return self.settle_noted(slot, NewLabel { y, time, fell_back: false }, true);
+        }
         self.ledger.books.counts.expired += 1;
         let y = self.config.expire_label;
         if let Some(y) = y {
@@ -164,7 +174,7 @@ impl RoundContext<'_> {
             self.ledger.release(self.config.terms, slot);
             let prediction = &mut self.ledger.pending[slot];
             // A label that a replay holds will be booked as late and teach nothing, as it does live.
-            if prediction.held.is_some() {
+            if prediction.held.is_some() && prediction.window.is_none() {
                 return prediction.forward_pass.clear();
             }
         }
@@ -176,9 +186,15 @@ impl RoundContext<'_> {
 
     fn book_and_learn(&mut self, slot: u32, y: f64) {
         let Self { config, learner, ledger, scratch, .. } = self;
-        specialised!(scratch.work.level, |simd, config| {
-            learner.settle(simd, config, (slot, y), ledger, scratch)
-        });
+        let (counts, prediction) = (&mut ledger.books.counts, &ledger.pending[slot]);
+        counts.wait += (counts.rows.saturating_sub(prediction.round) as f64 - counts.wait) / 16.0;
+        let version = prediction.issued.version;
+        let settle =
+            |learner: &mut KeyLearner| learner.settle_slot(config, (slot, y), ledger, scratch);
+        if learner.in_version(version, settle).is_none() {
+            ledger.pending[slot].forward_pass.clear();
+            learner.settle_slot(config, (slot, y), ledger, scratch);
+        }
     }
 
     /// Vacates `slot`, and notes its round in the journal if that `is_wanted` there.
@@ -203,7 +219,9 @@ impl KeyLearner {
         ledger: &mut Ledger,
         scratch: &mut Scratch,
     ) {
-        let is_suspended = config.is_binary() && ledger.has_positives_alone();
+        let is_suspended =
+            self.brake.is_engaged() || config.is_binary() && ledger.has_positives_alone();
+        scratch.issued.version = self.versions.current.number;
         let faulty = self.propose(simd, config, (request, row), scratch);
         let Scratch { issued, work, scores, fresh, .. } = scratch;
         config.issue(&mut ledger.books, number, request, issued, Flaws { is_suspended, faulty });
@@ -214,9 +232,12 @@ impl KeyLearner {
                 let (position, now) =
                     (request.due().unwrap_or(ledger.books.counts.rows as i64), ledger.clock.now());
                 let entry = LabelToBook { issued, y, account: number, position, now };
-                scores.push(ledger.books.settle(config.terms, entry, None));
+                let score = ledger.books.settle(config.terms, entry, None);
+                scores.push(score);
                 self.note_label(config, y, issued.weight);
                 if teaches {
+                    self.brake.add(score.losses.proposal, score.losses.baseline);
+                    self.brake.review(0.0);
                     self.learn(simd, config, (row, issued, y), true, work);
                 }
             }
@@ -232,6 +253,19 @@ impl KeyLearner {
     }
 
     /// Books the label of the prediction in a slot, and learns from it.
+    #[inline(never)]
+    fn settle_slot(
+        &mut self,
+        config: &Config,
+        label: (u32, f64),
+        ledger: &mut Ledger,
+        scratch: &mut Scratch,
+    ) {
+        let config = &config;
+        specialised!(scratch.work.level, |simd, config| self
+            .settle(simd, config, label, ledger, scratch));
+    }
+
     #[inline(always)]
     fn settle<S: Simd>(
         &mut self,
@@ -246,9 +280,16 @@ impl KeyLearner {
         if !prediction.is_expired {
             self.note_label(config, y, prediction.issued.weight);
         }
-        if let Some(row) = prediction.forward_pass.recall(config.setup, &mut scratch.work) {
+        let row = prediction.forward_pass.recall(config.setup, &mut scratch.work);
+        let teaches = row.is_some();
+        if let Some(row) = row {
             self.learn(simd, config, (&row, &prediction.issued, y), fresh, &mut scratch.work);
         }
-        scratch.scores.push(ledger.settle(config.terms, slot, y));
+        let score = ledger.settle(config.terms, slot, y);
+        scratch.scores.push(score);
+        if teaches {
+            self.brake.add(score.losses.proposal, score.losses.baseline);
+            self.brake.review(ledger.books.counts.wait);
+        }
     }
 }

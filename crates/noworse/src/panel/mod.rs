@@ -10,12 +10,11 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::Terms;
-use crate::learn::Setup;
+use crate::learn::{Brake, Setup};
 use crate::quantiles::QuantileLearner;
 use crate::{ForecastTimes, Loss, Row, Time};
 pub(crate) use inbox::Inbox;
-pub(crate) use learner::Forecast;
-use learner::PanelLearner;
+pub(crate) use learner::{Forecast, PanelLearner};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Panel {
@@ -29,9 +28,8 @@ pub(crate) struct Panel {
     pub latest_replayed: Option<Time>,
     /// The issue time of the latest forecast, unless an actual has come since.
     issuing: Option<Time>,
-    /// The series of the latest forecast.
-    #[serde(skip)]
-    pub visited: Option<u32>,
+    /// The series of that forecast.
+    visited: u32,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -78,7 +76,7 @@ impl Panel {
             held: BTreeMap::new(),
             latest_replayed: None,
             issuing: None,
-            visited: None,
+            visited: 0,
         }
     }
 
@@ -88,7 +86,7 @@ impl Panel {
         self.learner.is_sound(setup.loss, setup.challengers)
             && self.inbox.is_sound(self.names.len())
             && held.all(|actual| {
-                actual.series < self.names.len() as u64 && terms.check_label(actual.y).is_ok()
+                actual.series < self.names.len() as u64 && terms.loss.domain().contains(actual.y)
             })
     }
 
@@ -103,10 +101,12 @@ impl Panel {
         self.find(name).unwrap_or_else(|| self.names.insert_full(name.into()).0 as u32)
     }
 
-    /// Notes a forecast, and says whether it is the first since an actual or of its issue time.
+    /// Notes a forecast. It says whether that is the first since an actual or of its issue time, and
+    /// whether it is that or of another series than the one before.
     #[inline]
-    pub fn note_issue(&mut self, issued: Time) -> bool {
-        self.issuing.replace(issued) != Some(issued)
+    pub fn note_issue(&mut self, series: u32, issued: Time) -> [bool; 2] {
+        let is_first = self.issuing.replace(issued) != Some(issued);
+        [is_first, is_first | (std::mem::replace(&mut self.visited, series) != series)]
     }
 
     #[inline]
@@ -114,12 +114,13 @@ impl Panel {
         self.issuing = None;
     }
 
-    /// Teaches the learners the actuals that have come since the last forecast.
-    #[inline]
-    pub fn catch_up(&mut self, quantiles: Option<&mut QuantileLearner>) {
-        if !self.inbox.is_empty() {
-            self.inbox.teach(&mut self.learner, quantiles);
-            self.learner.step();
-        }
+    /// Teaches the learners of one version of the baseline what the inbox has for them.
+    pub fn teach(
+        &mut self,
+        version: u32,
+        quantiles: Option<&mut QuantileLearner>,
+        brake: &mut Brake,
+    ) {
+        self.inbox.teach(version, &mut self.learner, quantiles, brake);
     }
 }

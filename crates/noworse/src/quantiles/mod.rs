@@ -104,6 +104,11 @@ impl QuantileLearner {
         }
     }
 
+    /// The learner for the baseline's next version. The errors stay, or its quantiles would be a point.
+    pub fn successor(&self) -> Self {
+        Self { errors: self.errors.clone(), ..Self::new(self.levels, false) }
+    }
+
     pub fn is_sound(&self, levels: Levels, from_point: bool) -> bool {
         self.levels == levels
             && self.regressions.len() == levels.len()

@@ -1,6 +1,7 @@
 //! The prediction guard and the model, through the public API.
 
 mod adversary;
+mod changing_terms;
 mod expiry;
 mod ids;
 mod labels;

@@ -27,6 +27,8 @@ pub(crate) enum Purpose {
     /// A replay whose labels come from another file.
     Join,
     Predict,
+    /// Predictions that are explained.
+    Explain,
 }
 
 #[derive(Debug, Clone)]
@@ -51,6 +53,7 @@ pub(crate) struct TableEncoder {
     weight: Option<usize>,
     id: Vec<usize>,
     key: Vec<usize>,
+    version: Vec<usize>,
     /// The segment, or the series.
     segment: Vec<usize>,
     has_series: bool,
@@ -68,6 +71,7 @@ pub(crate) struct TableEncoder {
     /// The schema's name for each column that the field encoder takes.
     field_names: Vec<(usize, String)>,
     typed: bool,
+    names_all: bool,
     /// What is wrong with a row whose baseline is empty.
     no_baseline: Message,
 }
@@ -118,6 +122,7 @@ impl TableEncoder {
             id: names_in(table, &roles.id, true)?,
             key: names_in(table, &roles.key, true)?,
             segment: names_in(table, roles.promise_columns(), true)?,
+            version: names_in(table, roles.baseline_version.as_slice(), true)?,
             has_series: !roles.series.is_empty(),
             times: [
                 time(&roles.time, true)?,
@@ -133,12 +138,14 @@ impl TableEncoder {
             fields: FieldEncoder::new(schema),
             field_names: Vec::new(),
             typed: table.is_typed(),
+            names_all: purpose == Purpose::Explain,
             no_baseline: match purpose {
-                Purpose::Predict => "this row has no baseline".into(),
+                Purpose::Predict | Purpose::Explain => "this row has no baseline".into(),
                 _ => message!("this row has no baseline; ", [skip_bad_rows], " skips such rows"),
             },
         };
         encoder.fields.style = encoder.times[0].map_or(encoder.fields.style, |(_, style)| style);
+        encoder.fields.names_all = encoder.names_all;
         encoder.bind_features(table, schema)?;
         Ok(encoder)
     }
@@ -210,20 +217,22 @@ impl TableEncoder {
         Ok(())
     }
 
-    /// With `naming`, the batch has the names of its first rows' features.
+    /// With `naming`, the batch has the names of its first rows' features, or under
+    /// [`Purpose::Explain`] of all.
     pub fn encode(
         &self,
         block: &RecordBlock,
         naming: bool,
         attached: Option<Attached<'_>>,
     ) -> Batch {
-        let mut batch = Batch::new(block.header.clone());
+        let (mut batch, naming) = (Batch::new(block.header.clone()), naming || self.names_all);
         let faults = &mut block.faults().to_vec();
         batch.broken = faults.iter().map(|fault| fault.row).collect();
         batch.lines = (0..block.rows()).map(|row| block.line(row)).collect();
         batch.ids = joined(block, &self.id, true, faults);
         batch.keys = joined(block, &self.key, true, faults);
         batch.segments = joined(block, &self.segment, self.has_series, faults);
+        batch.versions = joined(block, &self.version, false, faults);
         batch.has_series = self.has_series;
         if let Some(column) = self.target {
             let before = faults.len();
@@ -285,7 +294,8 @@ impl TableEncoder {
     /// The field encoder gives the same features, and knows their names.
     fn names(&self, block: &RecordBlock) -> Vec<(u32, String)> {
         let (mut encoder, mut features) = (self.fields.clone(), Features::new());
-        for row in 0..block.rows().min(NAMED_ROWS).min(1 + 4000 / self.field_names.len().max(1)) {
+        let named_rows = NAMED_ROWS.min(1 + 4000 / self.field_names.len().max(1));
+        for row in 0..if self.names_all { block.rows() } else { block.rows().min(named_rows) } {
             for (column, name) in &self.field_names {
                 let cell = block.cell(row, *column);
                 // A cell that this refuses has a decimal comma, or is a fault of the batch already.

@@ -90,10 +90,22 @@ fn document(config: &Config) -> Value {
     health["get"]["security"] = json!([]);
     health["get"]["responses"]["503"] =
         json!({"description": "Degraded.", "content": of("Health")});
+    let probe = |id, summary| {
+        let mut probe = get(id, summary, of("Health"));
+        probe["get"]["security"] = json!([]);
+        probe
+    };
+    let mut model = item("Model");
+    model["patch"] = operation(
+        "setTerms",
+        "Change the terms from now on",
+        Some(of("Terms")),
+        of("ModelSummary"),
+    );
     #[rustfmt::skip]
     let paths = [
         ("/v1/models", get("listModels", "The models' names", of("Models"))),
-        ("/v1/models/{name}", item("Model")),
+        ("/v1/models/{name}", model),
         ("/v1/models/{name}/predict", rows("predict", "Predict, and reserve budget", "Question", "Answer")),
         ("/v1/models/{name}/learn", rows("learn", "Settle predictions with their labels", "Label", "Outcome")),
         ("/v1/models/{name}/preview", rows("preview", "Predict, and change nothing", "Preview", "Answer")),
@@ -109,6 +121,8 @@ fn document(config: &Config) -> Value {
         ("/models/{name}", get("modelReport", "A model's report", text("text/html"))),
         ("/tuners/{name}", get("tunerReport", "A tuner's report", text("text/html"))),
         ("/healthz", health),
+        ("/livez", probe("live", "Whether the service answers. It needs no token")),
+        ("/readyz", probe("ready", "Whether it can record predictions. It needs no token")),
         ("/metrics", get("metrics", "Prometheus metrics", text("application/openmetrics-text"))),
         ("/openapi.json", get("openapi", "This document", content(JSON, json!({"type": "object"})))),
     ];

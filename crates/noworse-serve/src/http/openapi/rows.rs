@@ -56,6 +56,12 @@ pub struct PredictRow {
     series: Option<Id>,
     /// The existing model's prediction, in every row or in none.
     baseline: Option<Point>,
+    /// The version of that model. Corrections to one version are not used for the next.
+    baseline_version: Option<Id>,
+    /// Whether to say why the prediction is what it is.
+    explain: Option<bool>,
+    /// The client has served the baseline for this row already, as after a time-out.
+    fell_back: Option<bool>,
     /// Numbers, strings, booleans and nulls by name. Nested values get names such as `user.age`.
     features: Option<Map<String, Value>>,
     /// Other models' predictions, in order or by name.

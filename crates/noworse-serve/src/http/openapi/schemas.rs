@@ -31,6 +31,7 @@ pub fn all() -> Value {
         "Rejected": reply::<RejectedRow<'_>>(),
         "Error": reply::<ApiError>(),
         "ModelOptions": model_options(),
+        "Terms": terms(),
         "ModelSummary": reply::<Named<'_, Review>>(),
         "Shadow": request::<ShadowSwitch>(),
         "Models": reply::<ModelNames>(),
@@ -114,7 +115,18 @@ fn model_options() -> Value {
     let description = fields["expire_label"]["description"].take();
     fields["expire_label"] = request::<Option<Label>>();
     fields["expire_label"]["description"] = description;
+    fields.append(properties(&mut request::<ShadowSwitch>()));
     options
+}
+
+/// The options that can change.
+fn terms() -> Value {
+    let mut terms = model_options();
+    terms["description"] = "The options to change. Null takes one back to its default.".into();
+    terms["required"] = json!([]);
+    properties(&mut terms)
+        .retain(|name, _| name == "shadow" || Options::CHANGEABLE.contains(&name.as_str()));
+    terms
 }
 
 #[cfg(test)]
