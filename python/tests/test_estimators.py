@@ -26,7 +26,7 @@ def turning(rows=1500):
     random = np.random.default_rng(6)
     X = random.normal(size=(rows, 3)).round(0)
     stale = Ridge().fit(X, X[:, 0])
-    sign = np.where(np.arange(rows) < 200, 1, -((-1) ** (np.arange(rows) // 50)))
+    sign = np.where(np.arange(rows) < 300, 1, -((-1) ** (np.arange(rows) // 50)))
     return X, X[:, 0] + 3 * sign * X[:, 1] + random.normal(size=rows), stale
 
 

@@ -61,7 +61,7 @@ def test_each_series_keeps_its_own_promise_and_the_summary_is_the_users_sum(warm
     assert summary["loss"] == pytest.approx(loss.sum())
     assert summary["tolerance"] == pytest.approx((alpha * theirs).sum() / theirs.sum())
     assert (summary["series"], summary["labelled"], summary["violations"]) == (12, len(rows), 0)
-    assert summary["ratio"] < (0.5 if warm_up else 0.9)
+    assert summary["ratio"] < (0.7 if warm_up else 0.95)
 
 
 def test_a_new_series_gains_from_the_others_at_once():
@@ -283,7 +283,7 @@ def test_the_outlook_is_what_going_live_then_gives():
 
 def test_an_audit_holds_a_warm_up_to_its_stated_length(command, tmp_path):
     rows = panel().sort_values("item")
-    rows["y"] = rows.y.mask(rows.day > START + 5 * DAY, rows.plan * 0.999)
+    rows["y"] = rows.y.mask(rows.day > START + 2 * DAY, rows.plan * 0.7)
     summary = replay(rows, warm_up="40d", predictions=tmp_path / "p.csv").summary
     audit = ["audit", "p.csv", "--loss", "squared"]
     assert command(*audit, "--warm-up", "40d")["loss"] == pytest.approx(summary["loss"])

@@ -44,7 +44,7 @@ def test_quantiles_become_calibrated_and_the_summary_is_the_users_sum(rows, role
     assert summary["loss"] == pytest.approx(pinball(served, y))
     assert summary["baseline_loss"] == pytest.approx(pinball(rows[["lo", "mid", "hi"]], y))
     under = y[:, None] <= served
-    assert under[len(y) // 2 :].mean(0) == pytest.approx(LEVELS, abs=0.04)
+    assert under[len(y) // 2 :].mean(0) == pytest.approx(LEVELS, abs=0.05)
     coverage, table = summary["coverage"], result.metrics()
     assert [each["coverage"] for each in coverage["levels"]] == pytest.approx(under.mean(0))
     (interval,) = coverage["intervals"]

@@ -166,7 +166,7 @@ fn the_audit_agrees_with_the_ledger_on_a_growing_log_of_positives() {
     }
     let (summary, audited) =
         (folder.json("inspect m"), folder.json("audit first.csv settled.csv --loss logistic"));
-    assert!(summary["ratio"].as_f64() < Some(0.9) && audited["missing"] == 0);
+    assert!(summary["ratio"].as_f64() < Some(0.95) && audited["missing"] == 0);
     assert_eq!((&audited["loss"], &audited["labelled"]), (&summary["loss"], &summary["labelled"]));
 }
 

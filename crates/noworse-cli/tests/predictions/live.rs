@@ -135,7 +135,7 @@ fn rounds_that_expiry_settles_reach_the_audit() {
         .json("learn labels.csv --model m --target y --predictions p.csv");
     assert_eq!(
         (folder.column("p.csv", "id"), &learned["late_labels"]),
-        (["a", "b", "d"].map(String::from).into(), &1.into())
+        (["a", "b"].map(String::from).into(), &1.into())
     );
     assert_eq!(folder.json("audit p.csv --loss logistic")["loss"], learned["loss"]);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use noworse::{Host, Label, Learned, Model, Parts, Spelling, message};
+use noworse::{Closed, Host, Label, Learned, Model, Parts, Spelling, message};
 use noworse_formats::escape::unescape;
 use noworse_formats::{Destination, FinishedOutput};
 use serde::Serialize;
@@ -103,10 +103,17 @@ pub fn learn(
     }
     let mut writer =
         to.map(|to| PredictionWriter::new(to, settled_layout(file), true)).transpose()?;
-    for round in file.expired.claim(xxh3_64(label_rows.first_address().join("\0").as_bytes())) {
-        writer.iter_mut().try_for_each(|writer| writer.write(&PredictionRow::from(round)))?;
-    }
     let (mut counts, mut written) = (Learning::default(), foldhash::HashSet::default());
+    let mut write = |round: &Closed| {
+        let is_new = round.y.is_none()
+            || written.insert((address_hash(&round.key, &round.id), round.booking));
+        writer
+            .iter_mut()
+            .filter(|_| is_new)
+            .try_for_each(|writer| writer.write(&PredictionRow::from(round)))
+    };
+    let first_label = xxh3_64(label_rows.first_address().join("\0").as_bytes());
+    file.expired.claim(first_label).iter().try_for_each(&mut write)?;
     let (id_column, mut rows, mut has_positive) = (label_rows.id[0], 0, false);
     label_rows.each(|LabelRow { key, id, about, label, is_broken, block, row }| {
         rows += 1;
@@ -139,14 +146,12 @@ pub fn learn(
                 return Ok(());
             }
         }
-        let Some(writer) = &mut writer else { return Ok(()) };
         let rounds = match about {
+            _ if to.is_none() => Vec::new(),
             Some(time) => file.model.settled_forecasts(key, id, time),
             None => file.model.settled(key, id).into_iter().collect(),
         };
-        let mut new =
-            rounds.iter().filter(|round| written.insert((address_hash(key, id), round.booking)));
-        new.try_for_each(|round| writer.write(&PredictionRow::from(round)))
+        rounds.iter().try_for_each(&mut write)
     })?;
     guess.map_or(Ok(()), |guess| guess.confirm(has_positive, place.clone()))?;
     if counts.settled > 0 {

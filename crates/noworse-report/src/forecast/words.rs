@@ -320,7 +320,7 @@ pub(super) fn remedy(review: &Review) -> Option<Message> {
                 range,
                 "a ",
                 [warm_up],
-                ", a larger ",
+                if review.loss == Loss::Squared { ", a larger " } else { " or a larger " },
                 [alpha],
                 if review.loss == Loss::Squared { " or absolute loss" } else { "" },
                 "; a new replay with ",

@@ -203,12 +203,14 @@ impl Budget {
     /// Takes a new allowance and cap. What was spent of a larger allowance stays allowed, so only
     /// what can be spent shrinks with it.
     pub(crate) fn change_terms(&mut self, [old, new]: [Promise; 2]) {
-        if new.allowance != old.allowance {
-            let change = (new.allowance - old.allowance) * (1.0 - MARGIN);
-            self.spendable = -round_up(-change - self.spendable);
-        }
         let allowance = new.allowance.max(self.promise.allowance);
         self.rounding[0].add(&mut self.balance, allowance - self.promise.allowance);
+        if new.allowance != old.allowance {
+            // A cap may have taken some of an earlier allowance out of the balance.
+            let most = (self.balance * (1.0 - MARGIN)).max(self.spendable);
+            let change = (new.allowance - old.allowance) * (1.0 - MARGIN);
+            self.spendable = (-round_up(-change - self.spendable)).min(most);
+        }
         self.promise = Promise { allowance, max_budget: new.max_budget, ..self.promise };
         self.apply_cap();
     }

@@ -19,6 +19,9 @@ const MOST_BLOCKS: f64 = 200.0;
 /// standard deviations above its mean.
 const LEAST_CONTRAST: f64 = 0.01;
 const DEVIATIONS: f64 = 2.5;
+/// Corrections that never worked have no savings to spend, and are left to the guard. Those that did
+/// have a mean contrast below this.
+const WORKING_CONTRAST: f64 = -0.02;
 /// The loss of each label beyond the baseline's must be this share of the usual gain.
 const SHARE_OF_GAIN: f64 = 0.3;
 
@@ -85,14 +88,17 @@ impl Brake {
             (std::mem::take(&mut self.block), std::mem::take(&mut self.block_squares));
         self.blocks += 1.0;
         let (rate, mut is_failing) = (1.0 / self.blocks.min(MOST_BLOCKS), false);
+        let has_worked = self.blocks > FEWEST_BLOCKS && self.views[1].mean < WORKING_CONTRAST;
+        // The spread of a few blocks is often too small.
+        let deviations = DEVIATIONS * (1.0 + FEWEST_BLOCKS / self.blocks);
         for (View { sums, mean, variance }, keep) in self.views.iter_mut().zip(KEEP) {
             sums.labels = keep * sums.labels + block.labels;
             sums.proposal = keep * sums.proposal + block.proposal;
             sums.baseline = keep * sums.baseline + block.baseline;
             let excess = sums.proposal - sums.baseline;
             let contrast = excess / (sums.proposal + sums.baseline + f64::MIN_POSITIVE);
-            is_failing |= self.blocks > FEWEST_BLOCKS
-                && contrast > LEAST_CONTRAST.max(*mean + DEVIATIONS * variance.sqrt())
+            is_failing |= has_worked
+                && contrast > LEAST_CONTRAST.max(*mean + deviations * variance.sqrt())
                 && excess > SHARE_OF_GAIN * self.usual_gain * sums.labels;
             let distance = contrast - *mean;
             *mean += rate * distance;

@@ -139,9 +139,11 @@ impl Config {
         issued: &mut IssuedPrediction,
     ) -> f64 {
         issued.range_number = self.range_number;
-        issued.shadow =
-            self.shadow.then(|| self.would_serve(account, is_suspended, request, issued));
-        let ask = self.guard(account, is_suspended, request.issued(), issued);
+        issued.shadow = None;
+        let ask = match self.shadow {
+            true => self.guard_in_shadow(account, is_suspended, request.issued(), issued),
+            false => self.guard(account, is_suspended, request.issued(), issued),
+        };
         let served = request.served.or(self.shadow.then_some(&*issued.baseline));
         if let Some(served) = served.filter(|served| **served != *issued.prediction) {
             issued.risk =
@@ -159,15 +161,7 @@ impl Config {
         time: Option<Time>,
         issued: &mut IssuedPrediction,
     ) -> f64 {
-        issued.tolerance = 0.0;
-        if self.has_tolerances {
-            let tolerance = self
-                .warm_up
-                .map_or(self.alpha, |warm_up| account.tolerance(warm_up, self.alpha, time));
-            if tolerance != self.terms.promise.alpha() {
-                issued.tolerance = tolerance.max(f64::MIN_POSITIVE);
-            }
-        }
+        issued.tolerance = self.tolerance(account, time);
         let ask = account.guard(self.terms, issued);
         if is_suspended {
             issued.stay_at_baseline();
@@ -175,28 +169,35 @@ impl Config {
         ask
     }
 
+    /// The α of an account's next prediction, or 0 for the one that it counts with.
+    #[inline(always)]
+    fn tolerance(self, account: &Account, time: Option<Time>) -> f64 {
+        if !self.has_tolerances {
+            return 0.0;
+        }
+        let tolerance =
+            self.warm_up.map_or(self.alpha, |warm_up| account.tolerance(warm_up, self.alpha, time));
+        if tolerance == self.terms.promise.alpha() { 0.0 } else { tolerance.max(f64::MIN_POSITIVE) }
+    }
+
     /// Guards a proposal on the second account that shadow mode keeps beside `account`.
     #[cold]
     #[inline(never)]
-    fn would_serve(
+    fn guard_in_shadow(
         self,
         account: &Account,
         is_suspended: bool,
-        request: &Request<'_>,
-        issued: &IssuedPrediction,
-    ) -> Box<Shadowed> {
-        let (mut issued, unopened) = (issued.clone(), Account::new(*account.budget.promise()));
-        self.guard(
-            account.shadow.as_deref().unwrap_or(&unopened),
-            is_suspended,
-            request.issued(),
-            &mut issued,
-        );
-        Box::new(Shadowed {
-            prediction: issued.prediction,
-            risk: issued.risk,
-            tolerance: issued.tolerance,
-        })
+        time: Option<Time>,
+        issued: &mut IssuedPrediction,
+    ) -> f64 {
+        let unopened = Account::new(*account.budget.promise());
+        let ask =
+            self.guard(account.shadow.as_deref().unwrap_or(&unopened), is_suspended, time, issued);
+        let (prediction, risk, tolerance) =
+            (issued.prediction.clone(), issued.risk, issued.tolerance);
+        issued.shadow = Some(Box::new(Shadowed { prediction, risk, tolerance }));
+        issued.tolerance = self.tolerance(account, time);
+        ask
     }
 
     /// Serves a proposal on one of the accounts in `books`, and reserves what that may cost.

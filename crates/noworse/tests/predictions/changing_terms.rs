@@ -34,7 +34,8 @@ fn random_terms(random: &mut ChaCha8Rng, options: &Options) -> Options {
         max_budget: pick(random, &[None, None, Some(0.5), Some(20.0)]),
         warm_up: pick(random, &[None, Some(Span::Rows(30))]).filter(|_| alpha > 0.0),
         label_range: range.map(|(low, high)| LabelRange { low, high }),
-        label_window: pick(random, &[None, Some(2), Some(9)]).map(|days| Span::Time(days * Span::DAY)),
+        label_window: pick(random, &[None, Some(2), Some(9)])
+            .map(|days| Span::Time(days * Span::DAY)),
         ..options.clone()
     }
 }
@@ -55,19 +56,35 @@ fn play(loss: LossKind, seed: u64, is_panel: bool) -> usize {
         }
         let (time, baseline) = (day * Span::DAY, random.random_range(1.0..3.0));
         let challenger = [random.random_range(0.5..4.0)];
-        let request = Request::new(&features).baseline(baseline).challengers(&challenger).time(Some(time));
-        let request = if is_panel { request.forecast("a", ForecastTimes { time, issued: time }) } else { request };
+        let request =
+            Request::new(&features).baseline(baseline).challengers(&challenger).time(Some(time));
+        let request = if is_panel {
+            request.forecast("a", ForecastTimes { time, issued: time })
+        } else {
+            request
+        };
         let prediction = model.predict(&day.to_string(), &request).unwrap().value();
         let alpha = match terms.warm_up {
             Some(_) => 1.0 / (2.0 + (1.0 / terms.alpha - 2.0) * f64::min(warmed / 30.0, 1.0)),
             None => terms.alpha,
         };
         (warmed, moves) = (warmed + 1.0, moves + usize::from(prediction != baseline));
-        open.insert(day, Round { terms: Options { alpha, ..terms.clone() }, baseline, prediction, y: None });
+        open.insert(
+            day,
+            Round { terms: Options { alpha, ..terms.clone() }, baseline, prediction, y: None },
+        );
         let mut is_final = |issued: &i64, round: &mut Round| {
             let (id, of) = (issued.to_string(), Some(("a", issued * Span::DAY)));
-            let mut send = |y| model.settle(&Label { id: &id, actual_of: of.filter(|_| is_panel), y, ..Label::default() });
-            let window = round.terms.label_window.and_then(|window| window.after(issued * Span::DAY));
+            let mut send = |y| {
+                model.settle(&Label {
+                    id: &id,
+                    actual_of: of.filter(|_| is_panel),
+                    y,
+                    ..Label::default()
+                })
+            };
+            let window =
+                round.terms.label_window.and_then(|window| window.after(issued * Span::DAY));
             if window.is_some_and(|end| end < time) {
                 assert!(matches!(send(2.0 + 1e-9), Err(Error::Expired(_) | Error::Closed(_))));
                 return true;
@@ -91,7 +108,9 @@ fn play(loss: LossKind, seed: u64, is_panel: bool) -> usize {
         }
         let summary = model.summary();
         assert!((summary.loss - loss_sum).abs() <= 1e-9 * loss_sum, "{loss}, seed {seed}");
-        assert!(((1.0 + summary.tolerance) * summary.baseline_loss - allowed).abs() <= 1e-9 * allowed);
+        assert!(
+            ((1.0 + summary.tolerance) * summary.baseline_loss - allowed).abs() <= 1e-9 * allowed
+        );
         assert_eq!(summary.violations, 0, "{loss}, seed {seed}, day {day}");
     }
     moves
@@ -109,14 +128,18 @@ fn the_promise_holds_on_final_labels_under_the_terms_of_each_prediction() {
 
 #[test]
 fn a_label_is_judged_by_the_range_that_its_prediction_was_issued_under() {
-    let ranged = |high| Options { label_range: Some(LabelRange { low: 0.0, high }), ..Options::new(LossKind::Squared) };
+    let ranged = |high| Options {
+        label_range: Some(LabelRange { low: 0.0, high }),
+        ..Options::new(LossKind::Squared)
+    };
     let (mut model, features) = (Model::new(ranged(10.0)).unwrap(), Features::new());
     let request = Request::new(&features).baseline(5.0);
     for (id, next) in [("ten", 100.0), ("hundred", 6.0), ("six", 6.0)] {
         model.predict(id, &request).unwrap();
         model.set(&ranged(next)).unwrap();
     }
-    let taken = [("ten", 50.0), ("six", 8.0), ("ten", 8.0), ("hundred", 50.0)].map(|(id, y)| model.learn(id, y).is_ok());
+    let taken = [("ten", 50.0), ("six", 8.0), ("ten", 8.0), ("hundred", 50.0)]
+        .map(|(id, y)| model.learn(id, y).is_ok());
     assert_eq!(taken, [false, false, true, true]);
     assert!(model.set(&Options { loss: LossKind::Absolute, ..ranged(6.0) }).is_err());
 }
