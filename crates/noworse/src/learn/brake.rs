@@ -21,8 +21,9 @@ const LEAST_CONTRAST: f64 = 0.01;
 const DEVIATIONS: f64 = 2.5;
 /// Corrections that never worked have no savings to spend, and are left to the guard. Those that did
 /// have a mean contrast below this.
-const WORKING_CONTRAST: f64 = -0.02;
-/// The loss of each label beyond the baseline's must be this share of the usual gain.
+const WORKING_CONTRAST: f64 = -0.03;
+/// The loss of each label beyond the baseline's must be this share of the usual gain, unless the
+/// contrast is out by twice those deviations.
 const SHARE_OF_GAIN: f64 = 0.3;
 
 /// Sums over some labels.
@@ -97,10 +98,11 @@ impl Brake {
             sums.baseline = keep * sums.baseline + block.baseline;
             let excess = sums.proposal - sums.baseline;
             let contrast = excess / (sums.proposal + sums.baseline + f64::MIN_POSITIVE);
+            let (distance, unusual) = (contrast - *mean, deviations * variance.sqrt());
+            let is_costly = excess > SHARE_OF_GAIN * self.usual_gain * sums.labels;
             is_failing |= has_worked
-                && contrast > LEAST_CONTRAST.max(*mean + deviations * variance.sqrt())
-                && excess > SHARE_OF_GAIN * self.usual_gain * sums.labels;
-            let distance = contrast - *mean;
+                && contrast > LEAST_CONTRAST
+                && distance > if is_costly { unusual } else { 2.0 * unusual };
             *mean += rate * distance;
             *variance = (1.0 - rate) * (*variance + rate * distance * distance);
         }
@@ -110,9 +112,11 @@ impl Brake {
         let faded = |[sum, variance]: [f64; 2]| {
             [keep * sum + gain, (keep * keep * variance + squares).min(f64::MAX)]
         };
+        // Corrections without a record, such as a new version's, must show more than luck gives.
+        let doubt = if has_worked { 1.0 } else { DEVIATIONS };
         self.evidence = match self.evidence.map(faded) {
             None if is_failing => Some([0.0; 2]),
-            Some([sum, variance]) if !is_failing && sum > variance.sqrt() => None,
+            Some([sum, variance]) if !is_failing && sum > doubt * variance.sqrt() => None,
             evidence => evidence,
         };
     }
