@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mapie.regression import TimeSeriesRegressor
 from numba import njit
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
+from sklearn.dummy import DummyRegressor
 
 Numbers = NDArray[np.float64]
 LEVELS = np.array([0.1, 0.5, 0.9])
@@ -66,6 +68,25 @@ def multi_level_offsets(errors: Numbers, known: Any, step: float) -> Numbers:
     return offsets
 
 
+def mapie_offsets(errors: Numbers, known: Any, step: float) -> Numbers:
+    """MAPIE's 80% interval from the last 100 errors, adapted by its ACI if `step` is above 0."""
+    zero = DummyRegressor(strategy="constant", constant=0.0).fit([[0]], [0])
+    model = TimeSeriesRegressor(zero, method="aci", cv="prefit")
+    offsets, seen, level = np.zeros((len(errors), len(LEVELS))), 0, 0.8
+    for row, count in enumerate(known):
+        if count < 20:
+            continue
+        if count > seen > 0 and step:
+            fresh = errors[seen:count]
+            model.adapt_conformal_inference(fresh[:, None], fresh, step, level)
+        recent, seen = errors[max(0, count - 100) : count], count
+        adapted = getattr(model, "current_alpha", {})
+        model.fit(recent[:, None], recent).current_alpha = adapted
+        ends = model.predict([[0]], confidence_level=level, allow_infinite_bounds=True)[1][0, :, 0]
+        offsets[row, ::2] = ends.clip(recent.min(), recent.max())
+    return offsets
+
+
 def split_conformal(frame: pd.DataFrame) -> Iterator[Numbers]:
     for window in (30, 100, 500):
         yield by_cell(frame, lambda e, k, window=window: adaptive_offsets(e, k, window, 0.0))
@@ -79,6 +100,11 @@ def adaptive_conformal(frame: pd.DataFrame) -> Iterator[Numbers]:
 def multi_qt(frame: pd.DataFrame) -> Iterator[Numbers]:
     for step in (0.03, 0.1, 0.3):
         yield by_cell(frame, lambda e, k, step=step: multi_level_offsets(e, k, step))
+
+
+def mapie(frame: pd.DataFrame) -> Iterator[Numbers]:
+    for step in (0.0, 0.02):
+        yield by_cell(frame, lambda e, k, step=step: mapie_offsets(e, k, step))
 
 
 PEERS = {"Split conformal": split_conformal, "ACI": adaptive_conformal, "MultiQT": multi_qt}

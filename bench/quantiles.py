@@ -10,11 +10,13 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
-from conformal import LEVELS, PEERS, pinball
+from conformal import LEVELS, PEERS, mapie, pinball
 from panels import Bench, main, panel_file, print_table
 from timing import Command, print_header, print_row, race
 
 ROLES = "--target y --series series --time time --issue-time issued"
+# MAPIE is fitted again for each row, which is too slow for larger panels.
+MAPIE_ROWS = 12_000
 
 
 def given(bench: Bench) -> None:
@@ -36,17 +38,20 @@ def given(bench: Bench) -> None:
 
 def from_point(bench: Bench) -> None:
     """Each method's pinball loss over that of noworse, at its best setting for the panel."""
-    rows, served = {}, bench.work / "served.parquet"
+    rows, public = {}, {}
     for name, known in bench.reference("panels").items():
         path = bench.data / f"panels/{name}.csv.gz"
-        options = f"{ROLES} --label-time known --baseline baseline --predictions {served}"
+        options = f"{ROLES} --label-time known --baseline baseline"
         options += f" --quantiles {','.join(map(str, LEVELS))}"
         if quantiles := known.get("quantiles"):
             options += f" --ignore {','.join(quantiles['columns'])}"
         summary, frame = bench.replay(path, options), pd.read_csv(path)
         losses = [min(pinball(each, frame.y) for each in peer(frame)) for peer in PEERS.values()]
         rows[name] = [loss / summary["loss"] for loss in (summary["baseline_loss"], *losses)]
+        if len(frame) <= MAPIE_ROWS:
+            public[name] = [pinball(each, frame.y) / summary["loss"] for each in mapie(frame)]
     print_table(["Loss ÷ noworse's", "Its own baseline", *PEERS], rows)
+    print_table(["Loss ÷ noworse's", "MAPIE, split", "MAPIE, ACI"], public)
 
 
 def speed(bench: Bench) -> None:

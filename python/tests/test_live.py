@@ -40,6 +40,17 @@ def test_early_positives_teach_no_bias_and_only_closed_windows_count(window):
     assert not summary["overdue"]
 
 
+@pytest.mark.parametrize(
+    "window", [{"label_window": "1h"}, {"expire_after": "1h"}, {"expire_after": 60}]
+)
+def test_the_outlook_counts_the_rows_that_got_no_click(window):
+    rows, options = clicks(bias=1.0), {"loss": "logistic", "expire_label": 0, **window}
+    options |= {"time": "time", "label_time": "known"}
+    outlook = noworse.replay(rows, "y", "p", **options).summary["going_live"]
+    live = noworse.replay(rows, "y", "p", go_live=10_000, **options).summary
+    assert outlook["ratio"] == pytest.approx(live["ratio"], abs=0.005)
+
+
 def test_the_last_label_in_a_window_counts_and_later_ones_are_late():
     model = noworse.Model("absolute", label_window="1d")
     for id in "abc":

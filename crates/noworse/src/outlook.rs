@@ -123,13 +123,14 @@ impl Sample {
                 continue;
             }
             let example = rows.get(row);
-            let (request, Some(y)) = (&example.request, example.y) else { continue };
+            let Some((y, arrival)) = model.final_label(&example) else { continue };
+            let request = &example.request;
             let point = |all: &[f64]| Point::from_slice(&all[row * outputs..][..outputs]);
             self.rounds.push(Round {
                 unit,
                 promise: xxh3_64(request.segment.as_bytes()),
                 time: request.time,
-                arrival: model.label_arrival(&example),
+                arrival,
                 baseline: point(&out.baselines),
                 proposal: point(&out.proposals),
                 y,
@@ -137,7 +138,7 @@ impl Sample {
             });
             let is_grouped = !(key.is_empty() && series.is_empty());
             if self.rounds.len() >= if is_grouped { 4 * MOST_ROUNDS } else { MOST_ROUNDS } {
-                self.make_room(model.options().delay, start + turn as u64 + 1);
+                self.make_room(delay(model.options()), start + turn as u64 + 1);
             }
         }
     }
@@ -169,7 +170,7 @@ impl Sample {
             rounds.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], round| {
                 [low.min(round.y), high.max(round.y)]
             });
-        let units = Unit::split(rounds, options.delay);
+        let units = Unit::split(rounds, delay(options));
         let (wait, longest) = (wait(&units), units.iter().map(Unit::length).max()?);
         // The first half of a replay is left to the learner.
         let room = if is_first { longest / 2 } else { longest };
@@ -216,6 +217,11 @@ impl Sample {
             remedies,
         })
     }
+}
+
+/// The wait for labels that no clock schedules. Under `expire_label` all wait for their expiry.
+fn delay(options: &Options) -> Span {
+    options.expire_label.and(options.expire_after).unwrap_or(options.delay)
 }
 
 /// A duration in whole days, hours or seconds, whichever loses little.

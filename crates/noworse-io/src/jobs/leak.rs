@@ -4,7 +4,7 @@
 //! the sample and scored on the other, beside a fit that sees the baseline alone.
 
 use foldhash::HashMap;
-use noworse::{Examples, Loss, Replayed, RowStatus};
+use noworse::{Examples, Model, Replayed, RowStatus};
 
 use super::panel_rows::Part;
 use crate::ModelFile;
@@ -40,10 +40,11 @@ fn rank(row: u64) -> u32 {
 }
 
 impl Probe {
-    pub fn watch(&mut self, part @ Part { batch, .. }: &Part<'_>, out: &Replayed, loss: Loss) {
+    pub fn watch(&mut self, part @ Part { batch, .. }: &Part<'_>, out: &Replayed, model: &Model) {
+        let (loss, implied) = (model.terms().loss, model.options().expire_label);
         let (outputs, count) = (loss.outputs(), batch.category_count);
         for (place, index) in part.indices() {
-            let y = batch.labels[place];
+            let y = implied.filter(|_| batch.labels[place].is_nan()).unwrap_or(batch.labels[place]);
             if rank(out.first_row + index as u64) < self.halvings
                 || y.is_nan()
                 || batch.weights[place] == 0.0

@@ -198,7 +198,7 @@ impl Run {
         self.collected.iter_mut().for_each(|collected| collected.add(parts, &self.out));
         let loss = file.model.terms().loss;
         for part in parts {
-            self.probe.watch(part, &self.out, loss);
+            self.probe.watch(part, &self.out, &file.model);
             self.write(part, loss.outputs())?;
         }
         self.write_closed(file.model.take_journal())

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 /// The rest of a run, and predictions beyond it, are taken to ask for at least these shares of a
 /// prediction's own ask. Large asks come in bursts, and the first must leave room for the rest.
 const LEAST_RIVALS: [f64; 2] = [0.3, 0.7];
+/// With this many runs pending, they are treated like predictions that come one by one.
+const MANY_RUNS: f64 = 16.0;
 
 /// Gives each prediction a part of the free budget in proportion to what it asks for, against the
 /// usual ask of those still to come before labels free more. Shrinking all moves by one factor is
@@ -29,9 +31,12 @@ impl Sharing {
         }
         let ratio = Some(self.usual / ask).filter(|ratio| !ratio.is_nan()).unwrap_or(1.0);
         let [near, far] = LEAST_RIVALS.map(|least| ratio.clamp(least, 16.0));
-        // Where predictions come in runs, the next labels free room for the next run at once.
-        let later =
-            (((earlier + 1) as f64).sqrt() - 1.0) * if self.last_run > 1 { 0.5 } else { 1.0 };
+        // Where few runs are pending, the next labels free room for the next run at once.
+        let mut later = ((earlier + 1) as f64).sqrt() - 1.0;
+        if self.last_run > 1 {
+            let runs = earlier as f64 / self.last_run as f64;
+            later *= 0.5 + 0.5 * (runs / MANY_RUNS).min(1.0);
+        }
         free / (1.0 + (rest_of_run as f64 * near + later * far))
     }
 

@@ -18,7 +18,7 @@ const MOST_BLOCKS: f64 = 200.0;
 /// The contrast, (loss − baseline's) / (loss + baseline's), must be above this and this many
 /// standard deviations above its mean.
 const LEAST_CONTRAST: f64 = 0.01;
-const DEVIATIONS: f64 = 2.5;
+const DEVIATIONS: f64 = 3.0;
 /// Corrections that never worked have no savings to spend, and are left to the guard. Those that did
 /// have a mean contrast below this.
 const WORKING_CONTRAST: f64 = -0.03;

@@ -47,6 +47,8 @@ fn play(loss: LossKind, seed: u64, is_panel: bool) -> usize {
     let (mut model, features) = (Model::new(terms.clone()).unwrap(), Features::new());
     let (mut open, mut warmed) = (BTreeMap::<i64, Round>::new(), 0.0);
     let (mut loss_sum, mut allowed, mut allowance, mut moves) = (0.0, 0.0, terms.allowance, 0);
+    // The worst labels at an α of 0 are so vast that later losses would vanish in the two totals.
+    let mut excess = 0.0;
     for day in 0..ROUNDS {
         if day > 0 && random.random_bool(0.05) {
             let new = random_terms(random, &terms);
@@ -102,9 +104,11 @@ fn play(loss: LossKind, seed: u64, is_panel: bool) -> usize {
         };
         for (_, Round { terms, baseline, prediction, y }) in open.extract_if(.., &mut is_final) {
             let Some(y) = y else { continue };
-            loss_sum += textbook::loss(&terms, &[prediction], y);
-            allowed += (1.0 + terms.alpha) * textbook::loss(&terms, &[baseline], y);
-            assert!(loss_sum <= allowed + allowance, "{loss}, seed {seed}, day {day}");
+            let cost = textbook::loss(&terms, &[prediction], y);
+            let limit = (1.0 + terms.alpha) * textbook::loss(&terms, &[baseline], y);
+            (loss_sum, allowed, excess) =
+                (loss_sum + cost, allowed + limit, excess + (cost - limit));
+            assert!(excess <= allowance, "{loss}, seed {seed}, day {day}");
         }
         let summary = model.summary();
         assert!((summary.loss - loss_sum).abs() <= 1e-9 * loss_sum, "{loss}, seed {seed}");
