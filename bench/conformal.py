@@ -5,6 +5,7 @@ time, and gives one array of quantiles for each of its settings. None keeps a pr
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,9 @@ def by_cell(frame: pd.DataFrame, method: Callable[[Numbers, Any], Numbers]) -> N
     return np.maximum(quantiles, 0) if frame.y.min() >= 0 else quantiles
 
 
-@njit  # type: ignore[untyped-decorator]
+@njit  # type: ignore[untyped-decorator, unused-ignore]
 def adaptive_offsets(errors: Numbers, known: Any, window: int, step: float) -> Numbers:
-    """Gibbs and Candès (2021), for each level. With a step of 0 it is split conformal prediction."""
+    """Gibbs and Candès (2021), for each level. A step of 0 gives split conformal prediction."""
     offsets, levels, seen = np.zeros((len(errors), len(LEVELS))), LEVELS.copy(), 0
     for row in range(len(errors)):
         for earlier in range(seen, known[row]):
@@ -89,22 +90,22 @@ def mapie_offsets(errors: Numbers, known: Any, step: float) -> Numbers:
 
 def split_conformal(frame: pd.DataFrame) -> Iterator[Numbers]:
     for window in (30, 100, 500):
-        yield by_cell(frame, lambda e, k, window=window: adaptive_offsets(e, k, window, 0.0))
+        yield by_cell(frame, partial(adaptive_offsets, window=window, step=0.0))
 
 
 def adaptive_conformal(frame: pd.DataFrame) -> Iterator[Numbers]:
     for step in (0.005, 0.02, 0.05):
-        yield by_cell(frame, lambda e, k, step=step: adaptive_offsets(e, k, 100, step))
+        yield by_cell(frame, partial(adaptive_offsets, window=100, step=step))
 
 
 def multi_qt(frame: pd.DataFrame) -> Iterator[Numbers]:
     for step in (0.03, 0.1, 0.3):
-        yield by_cell(frame, lambda e, k, step=step: multi_level_offsets(e, k, step))
+        yield by_cell(frame, partial(multi_level_offsets, step=step))
 
 
 def mapie(frame: pd.DataFrame) -> Iterator[Numbers]:
     for step in (0.0, 0.02):
-        yield by_cell(frame, lambda e, k, step=step: mapie_offsets(e, k, step))
+        yield by_cell(frame, partial(mapie_offsets, step=step))
 
 
 PEERS = {"Split conformal": split_conformal, "ACI": adaptive_conformal, "MultiQT": multi_qt}

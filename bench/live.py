@@ -73,7 +73,7 @@ def windows(bench: Bench) -> None:
 
 
 def replaced(bench: Bench) -> Iterator[tuple[str, pd.DataFrame, Any, str]]:
-    """Rows whose baseline is good, each row's age in label waits since it was replaced, and flags."""
+    """Rows with a good baseline, the label waits from its replacement to each row, and flags."""
     for name, known in bench.reference("streams").items():
         if known["loss"] == "squared" and known["delay"]:
             frame = pd.read_csv(bench.data / f"streams/{name}.csv.gz")
@@ -95,7 +95,7 @@ def replaced(bench: Bench) -> Iterator[tuple[str, pd.DataFrame, Any, str]]:
 
 
 def retraining(bench: Bench) -> None:
-    """The old baseline is too low by three median errors. Each figure is over the new baseline's."""
+    """The old baseline is too low by three median errors. Figures are over the new baseline's."""
     spans = [(0, 1), (0, 10), (0, 50), (0, 2), (2, 10), (2, 50)]
     names = [
         f"{'Announced' if at < 3 else 'Not'}, waits {a + 1} to {b}"

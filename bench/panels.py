@@ -177,7 +177,8 @@ def daily_job(bench: Bench) -> None:
         model.unlink(missing_ok=True)
         for day in range(60):
             write_csv(today, day_of_sales(day, SERIES, horizons).drop_columns("y"))
-            jobs = [["predict", today, *PANEL_ROLES.split(), "--predictions", bench.work / "p.csv"]]
+            served = ["--predictions", str(bench.work / "p.csv")]
+            jobs: list[Command] = [["predict", today, *PANEL_ROLES.split(), *served]]
             if day:
                 write_csv(actuals, day_of_sales(day - 1, SERIES, 1).select(["series", "time", "y"]))
                 jobs.insert(0, ["learn", actuals])

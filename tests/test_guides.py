@@ -13,7 +13,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 @pytest.mark.parametrize(
     ("guide", "expected"),
     [
-        ("forecast.md", ["Issued 480 predictions", "Settled 120 predictions", "The promise held"]),
+        ("forecast.md", ["Issued 480 predictions", "Settled 120 actuals", "The promise held"]),
         ("quantiles.md", ["The promise held", "in each of 120 series"]),
         ("live.md", ["The promise held", '"would_serve":0.1', "country = fr"]),
         ("challenger.md", ["new has beaten the baseline", "in each of 2 segments"]),

@@ -24,7 +24,7 @@ _CALLERS = 32
 
 
 class Client:
-    """Calls one model of `noworse serve`, and serves the baseline when that does not answer in time.
+    """Calls one model of `noworse serve`, and serves the baseline when that is late to answer.
 
     The service is told of every such fallback before it gets the row's label, so the promise holds
     on what you really served. Labels wait in a queue in memory, and are sent until they arrive.
@@ -140,7 +140,7 @@ class Client:
             raise StateError("this client is closed")
 
     def _ask(self, row: str) -> dict[str, Any] | None:
-        """The recorded answer, or `None`. Another thread calls, so no part of that can wait longer."""
+        """The recorded answer, or `None`. Another thread calls, so nothing outlasts the wait."""
         call = self._callers.submit(self._endpoint.post, "predict", [row], self._timeout)
         try:
             (answer,) = call.result(self._timeout)

@@ -58,8 +58,8 @@ class Model(ModelBase):
         `baseline="pred"`, stands in for the argument of that name.
 
         It gives a float, or with quantiles or classes an array in the order of `outputs`. The same
-        `id` again gives the first answer, or with other inputs raises `ChangedInputsError`. A forecast of a
-        `series` needs no id: it is known by its series, `time` and `issue_time`. A new
+        `id` again gives the first answer, or with other inputs raises `ChangedInputsError`. A
+        forecast of a `series` needs no id: its series, `time` and `issue_time` name it. A new
         `baseline_version` starts the corrections afresh.
         """
         if type(features) is not dict:

@@ -36,7 +36,7 @@ class Result(Reported):
     """What `replay` found. It prints as the command's summary, and draws itself in a notebook."""
 
     predictions: Numbers
-    """Each row's prediction, with one column for each quantile or class; NaN where there is none."""
+    """Each row's prediction, with a column for each quantile or class; NaN where there is none."""
     baselines: Numbers
     """The baseline that each row was judged against."""
     summary: dict[str, Any]
@@ -73,7 +73,8 @@ class Result(Reported):
     def plot(self, series: Any, *, horizon: str | None = None, key: str | None = None) -> Plot:
         """Draws one series: its actuals, and the baseline's and noworse's forecasts of them.
 
-        Quantiles are drawn as a fan. It shows the latest forecast of each time, or those of one `horizon` such as `"7d"`.
+        Quantiles are drawn as a fan. It shows the latest forecast of each time, or those of one
+        `horizon` such as `"7d"`.
         """
         return self._scored().plot(series, key, horizon)
 

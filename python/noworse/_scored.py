@@ -101,7 +101,7 @@ class ScoredRows:
         return _table(self.data, table)
 
     def _quantile_measures(self, served: Numbers, y: Numbers) -> Iterator[tuple[str, Any]]:
-        """Each row's pinball loss, and whether its label is under each level and in each interval."""
+        """Each row's pinball loss, and if its label is under each level and in each interval."""
         if not self.levels:
             return
         levels, shortfall = np.array(self.levels), y[:, None] - served
@@ -177,8 +177,8 @@ class ScoredRows:
         # Missing values are one group, which comes last.
         items = [None if _is_missing(item) else item for item in _values.as_list(cells)]
         known = sorted(set(items), key=lambda item: (item is None, item))
-        places = {item: place for place, item in enumerate(known)}
-        return np.array([places[item] for item in items], np.int64), np.array(known, object)
+        code_of = {item: code for code, item in enumerate(known)}
+        return np.array([code_of[item] for item in items], np.int64), np.array(known, object)
 
     def _outputs(self) -> dict[str, Numbers]:
         outputs = {"baseline": self.baselines, "prediction": self.predictions}

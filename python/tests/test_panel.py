@@ -237,6 +237,8 @@ def test_each_key_has_a_panel_of_its_own_also_on_spark(spark):
     for _, own in served.groupby("shop"):
         alone = replay(rows.loc[own.index].drop(columns="shop"), alpha=0.2)
         assert own.prediction.tolist() == alone.predictions.tolist()
+    # Spark would read times without a zone in that of its session.
+    rows = rows.assign(made=rows.made.dt.tz_localize("UTC"), day=rows.day.dt.tz_localize("UTC"))
     frame = spark.createDataFrame(pa.Table.from_pandas(rows))
     options = {**ROLES, "target": "y", "key": "shop", "alpha": 0.2, "loss": "squared"}
     spread = noworse.spark.replay(frame, **options).predictions.toArrow().to_pandas()
