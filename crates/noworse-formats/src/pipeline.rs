@@ -29,8 +29,8 @@ const MOST_THREADS: usize = 6;
 /// How many chunks may be read ahead of the consumer, for each thread.
 const AHEAD: usize = 4;
 
-/// How many chunks may be read ahead in total where reading stalls now and then, as at the start of
-/// a Parquet row group.
+/// How many chunks may be read ahead in total where one side stalls now and then: reading at the
+/// start of a Parquet row group, or a consumer that waits for a whole issue time.
 const BURST: usize = 32;
 
 /// Reading pauses while the chunks that wait for the consumer take this many bytes.
@@ -179,7 +179,7 @@ impl<C: Footprint, T: Footprint, R: FnMut() -> Result<Option<C>>> Shared<R, T> {
 }
 
 /// Reads chunks, parses them on several threads, and calls `consume` with the results in order,
-/// until the end or the first error. A `bursty` reader is allowed further ahead.
+/// until the end or the first error. If either side is `bursty`, reading goes further ahead.
 pub(crate) fn run<C: Footprint, T: Footprint + Send>(
     bursty: bool,
     read: impl FnMut() -> Result<Option<C>> + Send,

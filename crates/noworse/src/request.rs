@@ -91,12 +91,14 @@ impl<'a> Request<'a> {
 
     /// The version of the model behind the baseline. Corrections to one are not carried over to the
     /// next. An empty one means that of the request before.
-    #[inline]
+    #[inline(always)]
     pub fn baseline_version(self, version: &str) -> Self {
-        Self {
-            version: if version.is_empty() { 0 } else { xxh3_64(version.as_bytes()).max(1) },
-            ..self
+        // Apart, so that the request need not be moved for a call in the usual case of no version.
+        #[inline(never)]
+        fn hash(version: &str) -> u64 {
+            xxh3_64(version.as_bytes()).max(1)
         }
+        Self { version: if version.is_empty() { 0 } else { hash(version) }, ..self }
     }
 
     /// Other models' predictions, one after the other. A faulty one counts as the baseline.

@@ -105,23 +105,30 @@ pub(crate) fn rough_ln(x: f32) -> f32 {
         + square * ((f * 0.335_87 - 0.499_33) + square * (f * 0.179_69 - 0.272_26))
 }
 
-/// Asks the processor to fetch `item` into its cache.
+/// Asks the processor to fetch the start of `item` into its cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(item: &T) {
-    prefetch_at(std::slice::from_ref(item), 0);
+    prefetch_address(item);
 }
 
-/// Fetches every line of the item at `index`, if there is one.
+/// Fetches every line of `item`, if there is one.
 #[inline(always)]
-pub(crate) fn prefetch_whole<T: bytemuck::Pod>(items: &[T], index: usize) {
-    let bytes = items.get(index).map_or(&[][..], bytemuck::bytes_of);
-    (0..bytes.len()).step_by(64).for_each(|at| prefetch_at(bytes, at));
+pub(crate) fn prefetch_whole<T>(item: Option<&T>) {
+    if let Some(start) = item.map(std::ptr::from_ref) {
+        (0..size_of::<T>())
+            .step_by(64)
+            .for_each(|at| prefetch_address(start.wrapping_byte_add(at)));
+    }
 }
 
 /// As [`prefetch`]. An index past the end does no harm, so it is not checked.
 #[inline(always)]
 pub(crate) fn prefetch_at<T>(items: &[T], index: usize) {
-    let item = items.as_ptr().wrapping_add(index);
+    prefetch_address(items.as_ptr().wrapping_add(index));
+}
+
+#[inline(always)]
+fn prefetch_address<T>(item: *const T) {
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]
     // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor writes.

@@ -375,15 +375,18 @@ impl TableReader {
     }
 
     /// Reads the rest of the table. `encode` gets each block and its number, from 1, on any thread.
-    /// `consume` gets the results in the order of the file, on this thread.
+    /// `consume` gets the results in the order of the file, on this thread. If it works on
+    /// many at once, say that it `is_bursty`, and more are read meanwhile.
     ///
     /// Gives the hash of the file's content, if one was asked for when it was opened.
     pub fn read_parallel<T: Footprint + Send>(
         mut self,
+        is_bursty: bool,
         encode: impl Fn(&RecordBlock, u64) -> T + Sync,
         consume: impl FnMut(T) -> Result<()>,
     ) -> Result<Option<u128>> {
-        let (header, is_bursty, mut numbers) = (&self.header, self.rest.is_bursty(), 1..);
+        let (header, is_bursty, mut numbers) =
+            (&self.header, is_bursty || self.rest.is_bursty(), 1..);
         let read = || {
             let block = match self.sample.pop_front() {
                 Some(block) => Some(QueuedBlock::Sampled(block)),

@@ -13,6 +13,9 @@ use crate::rows::Batch;
 /// Rows are handed on once there are this many, so a small input never has to be read twice.
 const ENOUGH_ROWS: usize = 1 << 16;
 
+/// After that, fewer will do, and are still in the cache.
+const ENOUGH_LATER_ROWS: usize = 1 << 12;
+
 /// Some consecutive rows of a batch, which are rows `offset..` of what the model is given.
 #[derive(Debug, Clone)]
 pub(super) struct Part<'a> {
@@ -109,7 +112,8 @@ impl PanelRows {
         take: impl FnOnce(&Parts<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let count = if end { self.count } else { self.complete };
-        if count == 0 || !(end || self.streams && !self.is_unsorted && self.count >= ENOUGH_ROWS) {
+        let enough = if self.has_handed_on { ENOUGH_LATER_ROWS } else { ENOUGH_ROWS };
+        if count == 0 || !(end || self.streams && !self.is_unsorted && self.count >= enough) {
             return Ok(());
         }
         let mut ready = Parts { parts: Vec::new(), owners: Vec::with_capacity(count) };

@@ -45,6 +45,7 @@ pub(super) fn read(
             let counting = encoder.times.iter().flatten().find_map(|(_, style)| style.counting);
             file.schema.counting = counting.or(file.schema.counting);
             table.read_parallel(
+                !file.schema.roles.series.is_empty(),
                 |block, number| encoder.encode(block, names_features(number), attached),
                 |batch| finish(file, batch),
             )

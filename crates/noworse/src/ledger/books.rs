@@ -9,6 +9,7 @@ use crate::contest::Tally;
 use crate::guard::{Account, IssuedPrediction, Losses, Promise, Terms};
 use crate::history::Score;
 use crate::quantiles::coverage::{CoverageSums, Fan};
+use crate::simd::prefetch_whole;
 use crate::{Learned, Loss, Time};
 
 /// The baseline's log loss at which a run of 1s is no longer luck: it gave that a chance of 5%.
@@ -139,6 +140,12 @@ impl Books {
             None => self.segments.insert_full(segment.to_owned(), Account::new(*promise)).0,
         };
         index as u32 + 1
+    }
+
+    /// Starts to fetch an account that is a few after `number`, as series come in order.
+    #[inline]
+    pub fn prefetch_after(&self, number: u32) {
+        prefetch_whole(self.segments.get_index(number as usize + 2).map(|(_, account)| account));
     }
 
     #[inline]

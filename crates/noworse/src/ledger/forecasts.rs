@@ -18,7 +18,7 @@ use crate::history::Score;
 use crate::metrics::{ErrorSums, HorizonSums};
 use crate::name::scramble;
 use crate::panel::Inbox;
-use crate::simd::prefetch_at;
+use crate::simd::{prefetch_at, prefetch_whole};
 use crate::{Closed, ForecastTimes, Learned, Prediction, Time};
 
 /// A series remembers the settled forecasts of at least this many times, so that their actuals can
@@ -276,6 +276,7 @@ impl Forecasts {
     /// Jobs go through the series in order. This starts to fetch what the next forecasts will need.
     #[inline]
     pub fn prefetch_for_issue(&self, series: u32) {
+        prefetch_whole(self.series.get(series as usize + 8));
         if let Some(SeriesForecasts { records, closed_records, .. }) =
             self.series.get(series as usize + 2)
         {
@@ -291,6 +292,7 @@ impl Forecasts {
     /// The same for the next actuals: first the records, and one series later what they point to.
     #[inline]
     fn prefetch_for_actual(&self, series: u32, count: usize) {
+        prefetch_whole(self.series.get(series as usize + 10));
         let oldest = |ahead: usize| {
             let series = self.series.get(series as usize + ahead).into_iter();
             series.flat_map(move |series| {
@@ -408,6 +410,7 @@ impl Ledger {
                 (label.y, label.time) = (y, known);
             }
         }
+        self.books.prefetch_after(series.account);
         self.forecasts.prefetch_for_actual(number, places.len());
         let outcomes = places.map(|at| Ok(self.book_forecast((number, at), label, SETTLED, to)));
         let learned = outcomes.fold(Err(TooLate), greater_effect);

@@ -106,6 +106,7 @@ impl RoundContext<'_> {
         self.expire_stated(self.ledger.clock.trusted());
         if is_next_series {
             self.ledger.forecasts.prefetch_for_issue(series);
+            self.ledger.books.prefetch_after(account);
             self.learner.panel().learner.prefetch(series + 2);
             if self.config.expiry.deadline(times.issued).is_none() {
                 self.expire_series(series, None);

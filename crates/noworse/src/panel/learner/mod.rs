@@ -168,8 +168,8 @@ impl PanelLearner {
     /// Starts to fetch a series' state.
     #[inline]
     pub fn prefetch(&self, series: u32) {
-        prefetch_whole(&self.series, series as usize);
-        prefetch_whole(&self.blends, series as usize);
+        prefetch_whole(self.series.get(series as usize));
+        prefetch_whole(self.blends.get(series as usize));
         self.candidates.prefetch(series as usize);
     }
 

@@ -50,7 +50,7 @@ impl Group for OwnTerms {
 
     #[inline]
     fn prefetch(&self, series: usize) {
-        crate::simd::prefetch_whole(&self.series, series);
+        crate::simd::prefetch_whole(self.series.get(series));
     }
 
     #[inline(always)]
