@@ -15,7 +15,7 @@ use crate::guard::{Account, IssuedPrediction, Point, Terms};
 use crate::summary::{ratio, tolerance};
 use crate::{Examples, Model, Options, Replayed, RowStatus, Span, Time};
 
-/// A stretch has at most this many rounds, or four times as many of several keys or series.
+/// A stretch has at most this many rounds, or twice as many of several keys or series.
 const MOST_ROUNDS: usize = 1 << 16;
 
 /// Keys or series are left out of the sample only while this many stay in it.
@@ -137,7 +137,7 @@ impl Sample {
                 weight: request.weight,
             });
             let is_grouped = !(key.is_empty() && series.is_empty());
-            if self.rounds.len() >= if is_grouped { 4 * MOST_ROUNDS } else { MOST_ROUNDS } {
+            if self.rounds.len() >= if is_grouped { 2 * MOST_ROUNDS } else { MOST_ROUNDS } {
                 self.make_room(delay(model.options()), start + turn as u64 + 1);
             }
         }
@@ -147,14 +147,14 @@ impl Sample {
     /// and the next starts where the rows so far are a power of 2, which keeps the cost slight.
     #[cold]
     fn make_room(&mut self, delay: Span, rows: u64) {
-        let mut sorted = self.rounds.clone();
-        let units = Unit::split(&mut sorted, delay);
+        let units = Unit::split(&mut self.rounds, delay);
         let length = units.iter().map(Unit::length).max().unwrap_or(0);
         if units.len() >= 2 * FEWEST_UNITS && length < 2 * period(&units, wait(&units)) {
             self.halvings += 1;
             return self.rounds.retain(|round| round.unit.trailing_zeros() >= self.halvings);
         }
-        self.earlier = std::mem::take(&mut self.rounds);
+        std::mem::swap(&mut self.earlier, &mut self.rounds);
+        self.rounds.clear();
         (self.stretches, self.resumes_at) = (self.stretches + 1, rows.next_power_of_two());
     }
 
@@ -260,7 +260,9 @@ struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     fn split(rounds: &'a mut [Round], delay: Span) -> Vec<Self> {
-        rounds.sort_by_key(|round| round.unit);
+        if !rounds.is_sorted_by_key(|round| round.unit) {
+            rounds.sort_by_cached_key(|round| round.unit);
+        }
         let has_times = rounds.iter().all(|round| round.time.is_some())
             && rounds.is_sorted_by_key(|round| (round.unit, round.time))
             && rounds.iter().any(|round| round.time != rounds[0].time);

@@ -181,11 +181,16 @@ impl Books {
         entry: LabelToBook<'_>,
         least_cost: Option<f64>,
     ) -> Score {
-        self.book(terms, entry, |account, losses| {
-            let cost = least_cost.map_or(losses.cost, |least| losses.cost.max(least));
-            account.settle(entry.issued, Losses { cost, ..losses });
-            account.settle_shadow(terms, entry.issued, entry.y, false);
-        })
+        self.book(
+            terms,
+            entry,
+            #[inline(always)]
+            |account, losses| {
+                let cost = least_cost.map_or(losses.cost, |least| losses.cost.max(least));
+                account.settle(entry.issued, Losses { cost, ..losses });
+                account.settle_shadow(terms, entry.issued, entry.y, false);
+            },
+        )
     }
 
     /// Books the label of a prediction that has waited for it, and may have expired meanwhile.

@@ -141,7 +141,7 @@ impl Config {
         issued.range_number = self.range_number;
         issued.shadow = None;
         let ask = match self.shadow {
-            true => self.guard_in_shadow(account, is_suspended, request.issued(), issued),
+            true => { self }.guard_in_shadow(account, is_suspended, request.issued(), issued),
             false => self.guard(account, is_suspended, request.issued(), issued),
         };
         let served = request.served.or(self.shadow.then_some(&*issued.baseline));
@@ -184,7 +184,7 @@ impl Config {
     #[cold]
     #[inline(never)]
     fn guard_in_shadow(
-        self,
+        &self,
         account: &Account,
         is_suspended: bool,
         time: Option<Time>,
